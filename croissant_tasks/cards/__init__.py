@@ -1,0 +1,1 @@
+"""JSON-LD in and out with source positions; typed, immutable views; freezing."""

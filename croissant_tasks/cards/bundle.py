@@ -1,0 +1,13 @@
+"""Where the vocabulary, shapes and bundled catalog lie: inside a wheel, or atop a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+_ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
+
+VOCAB = _ROOT / "vocab"
+SHAPES = _ROOT / "shapes"
+CATALOG = _ROOT / "catalog"
+
+# Every id in the bundled catalog starts with this.
+CATALOG_PREFIX = "https://w3id.org/croissant-tasks/catalog/"

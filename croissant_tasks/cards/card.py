@@ -1,0 +1,219 @@
+"""A card: its JSON as the author wrote it, and the graph that this JSON means."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import layout, vocabulary
+from .context import inlined, iri_of
+from .graph import Graph, Literal, Value
+from .names import CONTEXT_URL
+from .node import Node
+from .reading import Reading, Site
+from .source import Number, Place, Pointer, Source, read_source
+
+if TYPE_CHECKING:
+    import rdflib
+
+    from . import views
+
+# In the order in which a card with several of them is taken to be about one.
+KINDS = {
+    "Verdict": "verdict",
+    "Run": "run",
+    "Artifact": "artifact",
+    "Contract": "contract",
+    "TaskProblem": "problem",
+    "TaskSolution": "solution",
+    "EvaluationTask": "evaluation",
+    "Evaluator": "evaluator",
+    "Task": "task",
+    "Dataset": "dataset",
+}
+
+
+class Card:
+    """An immutable JSON-LD card. Get one from `load_card` or `Card.from_dict`."""
+
+    def __init__(self, reading: Reading, path: Path | None = None) -> None:
+        self.path = path
+        self.source = reading.source
+        self.sites = reading.sites
+        self.links = reading.links
+        self.base = reading.base
+        self.graph: Graph = reading.graph()
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], path: Path | str | None = None) -> Card:
+        """Builds a card, in our context unless it names one. Its file paths count from `path`."""
+        text = layout.dumps(data if "@context" in data else {"@context": CONTEXT_URL, **data})
+        return cls(Reading(Source(text, path or "<card>")), Path(path) if path else None)
+
+    def to_dict(self, *, inline: bool = False) -> Any:
+        """A copy of the JSON. With `inline`, any JSON-LD tool reads it offline as we do."""
+        data = copy.deepcopy(self.source.data)
+        if inline:
+            for site in self.sites:
+                if "@context" in site.data:
+                    target = data
+                    for step in site.pointer:
+                        target = target[step]
+                    target["@context"] = self._for_outsiders(site)
+        return data
+
+    def _for_outsiders(self, site: Site) -> Any:
+        context = copy.deepcopy(inlined(site.data["@context"]))
+        if site.context.base or site.parent:
+            return context
+        # Other tools would count relative ids from the file's location.
+        base = {"@base": self.base}
+        return {**context, **base} if isinstance(context, dict) else [*(context or []), base]
+
+    def save(self, path: Path | str, *, inline: bool = False) -> None:
+        """Writes the card with every key and digit that it was read with."""
+        layout.write_text(Path(path), layout.dumps(self.to_dict(inline=inline)))
+
+    def to_rdflib(self) -> rdflib.Graph:
+        return self.graph.to_rdflib()
+
+    @property
+    def folder(self) -> Path:
+        """What the card's file paths are relative to."""
+        return self.path.parent if self.path else Path()
+
+    @cached_property
+    def _main(self) -> tuple[Node, str] | None:
+        tops = [Node(self, site.id) for site in self.sites if site.parent is None]
+        for type_name, kind in KINDS.items():
+            for node in tops:
+                if node.is_a(type_name):
+                    return node, kind
+        return None
+
+    @property
+    def root(self) -> Node:
+        """The node that the card is about."""
+        if self._main is None:
+            message = 'This is no card: give it an "@type" such as "TaskProblem" or "Contract".'
+            raise self.source.error(message, Place(), "missing-type")
+        return self._main[0]
+
+    @property
+    def kind(self) -> str | None:
+        """problem, solution, evaluation, task, evaluator, contract, run, artifact or dataset."""
+        return self._main[1] if self._main else None
+
+    @property
+    def id(self) -> str | None:
+        return self.root.iri if self.kind else None
+
+    @property
+    def name(self) -> str | None:
+        return self.root.text("name") if self.kind else None
+
+    @cached_property
+    def hash(self) -> str:
+        """SHA-256 of the canonical graph: the same however the card is laid out or moved."""
+        from .hashing import content_hash
+
+        return content_hash(self)
+
+    def nodes(self, *type_names: str) -> list[Node]:
+        """The nodes of these types or their subtypes, in the order of the file."""
+        wanted = set(map(iri_of, type_names))
+        found = {
+            node
+            for kind, instances in self.graph.by_type.items()
+            if not wanted.isdisjoint(vocabulary.ancestors(str(kind)))
+            for node in instances
+        }
+        return [Node(self, node) for node in self._sites_by_id if node in found] if found else []
+
+    @property
+    def problems(self) -> tuple[views.Problem, ...]:
+        from .views import Problem
+
+        return tuple(map(Problem.read, self.nodes("TaskProblem")))
+
+    @property
+    def solutions(self) -> tuple[views.Solution, ...]:
+        from .views import Solution
+
+        return tuple(map(Solution.read, self.nodes("TaskSolution")))
+
+    @property
+    def results(self) -> tuple[views.Result, ...]:
+        from .views import Result
+
+        return tuple(
+            Result.read(result, evaluation)
+            for evaluation in self.nodes("EvaluationTask")
+            for result in evaluation.nodes("evaluationResults")
+        )
+
+    @property
+    def evaluators(self) -> tuple[views.Evaluator, ...]:
+        from .views import Evaluator
+
+        inner = [owner.node("evaluator") for owner in self.nodes("Contract", "TaskProblem")]
+        found = dict.fromkeys(self.nodes("Evaluator") + [n for n in inner if n and n.described])
+        return tuple(map(Evaluator.read, found))
+
+    @property
+    def contracts(self) -> tuple[views.Contract, ...]:
+        from .views import Contract
+
+        return tuple(map(Contract.read, self.nodes("Contract")))
+
+    @cached_property
+    def _sites_by_id(self) -> dict[str, list[Site]]:
+        found: dict[str, list[Site]] = {}
+        for site in self.sites:
+            found.setdefault(site.id, []).append(site)
+        return found
+
+    def sites_of(self, node: Value) -> list[Site]:
+        return self._sites_by_id.get(node, []) if isinstance(node, str) else []
+
+    def place(self, node: Value, predicate: str | None = None, value: Value | None = None) -> Place:
+        """Where a statement was written; failing that its key, or else its node."""
+        sites = self.sites_of(node)
+        first_key = None
+        for site in sites if predicate else ():
+            for key, written in site.data.items():
+                if site.context.term(key).iri != predicate:
+                    continue
+                pointer = (*site.pointer, key)
+                if value is not None and (found := self._find(site, key, written, value)):
+                    return Place(found)
+                first_key = first_key or Place(pointer, on_key=True)
+        if first_key or not sites:
+            return first_key or Place()
+        return Place(max(sites, key=lambda site: len(site.data)).pointer)
+
+    def _find(self, site: Site, key: str, written: Any, value: Value) -> Pointer | None:
+        pointer = (*site.pointer, key)
+        for inner in self.sites_of(value):
+            if inner.pointer[: len(pointer)] == pointer and inner.parent == site.id:
+                return inner.pointer
+        if not isinstance(written, list):
+            return pointer
+        for index, item in enumerate(written):
+            item = item.get("@value") if isinstance(item, dict) else item
+            if isinstance(value, Literal):
+                text = item.text if isinstance(item, Number) else str(item)
+                if value.text == (text.lower() if isinstance(item, bool) else text):
+                    return (*pointer, index)
+            elif isinstance(item, str) and site.context.expand_id(item, self.base) == value:
+                return (*pointer, index)
+        return None
+
+    def __repr__(self) -> str:
+        return f"<Card {self.kind} {self.id or self.path}>"
+
+
+def read_card(path: Path) -> Card:
+    return Card(Reading(read_source(path)), path)

@@ -1,0 +1,154 @@
+"""Takes an implementation's code from a folder or from git, exactly as it is pinned."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import CroissantTasksError
+from .finder import RUN_FILE, is_local
+from .hashing import file_hash, tree_hash
+from .node import Node
+from .views import Implementation
+
+MAX_FILES = 50_000
+MAX_BYTES = 2 * 2**30
+
+# A folder that holds one of these is an environment, a run or a catalog rather than code.
+_NOT_CODE = ("pyvenv.cfg", "conda-meta", RUN_FILE, "ct-catalog.json")
+
+
+@dataclass(frozen=True)
+class Code:
+    files: dict[str, str]
+    commit: str | None = None
+
+
+def take_code(node: Node, target: Path) -> Code:
+    """Copies the code into `target`. Raises `CardError` if it is not what the node pins."""
+    declared = Implementation.read(node)
+    target.mkdir(parents=True, exist_ok=True)
+    location = declared.repository
+    if location is None:
+        raise node.error('Add "codeRepository": the folder or git address that holds the code.')
+    folder = node.card.folder / location if is_local(location) else None
+    if folder and not folder.is_dir():
+        message = f'"{location}" is not a folder. Give the folder that holds the code.'
+        raise node.error(message, "codeRepository")
+    commit = None
+    if folder is None or declared.revision or (not declared.files and _is_clean_checkout(folder)):
+        with tempfile.TemporaryDirectory(prefix="ct-git-") as scratch:
+            commit = _export(node, folder or location, declared.revision or "HEAD", Path(scratch))
+            tree = Path(scratch) / "tree"
+            files = _copy(node, tree, list(code_files(tree, tracked=True)), target)
+    else:
+        files = _copy(node, folder, list(declared.files or code_files(folder)), target)
+    changed = [name for name, pinned in declared.files.items() if files.get(name) != pinned]
+    if changed or declared.tree_hash not in (None, tree_hash(files)):
+        what = f'"{changed[0]}" has' if changed else "The code at this revision has"
+        raise node.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
+    return Code(files, commit)
+
+
+def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
+    """Cards are left out, since they hold references; so are hidden files, which hold secrets."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [
+            name
+            for name in folders
+            if tracked
+            or not (
+                name.startswith(".")
+                or name in ("__pycache__", "node_modules")
+                or any(Path(parent, name, sign).exists() for sign in _NOT_CODE)
+            )
+        ]
+        for name in names:
+            if not name.endswith((".jsonld", ".pyc")) and (tracked or not name.startswith(".")):
+                yield Path(parent, name).relative_to(folder).as_posix()
+
+
+def _copy(node: Node, folder: Path, names: list[str], target: Path) -> dict[str, str]:
+    root, size, files = folder.resolve(), 0, {}
+    for name in sorted(names):
+        source = (folder / name).resolve()
+        if not source.is_relative_to(root) or not source.is_file():
+            fault = "does not exist" if source.is_relative_to(root) else "leads out of the folder"
+            raise node.error(f'"{name}" in the code {fault}.', "codeRepository")
+        size += source.stat().st_size
+        if size > MAX_BYTES or len(names) > MAX_FILES:
+            raise node.error(
+                f"The code is more than {MAX_BYTES // 2**30} GiB or {MAX_FILES:,} files. "
+                "Keep it in a folder of its own, apart from data and models.",
+                "codeRepository",
+            )
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target / name)
+        (target / name).chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
+        files[name] = file_hash(target / name)
+    if not files:
+        raise node.error("There is no code here.", "codeRepository")
+    return files
+
+
+def _git(*arguments: str, folder: Path) -> subprocess.CompletedProcess[str]:
+    settings = ["core.autocrlf=false", "core.fsmonitor=false", "protocol.ext.allow=never"]
+    try:
+        return subprocess.run(
+            ["git", *(word for setting in settings for word in ("-c", setting)), *arguments],
+            cwd=folder,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except FileNotFoundError:
+        raise CroissantTasksError("This code is in git, and git is not installed.") from None
+
+
+def _is_clean_checkout(folder: Path) -> bool:
+    """Whether HEAD is the code. If not, the files are pinned one by one instead."""
+    if not (folder / ".git").exists() or not shutil.which("git"):
+        return False
+    tracked = _git("ls-files", "-z", folder=folder).stdout.split("\0")
+    differs = _git("diff", "--quiet", "HEAD", "--", ".", ":!*.jsonld", folder=folder).returncode
+    ignored = _git("ls-files", "-zoi", "--exclude-standard", folder=folder).stdout.split("\0")
+    return not differs and set(code_files(folder)) <= {*tracked, *ignored}
+
+
+def _export(node: Node, repository: Path | str, revision: str, scratch: Path) -> str:
+    def git(*arguments: str, folder: Path, key: str) -> str:
+        done = _git(*arguments, folder=folder)
+        if done.returncode:
+            reason = done.stderr.strip().splitlines()[-1:] or [f'there is no revision "{revision}"']
+            raise node.error(f"git could not get the code: {reason[0]}", key)
+        return done.stdout.strip()
+
+    if isinstance(repository, str):
+        git(
+            "clone",
+            "--bare",
+            "--quiet",
+            "--",
+            repository,
+            "git",
+            folder=scratch,
+            key="codeRepository",
+        )
+        repository = scratch / "git"
+    wanted = ("--verify", "--quiet", "--end-of-options", revision + "^{commit}")
+    commit = git("rev-parse", *wanted, folder=repository, key="revision")
+    git("archive", "-o", str(scratch / "tree.tar"), commit, folder=repository, key="revision")
+    try:
+        with tarfile.open(scratch / "tree.tar") as archive:
+            archive.extractall(scratch / "tree", filter="data")
+    except tarfile.TarError as error:
+        raise node.error(f"The code cannot be taken: {error}.", "codeRepository") from None
+    return commit

@@ -1,0 +1,317 @@
+"""Pins a contract: copies in all that a verdict rests on, hashes it, and seals the whole.
+
+A frozen contract needs no other card to be verified against. Nothing here writes to disk.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from . import vocabulary
+from .card import Card
+from .code import take_code
+from .compacting import plain_copy
+from .context import ours
+from .finder import Finder, is_local
+from .hashing import text_hash, tree_hash
+from .names import CONTEXT_URL
+from .node import Node
+from .records import ScopeReader, dataset_of
+from .source import Number
+from .views import Evaluator
+
+FORMAT_VERSION = 1
+
+Json = dict[str, Any]
+
+_DEFAULT_STAGES = [{"name": "predict", "delivers": "predictions.csv"}]
+_PINS = ("files", "treeHash", "recordsHash", "unlabelledHash", "truthHash")
+
+
+def pinned(card: Card, finder: Finder, path: Path | None = None) -> Card:
+    """The frozen form of a contract, or of a problem taken as one, as it would lie at `path`."""
+    if card.kind not in ("contract", "problem"):
+        raise card.root.error(f"This is a {card.kind} card, and a contract or problem is needed.")
+    return _Freezer(card, finder, path or card.path).freeze()
+
+
+class _Freezer:
+    def __init__(self, card: Card, finder: Finder, path: Path | None) -> None:
+        self.root, self.finder, self.path = card.root, finder, path
+        self.folder = path.parent if path else Path()
+        if card.kind == "problem":
+            self.task = card.root
+            self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "task": card.id}
+            self.data["@id"] = f"{card.id or card.base + 'problem'}-contract"
+            self.data["name"] = card.name
+        else:
+            self.task = self._follow(card.root, "task") or card.root
+            self.data = editable(card)
+
+    def freeze(self) -> Card:
+        data, solution = self.data, self._follow(self.root, "solution")
+        data["task"] = self.task.iri or data.get("task")
+        if solution and solution.iri:
+            data["solution"] = solution.iri
+        evaluator = self._pin_evaluator()
+        self._pin_data(evaluator)
+        for key in ("output", "budget", "protocol", "stages", "license"):
+            if not self.root.has(key) or self.root.is_a("TaskProblem"):
+                if (value := self._inherited(key)) is not None:
+                    data[key] = value
+            elif key == "output" and (output := self._follow(self.root, key)):
+                data[key] = plain_copy(output)
+        owner = solution if solution and not self.root.has("implementation") else self.root
+        code = self._follow(owner, "implementation")
+        if code and not code.is_a("ImplementationSpec"):
+            data["implementation"] = self._pinned_code(code)
+        self._pin_stages(owner)
+        self._keep_digits()
+        for key in ("reproduces", "amends"):
+            if earlier := self._follow(self.root, key, required=False):
+                data[key] = earlier.iri
+        return sealed({**data, "formatVersion": FORMAT_VERSION}, self.path)
+
+    def _follow(self, owner: Node, key: str, required: bool = True) -> Node | None:
+        written = owner.node(key)
+        found = self.finder.resolve(written) if written else None
+        # A contract that states its data and evaluator can do without its task's card.
+        dispensable = key == "task" and owner.has("dataScope") and owner.has("evaluator")
+        if written and not found and required and not dispensable:
+            message = f'"{written.written_id}" was not found beside this card or in the catalog.'
+            raise owner.error(message, key, "dangling-reference")
+        return found
+
+    def _owner(self, key: str) -> Node:
+        if not self.root.has(key) and not self.task.has(key):
+            raise self.root.error(
+                f'Add "{key}" to this card or to its task.', code="missing-property"
+            )
+        return self.root if self.root.has(key) else self.task
+
+    def _inherited(self, key: str) -> Any:
+        if key == "protocol":
+            return self.task.mapping(key) or None
+        parts = [plain_copy(node) for node in self.task.nodes(key) if node.described]
+        if key == "stages":
+            return parts or None
+        return (parts[0] if len(parts) == 1 else parts) or self.task.text(key)
+
+    def _path_from_here(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder)).as_posix()
+
+    def _pin_evaluator(self) -> Evaluator:
+        node = self._follow(self._owner("evaluator"), "evaluator")
+        assert node is not None
+        data, evaluator = _in_order(node), Evaluator.read(node)
+        if node.iri:
+            data["isBasedOn"] = node.iri
+        metric = vocabulary.find_metric(evaluator.metric)[0]
+        if code := self._follow(node, "implementation"):
+            data["implementation"] = self._pinned_code(code)
+            pins = data["implementation"]
+            data.setdefault("version", pins.get("revision") or text_hash(repr(pins["files"]))[:12])
+        elif metric:
+            data.setdefault("unit", metric.unit)
+            data.setdefault("lowerIsBetter", metric.lower_is_better)
+            data["version"] = metric.version
+        elif plugin := vocabulary.metric_plugin(evaluator.metric):
+            data["version"] = plugin.dist.version if plugin.dist else "unknown"
+        else:
+            message = f'"{evaluator.metric}" is neither a built-in metric nor an installed one.'
+            raise node.error(message, "metric", "unknown-metric")
+        self.data["evaluator"] = data
+        return evaluator
+
+    def _pin_data(self, evaluator: Evaluator) -> None:
+        owner = self._owner("dataScope")
+        self.data["dataScope"] = self._pinned_scope(owner.nodes("dataScope")[0], evaluator)
+        trainer = self.root if self.root.has("trainingData") else self.task
+        scopes = [self._pinned_scope(node, None) for node in trainer.nodes("trainingData")]
+        if scopes:
+            self.data["trainingData"] = scopes
+        names = [self.data["dataScope"]["name"], *(scope["name"] for scope in scopes)]
+        if len({name.casefold() for name in names}) < len(names):
+            message = 'Two data scopes have the same name. Give each a "name" of its own.'
+            raise trainer.error(message, "trainingData")
+
+    def _pinned_scope(self, node: Node, evaluator: Evaluator | None) -> Json:
+        reader = ScopeReader(node, self.finder, evaluator)
+        pins, data = reader.pin(), _in_order(node)
+        dataset = dataset_of(node, self.finder)
+        found_by_id = dataset.iri and self.finder.by_id(dataset.iri) is not None
+        if found_by_id:
+            data["dataset"] = dataset.iri
+        elif dataset.card.path and dataset == dataset.card.root:
+            from urllib.parse import quote
+
+            data["dataset"] = quote(self._path_from_here(dataset.card.path))
+        else:
+            message = "Keep the dataset in a Croissant file of its own, and give that file's path."
+            raise node.error(message, "dataset")
+        data = {
+            "name": reader.scope.name,
+            **data,
+            "recordSet": pins.record_set,
+            "count": pins.count,
+        }
+        if pins.version:
+            data["version"] = pins.version
+        data |= {"files": file_list(pins.files), "recordsHash": pins.records_hash}
+        if evaluator:
+            data |= {"unlabelledHash": pins.unlabelled_hash, "truthHash": pins.truth_hash}
+        return data
+
+    def _pinned_code(self, node: Node) -> Json:
+        with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+            code = take_code(node, Path(scratch))
+        data, location = _in_order(node), node.text("codeRepository") or ""
+        if is_local(location):
+            data["codeRepository"] = self._path_from_here(node.card.folder / location)
+        if code.commit:
+            return {**data, "revision": code.commit, "treeHash": tree_hash(code.files)}
+        return {**data, "files": file_list(code.files)}
+
+    def _pin_stages(self, owner: Node) -> None:
+        """The contract says what each stage must do, and its solution with which command."""
+        written = self.data.get("stages") or [_in_order(stage) for stage in owner.nodes("stages")]
+        stages: Any = copy.deepcopy(written or _DEFAULT_STAGES)
+        stages = stages if isinstance(stages, list) else [stages]
+        commands = {stage.label: stage.texts("command") for stage in owner.nodes("stages")}
+        for stage in stages:
+            if command := commands.get(stage.get("name")):
+                stage["command"] = list(command)
+        self.data["stages"] = stages
+
+    def _keep_digits(self) -> None:
+        """Many JSON tools turn 14.0 into 14, so a score that ends in a zero is kept as text."""
+        reference = self.data.get("referenceScore")
+        value = reference.get("value") if isinstance(reference, dict) else None
+        if isinstance(value, Number) and (
+            value.text.endswith("0") or value.text != repr(float(value))
+        ):
+            reference["value"] = value.text  # type: ignore[index]
+
+
+def file_list(files: Mapping[str, str]) -> list[Json]:
+    return [{"path": path, "sha256": digest} for path, digest in files.items()]
+
+
+def _in_order(node: Node) -> Json:
+    """A plain copy with the keys in the order in which the author wrote them."""
+    data = plain_copy(node)
+    written = [key for site in node.card.sites_of(node.id) for key in site.data if key in data]
+    return {key: data[key] for key in dict.fromkeys([*written, *data])}
+
+
+def editable(card: Card) -> Json:
+    """The card's JSON if it uses our plain keys; else the same statements written with them."""
+    site = card.sites[0]
+    plain = site.context.term("dataScope") == ours().term("dataScope") and not any(
+        key.startswith(("ct:", "cr:", "http")) for key in site.data
+    )
+    if plain and not site.pointer and site.id == card.root.id:
+        data: Json = card.to_dict()
+        return data
+    reached = plain_copy(card.root, keep_ids=True)
+    rebuilt = Card.from_dict(reached, card.path)
+    if lost := [
+        node for node in card.graph.nodes if node[0] != "_" and node not in rebuilt.graph.nodes
+    ]:
+        raise Node(card, lost[0]).error(
+            "This would be lost. Keep the contract in a file of its own."
+        )
+    return {"@context": CONTEXT_URL, **reached}
+
+
+def sealed(data: Json, path: Path | None) -> Card:
+    """The card with its own hash recorded in it."""
+    content = {
+        key: value for key, value in data.items() if key != "contentHash" and value is not None
+    }
+    return Card.from_dict({**content, "contentHash": Card.from_dict(content, path).hash}, path)
+
+
+def amended(card: Card, reason: str, new_id: str | None) -> Card:
+    """An edited frozen contract as a new draft that points to the one it was made from."""
+    root = card.root
+    if card.kind != "contract" or not root.has("contentHash"):
+        raise root.error(
+            "Only a frozen contract can be amended: edit a copy of one, then amend that."
+        )
+    data = editable(card)
+    stem, _, number = (card.id or "").rpartition("-v")
+    counted = f"{stem}-v{int(number) + 1}" if stem and number.isdigit() else f"{card.id}-v2"
+    if new_id == card.id:
+        raise root.error("An amendment is a new contract, and needs an id of its own.")
+    data |= {"@id": new_id or counted, "amends": card.id, "reason": reason}
+    data["contractHash"] = data.pop("contentHash")
+    data.pop("salt", None)
+    evaluator = data.get("evaluator")
+    code = [
+        data.get("implementation"),
+        evaluator.get("implementation") if isinstance(evaluator, dict) else None,
+    ]
+    for part in [data.get("dataScope"), *_listed(data.get("trainingData")), *code]:
+        if isinstance(part, dict):
+            for key in _PINS:
+                part.pop(key, None)
+    return Card.from_dict(data, card.path)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def commitment(contract: Card) -> str | None:
+    """Binds a hidden version to the whole contract. Unsalted, a score could be found by trial."""
+    salt = contract.root.text("salt")
+    return text_hash(f"{salt}:{contract.hash}") if salt else None
+
+
+def salted(contract: Card) -> Card:
+    """The same contract, with the same hash, holding the salt that opens its hidden version."""
+    if contract.root.has("salt"):
+        return contract
+    return Card.from_dict({**editable(contract), "salt": secrets.token_hex(32)}, contract.path)
+
+
+def hidden(contract: Card, path: Path | None) -> Card:
+    """The version for implementers: no reference, no solution, and no prose that may quote them."""
+    data = editable(contract)
+    reference = data.get("referenceScore")
+    if not isinstance(reference, dict) or "commitment" in reference:
+        raise contract.root.error('There is no "referenceScore" to hide.')
+    kept = "@context @type task license output dataScope trainingData evaluator stages budget "
+    kept += "protocol seed scale reduced formatVersion"
+    public = {key: value for key, value in data.items() if key in kept.split()}
+    public = {"@context": data["@context"], "@id": f"{contract.id}-hidden", **public}
+    public["name"] = f"{contract.root.label} (reference hidden)"
+    for stage in public["stages"]:
+        stage.pop("command", None)
+    public["dataScope"].setdefault("heldOut", True)
+    rule = {key: reference[key] for key in ("unit", "tolerance", "scale") if key in reference}
+    public["referenceScore"] = {**rule, "commitment": commitment(contract)}
+    return sealed(moved(Card.from_dict(public, contract.path), path), path)
+
+
+def moved(card: Card, path: Path | None) -> Json:
+    """The card's JSON with its paths counted from another place."""
+    data: Json = card.to_dict()
+    links = set(card.links.values())
+    for site in card.sites if path else ():
+        target = data
+        for step in site.pointer:
+            target = target[step]  # type: ignore[index]
+        for key, value in site.data.items():
+            is_code = key == "codeRepository" and isinstance(value, str) and is_local(value)
+            if is_code or (isinstance(value, str) and value in links):
+                relative = os.path.relpath(card.folder / value, path.parent if path else ".")
+                target[key] = Path(relative).as_posix()
+    return data
