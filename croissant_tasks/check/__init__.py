@@ -1,0 +1,1 @@
+"""Shapes, the rules that SHACL cannot see, and reports."""

@@ -1,0 +1,180 @@
+"""The whole check: find the files, judge each alone, then judge them together."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+
+from ..cards.card import Card
+from ..cards.finder import CardLike, CatalogPath, Finder, card_files
+from ..cards.names import CT
+from ..cards.source import BOM, read_text
+from ..errors import CroissantTasksError
+from .across import Across
+from .findings import PROFILES, CheckFailed, Finding, Profile, Report
+from .reading import read_mended
+from .settings import Settings
+from .shapes import Engine
+from .single import Checked, Options, check_file, check_text, gap_name
+
+# Below this many files, starting processes costs more than it saves.
+_PARALLEL_FROM = 200
+_RANK = {"error": 0, "warning": 1, "info": 2}
+# Different views of one bad value, and rules that can be worded in two ways for one place.
+_OVERLAPPING = frozenset(
+    "wrong-type bad-value bad-path spec-in-solution placeholder value-not-number empty-value "
+    "dangling-reference missing-file too-many-values misplaced-term".split()
+)
+_REPEATED = ("metric-spelling", "wrong-hash")
+
+
+def check_cards(
+    cards: CardLike | Iterable[CardLike],
+    *,
+    profile: Profile = "core",
+    shapes: Iterable[Path | str] = (),
+    engine: Engine = "auto",
+    strict: bool = False,
+    fix: bool = False,
+    ignore: Iterable[str] = (),
+    use_settings: bool = False,
+    catalog: CatalogPath = None,
+    jobs: int | None = None,
+) -> Report:
+    """Checks files, folders, names in the catalog or `Card` objects. Runs and fetches nothing.
+
+    A faulty card is a finding, never an exception. `shapes` adds SHACL files to the profile,
+    `ignore` drops findings by code, and `fix` applies the safe fixes to the files first. With
+    `use_settings`, the codes that the nearest pyproject.toml ignores are dropped too.
+    """
+    if profile not in PROFILES or engine not in ("auto", "pyshacl"):
+        raise CroissantTasksError(f"There is no profile {profile!r} with engine {engine!r}.")
+    options = Options(profile, engine, tuple(map(Path, shapes)))
+    for path in options.shapes:
+        if not path.is_file():
+            raise CroissantTasksError(f"{path}: there is no such shapes file.")
+    given = [cards] if isinstance(cards, Card | Path | str) else list(cards)
+    in_memory = {
+        card.path or Path(f"<card {index}>" if index else "<card>"): card
+        for index, card in enumerate(given)
+        if isinstance(card, Card)
+    }
+    paths = _files([card for card in given if not isinstance(card, Card)], catalog)
+    always, settings = frozenset(ignore), Settings()
+
+    def ignored(path: Path | str) -> frozenset[str]:
+        return (
+            always | settings.ignored_in(Path(path).absolute().parent) if use_settings else always
+        )
+
+    fixed = 0
+    if fix:
+        from .fixing import fix_file
+
+        fixed = sum(fix_file(path, ignored(path)) for path in paths)
+
+    checked = dict(zip(paths, _check_files(paths, options, jobs), strict=True))
+    for path, card in in_memory.items():
+        checked[path] = check_text(card.source.text, card.path, options)
+    for path in _linked_datasets(checked):
+        checked[path] = check_file(path, options)
+
+    @lru_cache(maxsize=64)
+    def reread(path: Path) -> Card:
+        text = in_memory[path].source.text if path in in_memory else read_text(path)
+        card = read_mended(text.removeprefix(BOM), path)[0]
+        if card is None:
+            raise CroissantTasksError(f"{path} changed while it was being checked.")
+        return card
+
+    facts = {path: result.facts for path, result in checked.items() if result.facts}
+    found = [finding for result in checked.values() for finding in result.findings]
+    lacks = {
+        str(path): result.lacks for path, result in checked.items() if result.lacks is not None
+    }
+    for finding in Across(facts, reread, Finder(catalog, frozenset(checked)), profile).findings():
+        if is_gap := finding.code.startswith("lacks-"):
+            lacks[finding.path] = tuple(sorted({*lacks[finding.path], gap_name(finding.code)}))
+        if profile != "core" or not is_gap:
+            found.append(finding)
+    codes = {path: ignored(path) for path in {finding.path for finding in found}}
+    kept = tuple(f for f in _one_per_place(found) if f.code not in codes[f.path])
+    return Report(profile, len(checked), kept, lacks, strict, fixed)
+
+
+def require(
+    cards: Iterable[CardLike],
+    profile: Profile = "core",
+    catalog: CatalogPath = None,
+    ignore: Iterable[str] = (),
+) -> Report:
+    """Raises `CheckFailed` unless the cards pass."""
+    report = check_cards(cards, profile=profile, catalog=catalog, ignore=ignore)
+    if not report.conforms:
+        raise CheckFailed(report)
+    return report
+
+
+def open_checked(card: CardLike, finder: Finder) -> Card:
+    """A card that passes the core profile, for the jobs that go on to act on it."""
+    is_file = not isinstance(card, Card) and os.path.isfile(card)
+    target = card if is_file else finder.open(card)
+    require([target], catalog=finder.catalog)
+    return finder.open(target)
+
+
+def _files(given: list[Path | str], catalog: CatalogPath) -> list[Path]:
+    found: dict[str, Path] = {}
+    for item in given:
+        path = Path(item)
+        if os.path.isdir(path):
+            paths = list(card_files(path))
+            if not paths:
+                raise CroissantTasksError(f"{path}: holds no .jsonld or Croissant .json file.")
+        else:
+            paths = [path if os.path.exists(path) else Finder(catalog).open(item).path or path]
+        for file in paths:
+            found.setdefault(os.path.abspath(file), file)
+    return list(found.values())
+
+
+def _check_files(paths: list[Path], options: Options, jobs: int | None) -> Iterator[Checked]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    jobs = min(jobs or cores or 1, len(paths) // (_PARALLEL_FROM // 2))
+    if jobs < 2:
+        yield from (check_file(path, options) for path in paths)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(jobs) as pool:
+        yield from pool.map(partial(check_file, options=options), paths, chunksize=25)
+
+
+def _linked_datasets(checked: dict[Path, Checked]) -> list[Path]:
+    """Dataset files that the cards name and that were not given themselves."""
+    linked = {
+        os.path.realpath(reference.file): Path(os.path.normpath(reference.file))
+        for result in checked.values()
+        for reference in (result.facts.references if result.facts else ())
+        if reference.file
+        and os.path.isfile(reference.file)
+        and (reference.predicate == CT + "dataset" or reference.predicate.endswith("/input"))
+    }
+    given = {os.path.realpath(path) for path in checked} if linked else set()
+    return [path for real, path in linked.items() if real not in given]
+
+
+def _one_per_place(found: list[Finding]) -> Iterator[Finding]:
+    """Where rules overlap on one value, the gravest finding speaks for the rest."""
+    found.sort(key=lambda f: (f.path, f.line, f.column, _RANK[f.severity], f.code, f.message))
+    seen: set[tuple[object, ...]] = set()
+    for finding in found:
+        if finding.code in _OVERLAPPING:
+            topic = ""
+        else:
+            topic = finding.code if finding.code in _REPEATED else finding.message
+        if (key := (*finding[:3], topic)) not in seen:
+            seen.add(key)
+            yield finding

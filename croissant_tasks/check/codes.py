@@ -1,0 +1,27 @@
+"""What each finding's code means."""
+
+from __future__ import annotations
+
+import tomllib
+from functools import cache
+
+from ..cards import bundle
+from ..errors import CroissantTasksError
+from .spelling import closest
+
+
+@cache
+def explanations() -> dict[str, list[str]]:
+    return tomllib.loads((bundle.SHAPES / "codes.toml").read_text("utf-8"))
+
+
+def explain(code: str | None = None) -> str:
+    """What a finding's code means and what to do about it; with no code, a line for each."""
+    known = explanations()
+    if code is None:
+        return "\n".join(f"{name:<24} {summary}" for name, (summary, _) in known.items())
+    if code not in known:
+        near = closest(code, known, 0.6)
+        hint = f'Did you mean "{near}"?' if near else '"ct-shacl explain" lists them.'
+        raise CroissantTasksError(f'There is no code "{code}". {hint}')
+    return f"{code}: {known[code][0]}\n\n{known[code][1]}"

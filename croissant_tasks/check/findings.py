@@ -1,0 +1,129 @@
+"""What a check found, as plain data."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+from ..cards.layout import one_line
+from ..cards.source import Place, Source, line_starts
+from ..errors import CardError, InputError
+
+Severity = Literal["error", "warning", "info"]
+Profile = Literal["core", "complete", "frozen"]
+PROFILES: tuple[Profile, ...] = ("core", "complete", "frozen")
+
+_EXCERPT = 200
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int
+    column: int
+    severity: Severity
+    code: str
+    message: str
+    # The source line, cut down if long, and the stretch of it that is at fault.
+    excerpt: str = ""
+    marked: tuple[int, int] = (0, 0)
+    # Where `--fix` has a safe fix: the offsets that it replaces, and with what.
+    edit: tuple[int, int, str] | None = None
+    # For a shape's finding: the constraint, and the node and property if they have addresses.
+    violation: tuple[str, str | None, str | None] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.severity} {self.code}: {self.message}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "line": self.line,
+            "column": self.column,
+            "severity": self.severity,
+            "code": self.code,
+            "message": self.message,
+            "source": self.excerpt,
+            "fixable": self.edit is not None,
+        }
+
+
+class Report(NamedTuple):
+    """`lacks` gives, for each readable card, what keeps it from the complete profile."""
+
+    profile: Profile
+    files: int
+    findings: tuple[Finding, ...]
+    lacks: dict[str, tuple[str, ...]]
+    strict: bool = False
+    fixed: int = 0
+
+    @property
+    def conforms(self) -> bool:
+        failing = ("error", "warning") if self.strict else ("error",)
+        return not any(finding.severity in failing for finding in self.findings)
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "error")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "conforms": self.conforms,
+            "profile": self.profile,
+            "files": self.files,
+            "fixed": self.fixed,
+            "findings": [finding.to_dict() for finding in self.findings],
+            "cards": [{"path": path, "lacks": list(gaps)} for path, gaps in self.lacks.items()],
+        }
+
+
+class CheckFailed(InputError):
+    """A job was refused because a card does not pass its check."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        self.report = report
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.report.errors))
+
+
+def finding(
+    source: Source,
+    place: Place,
+    severity: Severity,
+    code: str,
+    message: str,
+    edit: tuple[int, int, str] | None = None,
+) -> Finding:
+    start, end = source.span(place)
+    line, column = source.position(start)
+    excerpt, at = _excerpt(source.text, start, column)
+    marked = (at, min(at + end - start, len(excerpt)))
+    return Finding(str(source.path), line, column, severity, code, message, excerpt, marked, edit)
+
+
+def from_error(error: CardError, text: str) -> Finding:
+    starts = line_starts(text)
+    excerpt, at = "", 0
+    if error.line <= len(starts):
+        excerpt, at = _excerpt(text, starts[error.line - 1] + error.column - 1, error.column)
+    place = (error.path, error.line, error.column)
+    edit = getattr(error, "edit", None)
+    return Finding(*place, "error", error.code, error.message, excerpt, (at, at + 1), edit)
+
+
+def _excerpt(text: str, offset: int, column: int) -> tuple[str, int]:
+    before = column - 1 if column < _EXCERPT // 2 else _EXCERPT // 4
+    stretch = text[offset - before : offset - before + _EXCERPT]
+    return stretch.partition("\n")[0].partition("\r")[0], before
+
+
+def quote(value: Any) -> str:
+    """A user's value inside a message: on one line, and not too long."""
+    text = one_line(value)
+    return text if len(text) <= 160 else text[:150] + "…" + text[-1]
+
+
+def listing(names: Any, joiner: str = "and") -> str:
+    quoted = [quote(name) for name in names]
+    return f"{', '.join(quoted[:-1])} {joiner} {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)

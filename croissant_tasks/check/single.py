@@ -1,0 +1,86 @@
+"""Checks one card by itself. This is the unit of work that runs on each core."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ..cards.card import Card
+from ..cards.source import BOM, read_text
+from ..errors import CardError, CroissantTasksError
+from . import files, order, scores
+from .facts import Facts, gather
+from .findings import Finding, Profile, from_error
+from .reading import empty_card, read_mended
+from .shapes import RAISED, Engine, house_shapes, shapes_to_run
+from .wording import to_findings
+
+
+class Options(NamedTuple):
+    profile: Profile = "core"
+    engine: Engine = "auto"
+    shapes: tuple[Path, ...] = ()
+
+
+class Checked(NamedTuple):
+    findings: list[Finding]
+    lacks: tuple[str, ...] | None = None
+    facts: Facts | None = None
+
+
+def check_file(path: Path, options: Options) -> Checked:
+    try:
+        text = read_text(path).removeprefix(BOM)
+    except CardError as error:
+        return Checked([from_error(error, "")])
+    except CroissantTasksError as error:
+        message = str(error).removeprefix(f"{path}: ")
+        return Checked(
+            [Finding(str(path), 1, 1, "error", "unreadable-file", f"The file {message}")]
+        )
+    return check_text(text, path, options)
+
+
+def check_text(text: str, path: Path | None, options: Options) -> Checked:
+    card, found = read_mended(text, path)
+    if card is None:
+        return Checked(found)
+    if card.kind is None:
+        # An error about a type or namespace already says why no card was recognised.
+        explained = any(finding.severity == "error" for finding in found)
+        return Checked(found if explained else [*found, empty_card(card.source)])
+    mended = any(finding.severity == "error" for finding in found)
+    lacks = None
+    try:
+        found += files.check_datasets(card)
+        found += files.check_files(card, "warning" if options.profile == "core" else "error")
+        if card.kind != "dataset" or card.nodes("Task", "Contract", "Evaluator"):
+            shaped, lacks = _check_shapes(card, options)
+            found += shaped
+            found += scores.check_scores(card)
+            found += scores.check_evaluators(card)
+            found += order.check_subtasks(card)
+            found += order.check_stages(card)
+        if not mended:
+            found += files.check_own_hash(card)
+    except CardError as error:
+        found.append(from_error(error, text))
+    return Checked(found, lacks, gather(card))
+
+
+def _check_shapes(card: Card, options: Options) -> tuple[list[Finding], tuple[str, ...]]:
+    shapes, measuring = shapes_to_run(options.profile, options.engine)
+    violations = shapes.validate(card.graph)
+    codes = {shapes.code(shape) for shape in {violation.shape for violation in violations}}
+    lacks = {gap_name(code) for code in codes if code.startswith("lacks-")}
+    if not codes.isdisjoint(RAISED):
+        lacks.add("real values for placeholders")
+    found = to_findings(card, shapes, [v for v in violations if v.shape not in measuring])
+    for path in options.shapes:
+        house = house_shapes(path, options.engine, path.stat().st_mtime_ns)
+        found += to_findings(card, house, house.validate(card.graph))
+    return found, tuple(sorted(lacks))
+
+
+def gap_name(code: str) -> str:
+    return code.removeprefix("lacks-").replace("-", " ")

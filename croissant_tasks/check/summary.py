@@ -1,0 +1,160 @@
+"""A card as a few readable lines."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from ..cards import quantities
+from ..cards.card import Card
+from ..cards.finder import CardLike, CatalogPath, Finder
+from ..cards.layout import one_line
+from ..cards.names import local_name
+from ..cards.node import Node
+from ..cards.views import (
+    DataScope,
+    Evaluator,
+    Implementation,
+    ReferenceScore,
+    Solution,
+    Stage,
+    output_fields,
+)
+from .checker import check_cards
+
+Line = tuple[str, str]
+
+
+def summarise(card: CardLike, *, catalog: CatalogPath = None) -> dict[str, Any]:
+    """The card's kind, id, name and hash; `facts`, a list of lines under each heading; what it lacks."""
+    opened = Finder(catalog).open(card)
+    root, report = opened.root, check_cards(opened, catalog=catalog)
+    facts: dict[str, list[str]] = {}
+    for heading, line in _lines(opened, root):
+        facts.setdefault(heading, []).append(line)
+    return {
+        "kind": opened.kind,
+        "id": opened.id,
+        "name": opened.name,
+        "hash": opened.hash,
+        "frozen": opened.kind == "contract" and root.text("contentHash") == opened.hash,
+        "facts": facts,
+        "errors": len(report.errors),
+        "lacks": list(next(iter(report.lacks.values()), ())),
+    }
+
+
+def _lines(card: Card, root: Node) -> Iterator[Line]:
+    for heading, key in (
+        ("about", "description"),
+        ("licence", "license"),
+        ("citation", "citation"),
+        ("status", "status"),
+        ("verdict", "verdict"),
+    ):
+        yield from ((heading, text) for text in root.texts(key))
+    links = {
+        "task": "task",
+        "isBasedOn": "solves",
+        "solution": "solution",
+        "reproduces": "reproduces",
+        "amends": "amends",
+        "contract": "contract",
+        "input": "input",
+    }
+    for key, heading in links.items():
+        yield from (
+            (heading, node.written_id if node.iri else node.label) for node in root.nodes(key)
+        )
+    yield from (("reason", text) for text in root.texts("reason"))
+    for key, heading in (("dataScope", "scored on"), ("trainingData", "training data")):
+        yield from ((heading, _scope(node)) for node in root.nodes(key))
+    for record_set in root.nodes("cr:recordSet"):
+        yield (
+            "records",
+            f"{record_set.label}: "
+            f"{', '.join(local_name(f.label) for f in record_set.nodes('field'))}",
+        )
+    for field in output_fields(root):
+        yield "output", f"{field.name}: {field.data_type}{' (list)' if field.is_array else ''}"
+    for node in [root] if card.kind == "evaluator" else root.nodes("evaluator"):
+        yield "evaluator", _evaluator(Evaluator.read(node)) if node.described else node.written_id
+    for spec in root.nodes("evaluation"):
+        yield from (("expects", name) for name in spec.texts("expectedMetric"))
+    yield from (("code", _code(Implementation.read(node))) for node in root.nodes("implementation"))
+    if card.kind == "solution":
+        yield from (
+            ("settings", f"{k} = {v}") for k, v in Solution.read(root).hyperparameters.items()
+        )
+    yield from (("stages", _stage(Stage.read(node))) for node in root.nodes("stages"))
+    for budget in root.nodes("budget"):
+        keys = ("wallTime", "cpus", "gpus", "gpuModel", "memory", "storage")
+        yield "budget", ", ".join(f"{key} {budget.text(key)}" for key in keys if budget.has(key))
+    if root.has("protocol"):
+        yield "protocol", one_line(root.plain("protocol"))
+    for node in root.nodes("reduced"):
+        yield "bounded", f"{node.label}: {node.text('original')} → {node.text('bounded')}"
+    yield from (
+        ("reference", _reference(ReferenceScore.read(n))) for n in root.nodes("referenceScore")
+    )
+    yield from (("subtasks", node.label) for node in root.nodes("subTask"))
+    several = len({result.evaluation for result in card.results}) > 1
+    for result in card.results:
+        part = f"{local_name(result.task or result.evaluation or '')}: " if several else ""
+        yield "results", f"{part}{result.metric} {result.text} {result.unit or ''}".strip()
+
+
+def _scope(node: Node) -> str:
+    scope, dataset = DataScope.read(node), node.node("dataset")
+    parts = [
+        dataset and dataset.written_id,
+        scope.record_set,
+        scope.split and f"split {scope.split}",
+        scope.rows and f"rows {scope.rows}",
+        scope.count and f"{scope.count:,} records",
+        scope.held_out and "truth held out",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _evaluator(evaluator: Evaluator) -> str:
+    parameters = f" {one_line(dict(evaluator.parameters))}" if evaluator.parameters else ""
+    against = f" against {evaluator.truth_field}" if evaluator.truth_field else ""
+    direction = {True: ", lower is better", False: ", higher is better", None: ""}[
+        evaluator.lower_is_better
+    ]
+    command = (
+        f", by the command {_code(evaluator.implementation)}" if evaluator.implementation else ""
+    )
+    return f"{evaluator.metric}{parameters}{against}, joined on {evaluator.key}{direction}{command}"
+
+
+def _code(code: Implementation) -> str:
+    place = code.repository and f"in {code.repository}" + (
+        f" at {code.revision[:12]}" if code.revision else ""
+    )
+    return " ".join(filter(None, [shlex.join(code.command) or code.name, place]))
+
+
+def _stage(stage: Stage) -> str:
+    flow = (
+        f" ({', '.join(stage.needs) or 'data'} → {', '.join(stage.delivers)})"
+        if stage.delivers
+        else ""
+    )
+    asks = ["the network"] * stage.network + [f"the secret {name}" for name in stage.secrets]
+    command = f": {shlex.join(stage.command)}" if stage.command else ""
+    return stage.name + flow + command + (f"; asks for {' and '.join(asks)}" if asks else "")
+
+
+def _reference(reference: ReferenceScore) -> str:
+    if reference.commitment:
+        return "hidden"
+    parts = [
+        reference.value is not None and quantities.show_score(reference.value, reference.unit),
+        reference.values and f"runs {', '.join(map(str, reference.values))}",
+        f"{reference.tolerance} {reference.margin or ''}".strip(),
+        reference.source and f"from {reference.source}",
+    ]
+    return "; ".join(str(part) for part in parts if part)
