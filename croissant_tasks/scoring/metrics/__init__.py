@@ -1,0 +1,17 @@
+"""The built-in metrics. Each is a function named after its id in `vocab/metrics.ttl`.
+
+It takes the joined rows and its parameters, reads the columns once, and returns a `Scorer`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..columns import Scorer
+from . import boxes, classes, ranking, regression, sampling, scores, text
+
+BUILT_IN: dict[str, Callable[..., Scorer]] = {
+    name: getattr(module, name)
+    for module in (boxes, classes, ranking, regression, sampling, scores, text)
+    for name in module.__all__
+}

@@ -1,0 +1,51 @@
+"""Metrics on predicted quantities."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..columns import Floats, Rows, Scorer
+
+__all__ = ["mae", "mse", "pearson", "r2", "rmse", "spearman"]
+
+
+def _paired(rows: Rows, function: Callable[[Floats, Floats], Any]) -> Scorer:
+    truth, predicted = rows.truth.numbers(), rows.complete_numbers()
+    return lambda at: float(function(truth[at], predicted[at]))
+
+
+def mse(rows: Rows) -> Scorer:
+    from sklearn.metrics import mean_squared_error
+
+    return _paired(rows, mean_squared_error)
+
+
+def rmse(rows: Rows) -> Scorer:
+    from sklearn.metrics import root_mean_squared_error
+
+    return _paired(rows, root_mean_squared_error)
+
+
+def mae(rows: Rows) -> Scorer:
+    from sklearn.metrics import mean_absolute_error
+
+    return _paired(rows, mean_absolute_error)
+
+
+def r2(rows: Rows) -> Scorer:
+    from sklearn.metrics import r2_score
+
+    return _paired(rows, r2_score)
+
+
+def pearson(rows: Rows) -> Scorer:
+    from scipy.stats import pearsonr
+
+    return _paired(rows, lambda truth, predicted: pearsonr(truth, predicted).statistic)
+
+
+def spearman(rows: Rows) -> Scorer:
+    from scipy.stats import spearmanr
+
+    return _paired(rows, lambda truth, predicted: spearmanr(truth, predicted).statistic)

@@ -1,0 +1,169 @@
+"""Metrics on generated text and on lists of items. A text's truth may list several references."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ...errors import CroissantTasksError, ScoringError
+from ..columns import Indices, Rows, Scorer, choice, label, mean_of, parsed
+from .normalising import normaliser
+
+__all__ = ["bleu", "exact_match", "multiset_f1", "rouge", "set_f1", "token_f1"]
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else label(value)
+
+
+def _listed(value: Any) -> Any:
+    found = parsed(value) if isinstance(value, str) else value
+    return found if isinstance(found, list) else value
+
+
+def _references(rows: Rows) -> list[list[str]]:
+    listed = map(_listed, rows.truth.values)
+    return [
+        [*map(_text, value)] or [""] if isinstance(value, list) else [_text(value)]
+        for value in listed
+    ]
+
+
+def _hypotheses(rows: Rows) -> list[str]:
+    return ["" if value is None else _text(value) for value in rows.prediction.values]
+
+
+def matcher(normalize: Any) -> Callable[[Any, Any], bool]:
+    """Two lists match as multisets; a text matches a list that has it as one of its references."""
+    normalise = normaliser(normalize)
+
+    def same(one: Any, other: Any) -> bool:
+        equal_texts = normalise(_text(one)) == normalise(_text(other))
+        return equal_texts or (
+            label(one) == label(other) and _text(one).strip() != _text(other).strip()
+        )
+
+    def matches(truth: Any, predicted: Any) -> bool:
+        truth, predicted = _listed(truth), _listed(predicted)
+        if isinstance(truth, list) and isinstance(predicted, list):
+            return Counter(map(normalise, map(_text, truth))) == Counter(
+                map(normalise, map(_text, predicted))
+            )
+        answers = truth if isinstance(truth, list) else [truth]
+        return predicted is not None and any(same(answer, predicted) for answer in answers)
+
+    return matches
+
+
+def exact_match(rows: Rows, *, normalize: Any = ()) -> Scorer:
+    return mean_of(list(map(matcher(normalize), rows.truth.values, rows.prediction.values)))
+
+
+def _overlap(truth: Iterable[str], predicted: Iterable[str]) -> tuple[int, int]:
+    """Twice the items in common, and the items on both sides: F1 is the one over the other."""
+    true, given = Counter(truth), Counter(predicted)
+    return 2 * (true & given).total(), true.total() + given.total()
+
+
+def _ratio(shared: float, total: float) -> float:
+    return shared / total if total else 1.0
+
+
+def token_f1(rows: Rows, *, normalize: Any = "squad") -> Scorer:
+    normalise = normaliser(normalize)
+    return mean_of(
+        [
+            0.0
+            if predicted is None
+            else max(
+                _ratio(*_overlap(normalise(answer).split(), normalise(_text(predicted)).split()))
+                for answer in answers
+            )
+            for answers, predicted in zip(_references(rows), rows.prediction.values, strict=True)
+        ]
+    )
+
+
+def _list_f1(
+    rows: Rows, collect: Callable[[Iterable[str]], Any], average: str, normalize: Any
+) -> Scorer:
+    choice("average", average, "micro", "samples")
+    normalise = normaliser(normalize)
+
+    def items(values: list[Any]) -> Any:
+        return collect(normalise(_text(value)) for value in values)
+
+    pairs = zip(rows.truth.structured(), rows.prediction.structured(), strict=True)
+    counts = np.array(
+        [
+            (0, max(len(items(truth)), 1))
+            if given is None
+            else _overlap(items(truth), items(given))
+            for truth, given in pairs
+        ]
+    )
+    if average == "samples":
+        return mean_of([_ratio(*row) for row in counts])
+    return lambda at: float(_ratio(*counts[at].sum(axis=0)))
+
+
+def set_f1(rows: Rows, *, average: str = "micro", normalize: Any = ()) -> Scorer:
+    return _list_f1(rows, set, average, normalize)
+
+
+def multiset_f1(rows: Rows, *, average: str = "micro", normalize: Any = ()) -> Scorer:
+    return _list_f1(rows, list, average, normalize)
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        raise CroissantTasksError(
+            f'This metric needs {name.partition(".")[0]}. Install the "text" extra of '
+            "croissant-tasks."
+        ) from None
+
+
+def bleu(rows: Rows, *, tokenize: str = "13a", lowercase: bool = False) -> Scorer:
+    # sacrebleu's other tokenizers download a model.
+    choice("tokenize", tokenize, "13a", "intl", "zh", "char", "none")
+    choice("lowercase", lowercase, True, False)
+    metric = _library("sacrebleu").BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
+    hypotheses, references = _hypotheses(rows), _references(rows)
+
+    def score(at: Indices) -> float:
+        chosen = [references[row] for row in at]
+        streams = [
+            [r[i] if i < len(r) else None for r in chosen] for i in range(max(map(len, chosen)))
+        ]
+        return min(
+            1.0, float(metric.corpus_score([hypotheses[row] for row in at], streams).score) / 100
+        )
+
+    return score
+
+
+def rouge(rows: Rows, *, variant: Any = None, stemmer: bool = False) -> Scorer:
+    if variant is None:
+        raise ScoringError(
+            'Say which ROUGE: the parameter "variant" is rouge1, rouge2, rougeL or rougeLsum.'
+        )
+    choice("variant", variant, "rouge1", "rouge2", "rougeL", "rougeLsum")
+    choice("stemmer", stemmer, True, False)
+    scorer = _library("rouge_score.rouge_scorer").RougeScorer([variant], use_stemmer=stemmer)
+    references = _references(rows)
+    if any(
+        not text.isascii() and not any(c.isascii() and c.isalnum() for c in text)
+        for r in references
+        for text in r
+    ):
+        rows.notes.append(
+            "rouge-score drops letters outside a-z, so some references are empty to it."
+        )
+    pairs = zip(references, _hypotheses(rows), strict=True)
+    return mean_of([scorer.score_multi(answers, text)[variant].fmeasure for answers, text in pairs])

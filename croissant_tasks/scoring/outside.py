@@ -1,0 +1,102 @@
+"""Metrics that we don't define: an installed plug-in, or a command that the evaluator pins."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping
+from importlib.metadata import EntryPoint
+from pathlib import Path
+from typing import Any
+
+from ..errors import ScoringError
+from .columns import Indices, Rows, Scorer
+
+PROTOCOL = 1
+MAX_SECONDS = 3_600
+
+
+def _at(rows: Rows, at: Indices) -> tuple[list[Any], list[Any]]:
+    truth = rows.given_truth.values if rows.given_truth else None
+    return [truth[i] if truth else None for i in at], [rows.prediction.values[i] for i in at]
+
+
+def plugin_scorer(plugin: EntryPoint, rows: Rows, parameters: Mapping[str, Any]) -> Scorer:
+    def score(at: Indices) -> float:
+        try:
+            return float(plugin.load()(*_at(rows, at), **parameters))
+        except Exception as error:  # Someone else's code may raise anything.
+            raise ScoringError(f'The plug-in "{plugin.name}" failed: {error!r}') from error
+
+    return score
+
+
+def command_scorer(
+    command: tuple[str, ...], folder: Path, rows: Rows, parameters: Mapping[str, Any]
+) -> Scorer:
+    if not command:
+        raise ScoringError('The evaluator\'s implementation has no "command".')
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    environment = {
+        "PATH": path,
+        "LANG": "C.UTF-8",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "PYTHONHASHSEED": "0",
+    }
+
+    def score(at: Indices) -> float:
+        listed = [
+            {"id": rows.ids[row], "truth": truth, "prediction": prediction}
+            for row, truth, prediction in zip(at, *_at(rows, at), strict=True)
+        ]
+        request = {"protocol": PROTOCOL, "parameters": dict(parameters), "rows": listed}
+        reply = _call(command, folder, environment, json.dumps(request, default=str).encode())
+        try:
+            value = json.loads(reply.splitlines()[-1] if not reply.startswith(b"{") else reply)[
+                "value"
+            ]
+            if type(value) not in (int, float):
+                raise TypeError
+        except (ValueError, LookupError, TypeError):
+            shown = reply[-200:].decode(errors="replace")
+            raise ScoringError(
+                f'The evaluator must print {{"value": <number>}}, not {shown!r}.'
+            ) from None
+        return float(value)
+
+    return score
+
+
+def _call(
+    command: tuple[str, ...], folder: Path, environment: dict[str, str], request: bytes
+) -> bytes:
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            process_group=0,
+        )
+    except OSError as error:
+        raise ScoringError(
+            f'The evaluator "{command[0]}" cannot start: {error.strerror}.'
+        ) from None
+    with process:
+        try:
+            output, errors = process.communicate(request, MAX_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise ScoringError(f"The evaluator gave no score within {MAX_SECONDS} s.") from None
+        finally:
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        last = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        raise ScoringError(f"The evaluator exited with {process.returncode}: {last[-300:]}")
+    return output.strip()

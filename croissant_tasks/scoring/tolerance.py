@@ -1,0 +1,77 @@
+"""Whether a score agrees with a reference. Pure, and exact in the digits that were written."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ..cards import vocabulary
+from ..cards.quantities import show_score
+from ..cards.views import ReferenceScore
+
+# A score that should fall on a boundary may miss it by a float's rounding.
+_NOISE = Decimal("1e-14")
+
+
+@dataclass(frozen=True)
+class Agreement:
+    agrees: bool
+    reason: str
+
+
+def in_unit(value: float, unit: str, wanted: str | None) -> Decimal | None:
+    """None where the units cannot be converted."""
+    number = Decimal(repr(value))
+    have, want = vocabulary.proportion_scale(unit), vocabulary.proportion_scale(wanted)
+    if have and want:
+        return number * want / have
+    return number if not wanted or not unit or vocabulary.convertible(unit, wanted) else None
+
+
+def bounds(reference: ReferenceScore) -> tuple[Decimal, Decimal]:
+    """The centre and half-width of what agrees, in the reference's unit."""
+    values = reference.values
+    if reference.tolerance == "interval":
+        from scipy.stats import t
+
+        mean, n = statistics.mean(values), len(values)
+        quantile = Decimal(float(t.ppf((1 + reference.confidence) / 2, n - 1)))
+        spread = quantile * statistics.stdev(values) * (1 + Decimal(1) / n).sqrt()
+        return mean, max(spread, abs(mean) / 100)
+    centre = statistics.mean(values) if reference.value is None else reference.value
+    if reference.tolerance == "rounding":
+        return centre, Decimal(5).scaleb(int(centre.as_tuple().exponent) - 1)
+    margin = reference.margin or Decimal(0)
+    return centre, margin * abs(centre) if reference.tolerance == "relative" else margin
+
+
+def stability(reference: ReferenceScore) -> str | None:
+    """stable where repeated runs span at most a tenth of the published value (or their mean)."""
+    if len(reference.values) < 2:
+        return None
+    published = statistics.mean(reference.values) if reference.value is None else reference.value
+    return (
+        "stable"
+        if max(reference.values) - min(reference.values) <= abs(published) / 10
+        else "variable"
+    )
+
+
+def compare(score: Decimal, reference: ReferenceScore, unit: str | None) -> Agreement:
+    """`score` is already in `unit`, the reference's."""
+    centre, half = bounds(reference)
+    agrees = abs(score - centre) <= half + abs(centre) * _NOISE
+    if reference.tolerance == "rounding":
+        places = max(-int(centre.as_tuple().exponent), 0)
+        ours = show_score(Decimal(f"{score:.{places + 2}f}"), unit)
+        verb = "rounds to" if agrees else "does not round to"
+        return Agreement(agrees, f"{ours} {verb} the reference, {show_score(centre, unit)}")
+    places = min(max(3 - half.adjusted(), 0), 17) if half else 6
+    ours, middle = (show_score(Decimal(f"{n:.{places}f}"), unit) for n in (score, centre))
+    rule = f"{reference.tolerance} tolerance"
+    if reference.tolerance == "interval":
+        level = f"{reference.confidence * 100:g}%"
+        rule = f"{level} interval of {len(reference.values)} {stability(reference)} runs"
+    where = "within" if agrees else "outside"
+    return Agreement(agrees, f"{ours} is {where} {middle} ± {half:.4g} ({rule})")
