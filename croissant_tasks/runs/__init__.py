@@ -1,0 +1,1 @@
+"""Execution, budgets, evidence and verdicts."""

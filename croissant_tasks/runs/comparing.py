@@ -1,0 +1,170 @@
+"""Says why two runs gave different scores, or how two cards differ in meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..cards.card import read_card
+from ..cards.difference import Difference, differences
+from ..cards.finder import RUN_FILE, CardLike, CatalogPath, Finder
+from ..cards.node import Node
+from ..errors import CroissantTasksError, InputError
+
+if TYPE_CHECKING:
+    from .evidence import Run
+
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
+_TOPICS = {"dataScope": "data", "trainingData": "data", "evaluator": "evaluator"}
+_SETTINGS = ("protocol", "budget", "scale", "reduced", "stages")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """For runs, each difference's `where` starts with its topic: score, data, evaluator, code,
+    settings, environment or samples."""
+
+    differences: tuple[Difference, ...]
+
+    @property
+    def same(self) -> bool:
+        return not self.differences
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"same": self.same, "differences": [found.to_dict() for found in self.differences]}
+
+
+def diff(before: CardLike, after: CardLike, *, catalog: CatalogPath = None) -> Comparison:
+    """Compares two cards, or two runs given as folders or archives."""
+    paths = [Path(side) for side in (before, after) if isinstance(side, Path | str)]
+    runs = [
+        p for p in paths if (p / RUN_FILE).exists() or p.name == RUN_FILE or p.suffix in _ARCHIVES
+    ]
+    if len(runs) == 1:
+        raise CroissantTasksError(f"{runs[0]} is a run, and can only be compared with another run.")
+    if runs:
+        from .archives import opened
+        from .evidence import load_run
+
+        with opened(runs[0]) as one, opened(runs[1]) as other:
+            return Comparison(tuple(_between_runs(load_run(one), load_run(other))))
+    finder = Finder(catalog)
+    old, new = finder.open(before), finder.open(after)
+    found = list(differences(old.root, new.root))
+    tops = [
+        {s.id for s in card.sites if s.parent is None and s.id in card.graph.nodes}
+        for card in (old, new)
+    ]
+    anonymous = [
+        sorted(n for n in top if n.startswith("_:") and n != card.root.id)
+        for top, card in zip(tops, (old, new), strict=True)
+    ]
+    pairs = [
+        (n, n)
+        for n in sorted((tops[0] | tops[1]) - {old.root.id, new.root.id})
+        if not n.startswith("_:")
+    ]
+    width = max(map(len, anonymous))
+    pairs += zip(*(side + ["_:"] * (width - len(side)) for side in anonymous), strict=True)
+    for one_id, other_id in pairs:
+        sides = Node(old, one_id), Node(new, other_id)
+        name = sides[1].label or sides[0].label
+        found += [
+            d._replace(where=f"[{name}].{d.where}") for d in differences(*sides, nested=False)
+        ]
+    # A node that the root also reaches would otherwise be reported twice.
+    unique = {
+        (d.where.rpartition(".")[2], d.before, d.after) if d.where[0] == "[" else d: d
+        for d in found
+    }
+    reached = {(d.where.rpartition(".")[2], d.before, d.after) for d in found if d.where[0] != "["}
+    return Comparison(
+        tuple(d for key, d in unique.items() if d.where[0] != "[" or key not in reached)
+    )
+
+
+def _changed(topic: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Difference]:
+    for key in sorted(old.keys() | new.keys()):
+        if old.get(key) != new.get(key):
+            sides = (None if side.get(key) is None else str(side[key]) for side in (old, new))
+            yield Difference(f"{topic}: {key}", *sides)
+
+
+def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
+    import shlex
+
+    from .evidence import CODE, CONTRACT, INPUTS
+    from .observing import damaged_files
+
+    for run in (old, new):
+        for name, fault in damaged_files(run).items():
+            raise InputError(f"{run.id}: {name} {fault}, so the run cannot be compared.")
+
+    def both(describe: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+        return describe(old), describe(new)
+
+    def short(files: Mapping[str, str]) -> dict[str, str]:
+        return {name: digest[:12] for name, digest in files.items()}
+
+    yield from _changed(
+        "score",
+        *both(lambda r: {r.score.metric: r.score.value, **r.score.counts} if r.score else {}),
+    )
+    yield from _changed("data", *both(lambda r: short(r.under(INPUTS))))
+    for found in differences(*(read_card(run.folder / CONTRACT).root for run in (old, new))):
+        key = found.where.partition(".")[0].partition("[")[0]
+        topic = _TOPICS.get(key, "settings" if key in _SETTINGS else None)
+        if topic and not found.where.endswith((".command", ".dataset", ".description")):
+            yield found._replace(where=f"{topic}: {found.where}")
+    yield from _changed("code", *both(lambda r: short(r.under(CODE))))
+    yield from _changed(
+        "settings", *both(lambda r: {"seed": r.seed, "smoke": r.smoke, "status": r.status})
+    )
+    yield from _changed(
+        "settings", *both(lambda r: {f"{s.name} command": shlex.join(s.command) for s in r.stages})
+    )
+    yield from _changed(
+        "environment", *both(lambda r: {**r.platform, "packages": None, "engine": r.engine})
+    )
+    yield from _changed("environment", *both(lambda r: r.platform.get("packages", {})))
+    if old.score and new.score:
+        before, after = _samples(old), _samples(new)
+        for key, (truth, predicted) in before.items():
+            if key in after and after[key][1] != predicted:
+                shown = [_sample(truth, predicted), _sample(*after[key])]
+                yield Difference(f"samples: {key}" + (f" (truth {truth})" if truth else ""), *shown)
+
+
+def _sample(truth: str | None, predicted: str | None) -> str:
+    return (
+        "no prediction"
+        if predicted is None
+        else predicted + (" (right)" if predicted == truth else "")
+    )
+
+
+def _samples(run: Run) -> dict[str, tuple[str | None, str | None]]:
+    from ..cards.views import Contract
+    from ..pipelines.plan import plan
+    from ..scoring.columns import label
+    from ..scoring.evaluating import read_for
+    from ..scoring.joining import join
+    from .evidence import CONTRACT, TRUTH
+    from .observing import read_predictions
+
+    contract = Contract.read(read_card(run.folder / CONTRACT).root)
+    assert contract.evaluator is not None
+    predictions = read_predictions(run.folder, contract, plan(contract))
+    rows = join(
+        contract.evaluator, predictions, read_for(contract.evaluator, run.folder / TRUTH)
+    ).rows
+    truth = rows.given_truth.values if rows.given_truth else [None] * len(rows.ids)
+    return {
+        str(key): (
+            None if answer is None else label(answer),
+            None if given is None else label(given),
+        )
+        for key, answer, given in zip(rows.ids.values, truth, rows.prediction.values, strict=True)
+    }

@@ -1,0 +1,147 @@
+"""The Python environment that stages run in, and the variables that they get."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..cards.hashing import text_hash, tree_hash
+from ..cards.views import Budget
+from ..errors import InputError
+
+Progress = Callable[[str], None]
+
+# They describe the machine, and numerical libraries misbehave or fail to load without them.
+_MACHINE = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_HOME")
+_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CT_CPUS")
+
+
+@dataclass(frozen=True)
+class Environment:
+    prefix: Path
+
+    @property
+    def is_ours(self) -> bool:
+        return self.prefix == Path(sys.prefix)
+
+    @property
+    def folders(self) -> list[Path]:
+        """All that the interpreter needs to start."""
+        program = Path(sys.executable)
+        # A virtual environment may reach its interpreter through a link that names another folder.
+        linked = (
+            (program.parent / program.readlink()).parent.parent
+            if program.is_symlink()
+            else self.prefix
+        )
+        found = [
+            self.prefix,
+            self.prefix.resolve(),
+            Path(sys.base_prefix),
+            program.resolve().parents[1],
+            linked,
+        ]
+        if self.is_ours:
+            found += [
+                Path(entry)
+                for entry in sys.path
+                if entry.endswith(("site-packages", "dist-packages"))
+            ]
+        return [path for path in dict.fromkeys(found) if path != Path("/")]
+
+    def describe(self) -> dict[str, Any]:
+        """The machine and packages, without anything that names the user or host."""
+        import psutil
+
+        site = sysconfig.get_path("purelib", "venv", {"base": str(self.prefix)})
+        found = distributions() if self.is_ours else distributions(path=[site])
+        return {
+            "system": f"{platform.system()} {platform.release()} {platform.machine()}",
+            "cpus": os.cpu_count(),
+            "memory": psutil.virtual_memory().total,
+            "python": platform.python_version(),
+            "runner": __version__,
+            "environment": "the runner's own" if self.is_ours else "built from requirements",
+            "packages": dict(sorted({d.name.lower(): d.version for d in found if d.name}.items())),
+        }
+
+    def variables(self, budget: Budget, seed: int, network: bool) -> dict[str, str]:
+        passed = [*_MACHINE, *([*_NETWORK, *map(str.lower, _NETWORK)] if network else [])]
+        values = {name: os.environ[name] for name in passed if name in os.environ}
+        programs = Path(sys.executable).parent if self.is_ours else self.prefix / "bin"
+        values |= {
+            "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
+            "LANG": "C.UTF-8",
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONHASHSEED": str(seed % 2**32),
+            "CT_SEED": str(seed),
+        }
+        if budget.cpus:
+            values |= dict.fromkeys(_THREADS, str(min(budget.cpus, os.cpu_count() or 1)))
+        granted = os.environ.get("CUDA_VISIBLE_DEVICES")
+        devices = (
+            granted.split(",") if granted is not None else list(map(str, range(budget.gpus or 0)))
+        )
+        values["CUDA_VISIBLE_DEVICES"] = ",".join(devices[: budget.gpus or 0])
+        return values
+
+
+def environment_for(
+    requirements: str | None, code: Path, files: Mapping[str, str], progress: Progress
+) -> Environment:
+    """The runner's own, or one built from the requirements and kept for the next run."""
+    if requirements is None:
+        return Environment(Path(sys.prefix))
+    if requirements not in files:
+        raise InputError(f'The code has no file "{requirements}", which "requirements" names.')
+    from filelock import FileLock
+
+    text = (code / requirements).read_text("utf-8-sig", "replace")
+    refers_to_files = re.search(r"^\s*(-[rce]|--(req|con|edit|find)|\.|\S*/)", text, re.MULTILINE)
+    key = text_hash(sys.version + sys.base_prefix + (tree_hash(files) if refers_to_files else text))
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "croissant-tasks"
+    cache.mkdir(parents=True, exist_ok=True)
+    prefix = cache.resolve() / f"env-{key[:16]}"
+    with FileLock(prefix.with_suffix(".lock")):
+        if not (prefix / "ready").exists():
+            progress(f"Building the environment from {requirements}")
+            _build(prefix, code, requirements)
+    return Environment(prefix)
+
+
+def _build(prefix: Path, code: Path, requirements: str) -> None:
+    install = [
+        str(prefix / "bin" / "python"),
+        "-m",
+        "pip",
+        "install",
+        "--no-input",
+        "-r",
+        f"./{requirements}",
+    ]
+    with tempfile.TemporaryDirectory(prefix="ct-build-") as scratch:
+        # Installing a local package leaves build files, which must not land in the evidence.
+        shutil.copytree(code, scratch, dirs_exist_ok=True)
+        for command in ([sys.executable, "-m", "venv", "--clear", str(prefix)], install):
+            done = subprocess.run(
+                command, cwd=scratch, capture_output=True, text=True, errors="replace"
+            )
+            if done.returncode:
+                shutil.rmtree(prefix, ignore_errors=True)
+                cause = "\n".join((done.stderr or done.stdout).strip().splitlines()[-4:])
+                raise InputError(f"{requirements}: the environment cannot be built:\n{cause}")
+    (prefix / "ready").touch()

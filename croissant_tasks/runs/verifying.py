@@ -1,0 +1,219 @@
+"""Verifies a run: choose the contract to trust, look at the files, replay the score, judge.
+
+The run's solution is never run. A command evaluator is run only under a contract that the
+verifier named or holds in a catalog, and only if the run's copy of it is what that contract pins.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal
+
+from ..cards.card import Card, read_card
+from ..cards.finder import RUN_FILE, VERDICT_FILE, CardLike, CatalogPath, Finder
+from ..cards.freezing import FORMAT_VERSION, commitment
+from ..cards.views import Contract
+from ..check.checker import check_cards, open_checked
+from ..errors import CardError, CroissantTasksError, InputError
+from ..pipelines.plan import Plan, plan
+from . import archives
+from .evidence import CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, result_of, run_card
+from .judging import Observed, Verdict, is_pinned_code, judge, pinned_data, unreadable
+from .observing import check_schema, damaged_files, fault_of, read_predictions, score_outputs
+from .preparing import frozen_contract
+
+Trust = Literal["named", "catalog", "run"]
+
+# A contract's copy is judged by its content; whether its sources are at hand here is no matter.
+_ELSEWHERE = ("missing-file", "dangling-reference", "id-conflict", "wrong-hash", "bad-path")
+
+
+def verify(
+    run: Run | Path | str,
+    *,
+    contract: CardLike | None = None,
+    keys: Iterable[Path | str] = (),
+    catalog: CatalogPath = None,
+) -> Verdict:
+    """Judges a run's folder or archive. With `keys`, one of them must have signed the run."""
+    finder = Finder(catalog)
+    named = None if contract is None else _trusted(finder.open(contract), finder)
+    try:
+        with archives.opened(run.folder if isinstance(run, Run) else Path(run)) as folder:
+            return _verify(folder, named, [Path(key) for key in keys], finder)
+    except archives.UnsafeArchive as error:
+        return unreadable(str(error))
+
+
+def _trusted(card: Card, finder: Finder) -> Card:
+    if card.kind not in ("contract", "problem"):
+        raise CroissantTasksError(f"{card.source.path} is a {card.kind} card, not a contract.")
+    recorded = card.root.text("contentHash")
+    if recorded is None:
+        return frozen_contract(open_checked(card, finder), finder)
+    if fault := _contract_fault(card):
+        raise CroissantTasksError(f"{card.source.path} cannot be trusted: it {fault}.")
+    return card
+
+
+def _contract_fault(card: Card) -> str | None:
+    if card.kind != "contract" or card.root.text("contentHash") != card.hash:
+        return "has changed since it was frozen"
+    # Without a path, the check follows nothing that the card names on this disk.
+    errors = check_cards(Card.from_dict(card.to_dict()), ignore=_ELSEWHERE).errors
+    if errors := tuple(error for error in errors if error.path == "<card>"):
+        return f"is not well formed: {errors[0].message}"
+    view = Contract.read(card.root)
+    return None if view.data_scope and view.evaluator and view.stages else "is not fully pinned"
+
+
+def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) -> Verdict:
+    if (folder / RUN_FILE).is_symlink():
+        return unreadable(f"{RUN_FILE} is a link")
+    try:
+        card = run_card(folder)
+        run = Run.read(card)
+        faults = [] if card.hash == card.root.text("contentHash") else [f"{RUN_FILE} has changed"]
+    except CardError as error:
+        return unreadable(f"{RUN_FILE}:{error.line}: {error.message}")
+    own, own_fault = _own_contract(folder)
+    faults += [f"{CONTRACT} {own_fault}"] if own_fault else []
+
+    trust: Trust = "named"
+    trusted = named
+    if trusted is None and (held := finder.by_id(run.contract)) and held.is_a("Contract"):
+        trust, trusted = "catalog", _trusted(held.card, finder)
+    if trusted is None:
+        trust, trusted = "run", own
+    if trusted is None:
+        return replace(unreadable(faults[-1]), run=run.id, contract=run.contract)
+    contract = Contract.read(trusted.root)
+    if own and (mismatch := _mismatch(run, own, trusted)):
+        faults.append(mismatch)
+    elif own and own.hash != trusted.hash and contract.data_scope:
+        # The hidden version withholds the truth unless the contract says otherwise.
+        held_out = contract.data_scope.held_out is not False
+        contract = replace(contract, data_scope=replace(contract.data_scope, held_out=held_out))
+    try:
+        steps = plan(contract)
+    except InputError as error:
+        return replace(unreadable(str(error)), run=run.id, contract=run.contract)
+
+    signer = None
+    if keys:
+        from .signing import signature_check
+
+        signer, fault = signature_check(folder, keys)
+        faults += [fault] if fault else []
+    seen = Observed(damaged_files(run), tuple(faults), signer)
+    seen = _replayed(run, contract, steps, seen, trust)
+    notes = list(seen.replayed.notes) if seen.replayed else []
+    if trust == "run":
+        notes.append(
+            "No contract was named and the catalog has none of this id, so the run was judged by "
+            f"its own copy. Compare its hash with one that you trust: {trusted.hash}"
+        )
+    axes = judge(contract, steps, run, seen)
+    return Verdict(axes, run.id, contract.id, trusted.hash, trust, seen.replayed, tuple(notes))
+
+
+def _own_contract(folder: Path) -> tuple[Card | None, str | None]:
+    try:
+        fault = fault_of(folder, CONTRACT)
+        card = None if fault else read_card(folder / CONTRACT)
+        fault = _contract_fault(card) if card else fault
+    except CardError as error:
+        return None, f"cannot be read: {error.message}"
+    return (None, fault) if fault else (card, None)
+
+
+def _mismatch(run: Run, own: Card, trusted: Card) -> str | None:
+    if (own.hash, own.id, own.root.reference("task")) != (
+        run.contract_hash,
+        run.contract,
+        run.task,
+    ):
+        return f"{CONTRACT} is not the contract that the run recorded"
+    reference = own.root.node("referenceScore")
+    opens = (
+        reference
+        and reference.has("commitment")
+        and reference.text("commitment") == commitment(trusted)
+    )
+    if own.hash == trusted.hash or opens:
+        return None
+    from ..cards.difference import differences
+
+    change = next((d for d in differences(trusted.root, own.root) if d.where != "contentHash"), "")
+    return (
+        f"{CONTRACT} ({own.hash[:12]}) is not the trusted contract ({trusted.hash[:12]}): {change}"
+    )
+
+
+def _replayed(run: Run, contract: Contract, steps: Plan, seen: Observed, trust: Trust) -> Observed:
+    scored = OUTPUTS + steps.predictions
+    if scored not in run.files or fault_of(run.folder, scored):
+        return replace(seen, not_replayed="there are no predictions to score")
+    if (
+        TRUTH in seen.damaged
+        or TRUTH not in run.files
+        or (not run.smoke and run.files[TRUTH] != pinned_data(contract)[TRUTH])
+    ):
+        return replace(seen, not_replayed=f"{TRUTH} is not the contract's truth")
+    try:
+        table = read_predictions(run.folder, contract, steps)
+    except InputError as error:
+        return replace(seen, output_fault=str(error))
+    try:
+        check_schema(table, contract.output_fields)
+    except InputError as error:
+        seen = replace(seen, output_fault=str(error))
+    if refusal := _refusal(run, contract, seen, trust):
+        return replace(seen, not_replayed=refusal)
+    try:
+        return replace(seen, replayed=score_outputs(run.folder, contract, steps, table))
+    except InputError as error:
+        return replace(seen, output_fault=seen.output_fault or str(error))
+    except CroissantTasksError as error:
+        return replace(seen, not_replayed=str(error))
+
+
+def _refusal(run: Run, contract: Contract, seen: Observed, trust: Trust) -> str | None:
+    code = contract.evaluator.implementation if contract.evaluator else None
+    if code is None:
+        return None
+    if trust == "run":
+        return (
+            "the evaluator is a command, which runs only from a contract that you name (--contract)"
+        )
+    intact = not any(name.startswith(EVALUATOR) for name in seen.damaged)
+    return (
+        None
+        if intact and is_pinned_code(code, run.under(EVALUATOR))
+        else "the run lacks the pinned evaluator"
+    )
+
+
+def verdict_card(verdict: Verdict) -> Card:
+    data: dict[str, Any] = {
+        "@id": f"{verdict.run}#verdict",
+        "@type": "Verdict",
+        "formatVersion": FORMAT_VERSION,
+        "verdict": verdict.verdict,
+        "run": verdict.run,
+        "contract": verdict.contract,
+        "contractHash": verdict.contract_hash,
+        "evaluationResults": verdict.score and result_of(verdict.score),
+        "axes": [
+            {"@type": "Axis", "name": name, "status": axis.status, "reason": axis.reason}
+            for name, axis in verdict.axes.items()
+        ],
+    }
+    return Card.from_dict({key: value for key, value in data.items() if value is not None})
+
+
+def save_verdict(verdict: Verdict, folder: Path) -> None:
+    """For readers only: `verify` never takes a stored verdict's word."""
+    verdict_card(verdict).save(folder / VERDICT_FILE, inline=True)
