@@ -1,0 +1,91 @@
+"""State, find and check machine-learning results as Croissant cards.
+
+The names below are the whole public API. Each is imported when it is first used, so that a
+command pays only for the libraries that it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "errors": ("CardError", "CroissantTasksError", "InputError", "ScoringError"),
+    "cards.card": ("Card",),
+    "cards.finder": ("load_card",),
+    "cards.views": ("Contract", "Evaluator", "Problem", "Result", "Solution"),
+    "cards.authoring": ("new_card",),
+    "cards.formatting": ("format_card",),
+    "check.checker": ("check_cards",),
+    "check.findings": ("CheckFailed", "Finding", "Report"),
+    "check.reports": ("render_report",),
+    "check.codes": ("explain",),
+    "check.schema": ("json_schema",),
+    "check.shapes": ("profile_shapes",),
+    "check.summary": ("summarise",),
+    "scoring.evaluating": ("Score",),
+    "scoring.scoring": ("check_claims", "score"),
+    "runs.comparing": ("diff",),
+    "runs.evidence": ("Run", "load_run"),
+    "runs.exporting": ("export_run",),
+    "runs.freezing": ("freeze",),
+    "runs.judging": ("Verdict",),
+    "runs.repeating": ("repeat",),
+    "runs.running": ("adopt", "run"),
+    "runs.signing": ("generate_key", "sign"),
+    "runs.verifying": ("verify",),
+    "catalog.catalog": ("Catalog",),
+    "catalog.reproducing": ("reproduce",),
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+
+if TYPE_CHECKING:
+    from .cards.authoring import new_card as new_card
+    from .cards.card import Card as Card
+    from .cards.finder import load_card as load_card
+    from .cards.formatting import format_card as format_card
+    from .cards.views import Contract as Contract
+    from .cards.views import Evaluator as Evaluator
+    from .cards.views import Problem as Problem
+    from .cards.views import Result as Result
+    from .cards.views import Solution as Solution
+    from .catalog.catalog import Catalog as Catalog
+    from .catalog.reproducing import reproduce as reproduce
+    from .check.checker import check_cards as check_cards
+    from .check.codes import explain as explain
+    from .check.findings import CheckFailed as CheckFailed
+    from .check.findings import Finding as Finding
+    from .check.findings import Report as Report
+    from .check.reports import render_report as render_report
+    from .check.schema import json_schema as json_schema
+    from .check.shapes import profile_shapes as profile_shapes
+    from .check.summary import summarise as summarise
+    from .errors import CardError as CardError
+    from .errors import CroissantTasksError as CroissantTasksError
+    from .errors import InputError as InputError
+    from .errors import ScoringError as ScoringError
+    from .runs.comparing import diff as diff
+    from .runs.evidence import Run as Run
+    from .runs.evidence import load_run as load_run
+    from .runs.exporting import export_run as export_run
+    from .runs.freezing import freeze as freeze
+    from .runs.judging import Verdict as Verdict
+    from .runs.repeating import repeat as repeat
+    from .runs.running import adopt as adopt
+    from .runs.running import run as run
+    from .runs.signing import generate_key as generate_key
+    from .runs.signing import sign as sign
+    from .runs.verifying import verify as verify
+    from .scoring.evaluating import Score as Score
+    from .scoring.scoring import check_claims as check_claims
+    from .scoring.scoring import score as score
+else:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOME_OF[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

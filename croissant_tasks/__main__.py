@@ -1,0 +1,3 @@
+from .cli.main import ct
+
+ct(prog_name="ct")

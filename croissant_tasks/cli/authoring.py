@@ -1,0 +1,154 @@
+"""Commands that write, read, pin and compare cards."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import croissant_tasks as api
+
+from .shell import catalog_option, format_option, note, say, say_json
+
+_SHOWN_SAMPLES = 20
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["problem", "solution", "evaluator", "contract"]))
+@click.option("--out", metavar="FILE", help="Where to write the card; by default it is printed.")
+@click.option("--id", metavar="ADDRESS", help="The card's id: an address that you control.")
+@click.option("--name", help="The card's name.")
+@click.option("--description", metavar="TEXT", help="What the card is about.")
+@click.option("--license", metavar="ID", help="Such as CC-BY-4.0.")
+@click.option(
+    "--dataset", metavar="CROISSANT", help="For a problem: the dataset to fill it in from."
+)
+@click.option("--record-set", metavar="ID", help="The record set to score; by default the widest.")
+@click.option("--truth", metavar="FIELD", help="The field that holds the right answer.")
+@click.option(
+    "--train-rows", type=int, metavar="N", help="Train on the first N rows, and score the rest."
+)
+@click.option("--metric", metavar="M", help="By default accuracy, or rmse for a Float.")
+@click.option("--task", metavar="CARD", help="For a solution or contract: its problem.")
+@click.option(
+    "--solution", metavar="CARD", help="For a contract: the solution that it claims a score for."
+)
+@catalog_option
+def new(kind: str, out: str | None, **options: Any) -> None:
+    """Start a card.
+
+    Example: ct new problem --dataset metadata.json --truth label --out problem.jsonld
+    """
+    card = api.new_card(kind, out, **options)
+    if out:
+        note(f'Wrote {out}. "ct check {out}" lists what is left to fill in.')
+    else:
+        click.echo(card.source.text, nl=False)
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--inline", is_flag=True, help="Put the context inline, for tools that would fetch it."
+)
+@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a file would change.")
+def fmt(paths: tuple[str, ...], inline: bool, check: bool) -> None:
+    """Lay cards out in the standard way, keeping their meaning.
+
+    Example: ct fmt cards/
+    """
+    from ..cards.finder import card_files
+
+    failed = False
+    for path in (f for p in map(Path, paths) for f in (card_files(p) if p.is_dir() else [p])):
+        try:
+            if api.format_card(path, inline=inline, write=not check):
+                say(f"{'Would format' if check else 'Formatted'} {path}")
+                failed |= check
+        except api.CardError as error:
+            note(f"error: {error}")
+            failed = True
+    sys.exit(int(failed))
+
+
+@click.command()
+@click.argument("card")
+@format_option()
+@catalog_option
+def show(card: str, format_: str, catalog: str | None) -> None:
+    """Summarise a card.
+
+    Example: ct show wine-qda
+    """
+    summary = api.summarise(card, catalog=catalog)
+    if format_ == "json":
+        say_json(summary)
+        return
+    say(f"{summary['name'] or card} ({'frozen ' * summary['frozen']}{summary['kind']})", bold=True)
+    facts = {"id": [summary["id"] or "none"], **summary["facts"], "hash": [summary["hash"]]}
+    if summary["lacks"]:
+        facts["lacks"] = [", ".join(summary["lacks"])]
+    if summary["errors"]:
+        facts["errors"] = [f'{summary["errors"]}; see "ct check"']
+    for heading, lines in facts.items():
+        for number, line in enumerate(lines):
+            say(f"  {'' if number else heading:<14}{' '.join(line.split())}")
+
+
+@click.command()
+@click.argument("card")
+@click.option("--out", metavar="FILE", help="Where to write it; by default over the card.")
+@click.option(
+    "--amend", metavar="REASON", help="Make a new contract of an edited copy of a frozen one."
+)
+@click.option(
+    "--id", "new_id", metavar="ADDRESS", help="The amendment's id; by default the old one with -v2."
+)
+@click.option(
+    "--hide-reference", is_flag=True, help="Also write a version for implementers, to --out."
+)
+@format_option()
+@catalog_option
+def freeze(card: str, format_: str, **options: Any) -> None:
+    """Pin a contract's data, code and evaluator, and seal it with a hash.
+
+    Example: ct freeze contract.jsonld
+    """
+    frozen = api.freeze(card, **options)
+    if format_ == "json":
+        say_json(frozen.to_dict())
+        return
+    say(f"{frozen.contract.path} is frozen: {frozen.contract.hash}")
+    if frozen.hidden:
+        say(
+            f"{frozen.hidden.path} is for implementers. Keep the other to yourself: it holds the "
+            "salt."
+        )
+    for line in frozen.notes:
+        note(line)
+
+
+@click.command()
+@click.argument("before")
+@click.argument("after")
+@format_option()
+@catalog_option
+def diff(before: str, after: str, format_: str, catalog: str | None) -> None:
+    """Compare two cards by meaning, or say why two runs differ. Exits 1 if they do.
+
+    Example: ct diff runs/qda runs/lda
+    """
+    found = api.diff(before, after, catalog=catalog)
+    if format_ == "json":
+        say_json(found.to_dict())
+    else:
+        samples = [change for change in found.differences if change.where.startswith("samples: ")]
+        for change in found.differences[: len(found.differences) - len(samples[_SHOWN_SAMPLES:])]:
+            say(str(change))
+        if samples[_SHOWN_SAMPLES:]:
+            say(f"samples: {len(samples):,} differ in all; --format json lists them.")
+        if found.same:
+            say("No difference.")
+    sys.exit(0 if found.same else 1)

@@ -1,0 +1,85 @@
+"""`ct-shacl`, which loads as little as it can: authors run it on every save."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+import croissant_tasks as api
+
+from .shell import Commands, catalog_option, format_option, say_json, version_option, wants_colour
+
+profile_option = click.option(
+    "--profile",
+    type=click.Choice(["core", "complete", "frozen"]),
+    default="core",
+    help="core: well formed. complete: reproducible by others. frozen: also pinned.",
+)
+
+
+@click.group(cls=Commands)
+@version_option
+def ct_shacl() -> None:
+    """Check Croissant Tasks cards."""
+
+
+@ct_shacl.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@profile_option
+@format_option("sarif", "turtle")
+@click.option("--shapes", multiple=True, metavar="FILE", help="More SHACL rules, in Turtle.")
+@click.option(
+    "--engine",
+    type=click.Choice(["auto", "pyshacl"]),
+    default="auto",
+    help="pyshacl is the slow reference.",
+)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--fix", is_flag=True, help="Apply the safe fixes to the files.")
+@click.option(
+    "--ignore", multiple=True, metavar="CODE", help="Leave out the findings with this code."
+)
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use; by default one a core."
+)
+@catalog_option
+def check(paths: tuple[str, ...], format_: str, **options: Any) -> None:
+    """Check cards, and folders of them.
+
+    Example: ct-shacl check cards/ --profile complete
+    """
+    report = api.check_cards(paths, use_settings=True, **options)
+    click.echo(api.render_report(report, format_, colour=wants_colour(sys.stdout)))
+    sys.exit(0 if report.conforms else 1)
+
+
+@ct_shacl.command()
+@click.argument("code", required=False)
+def explain(code: str | None) -> None:
+    """Say what a finding's code means, or list the codes.
+
+    Example: ct-shacl explain unknown-term
+    """
+    text = api.explain(code)
+    click.echo(click.wrap_text(text, 88, preserve_paragraphs=True) if code else text)
+
+
+@ct_shacl.command()
+@profile_option
+def shapes(profile: Any) -> None:
+    """Print a profile's SHACL shapes, for any other engine.
+
+    Example: ct-shacl shapes --profile complete > complete.ttl
+    """
+    click.echo(api.profile_shapes(profile))
+
+
+@ct_shacl.command()
+def schema() -> None:
+    """Print a JSON Schema that gives editors completion.
+
+    Example: ct-shacl schema > card.schema.json
+    """
+    say_json(api.json_schema())

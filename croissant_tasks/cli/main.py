@@ -1,0 +1,37 @@
+"""`ct`, with its commands grouped by job."""
+
+from __future__ import annotations
+
+import click
+
+from . import authoring, catalog, checking, running, scoring
+from .shell import Commands, version_option
+
+_JOBS: dict[str, list[click.Command]] = {
+    "Write cards": [
+        authoring.new,
+        checking.check,
+        authoring.fmt,
+        authoring.show,
+        authoring.diff,
+        authoring.freeze,
+    ],
+    "Run and judge": [running.reproduce, running.run, running.verify, scoring.score],
+    "Share": [running.keygen, running.sign, running.export, catalog.catalog],
+}
+
+
+class _ByJob(Commands):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, commands in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(f"{c.name:<9}", c.get_short_help_str(85)) for c in commands])
+
+
+@click.group(cls=_ByJob, commands=[command for commands in _JOBS.values() for command in commands])
+@version_option
+def ct() -> None:
+    """State, find and check machine-learning results as cards.
+
+    Start with: ct reproduce wine-qda --out runs/qda
+    """
