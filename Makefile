@@ -1,0 +1,37 @@
+# Each target makes its own virtual environment, so Python 3.11 or later is all that is needed.
+PYTHON ?= python3
+DEMO := .venv-demo/bin/ct
+
+.PHONY: demo test lint docs bench
+
+demo: .venv-demo/ready
+	@rm -rf demo
+	$(DEMO) reproduce wine-qda --out demo/qda --catalog demo/catalog
+	$(DEMO) reproduce wine-qda --solution wine-qda-numpy --out demo/qda-numpy --catalog demo/catalog
+	$(DEMO) reproduce wine-lda --out demo/lda --catalog demo/catalog
+	@# 1NN misses the published score by one wine, and "differs" exits with 1.
+	$(DEMO) reproduce wine-1nn --out demo/1nn --catalog demo/catalog || $(DEMO) verify demo/1nn | grep -q '^differs'
+	$(DEMO) catalog leaderboard wine-cultivar --catalog demo/catalog
+
+test: .venv-test/ready
+	.venv-test/bin/python -m pytest -q -n auto
+
+lint: .venv-lint/ready
+	.venv-lint/bin/ruff check .
+	.venv-lint/bin/ruff format --check .
+	.venv-lint/bin/mypy
+	.venv-lint/bin/lint-imports
+
+docs: .venv-test/ready
+	.venv-test/bin/python docs/generate.py
+
+bench: .venv-test/ready
+	for script in benchmarks/*_speed.py; do .venv-test/bin/python $$script || exit 1; done
+
+.venv-demo/ready: EXTRAS :=
+.venv-test/ready: EXTRAS := [test]
+.venv-lint/ready: EXTRAS := [lint]
+.venv-%/ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --editable '.$(EXTRAS)'
+	@touch $@

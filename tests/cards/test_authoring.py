@@ -1,0 +1,94 @@
+import json
+
+import jsonschema
+import pytest
+from projects import CONTEXT, LAB, ROOT, SHARED, edit, evaluation, needs_shared, write
+
+import croissant_tasks as ct
+
+
+@pytest.mark.parametrize("kind", ["problem", "solution", "evaluator", "contract"])
+def test_a_new_card_is_well_formed_but_not_complete(kind, tmp_path):
+    path = ct.new_card(kind, tmp_path / "new.jsonld").path
+    assert ct.check_cards(path).conforms
+    assert "placeholder" in {f.code for f in ct.check_cards(path, profile="complete").errors}
+    with pytest.raises(ct.CroissantTasksError, match="exists"):
+        ct.new_card(kind, path)
+
+
+def test_a_problem_is_filled_in_from_its_dataset(project):
+    path = project.folder / "cards" / "new.jsonld"
+    data = ct.new_card(
+        "problem", path, dataset=project.dataset, truth="size", id=LAB + "new"
+    ).to_dict()
+    assert (data["dataScope"]["split"], data["dataScope"]["count"]) == ("test", 4)
+    assert (data["trainingData"]["split"], data["trainingData"]["count"]) == ("train", 2)
+    assert data["dataScope"]["files"][0]["path"] == "data.csv"
+    assert data["evaluator"]["idField"] == "id"
+    edit(path, lambda card: card.update(description="Big or small."))
+    assert ct.check_cards(path, profile="complete").findings == ()
+
+
+@needs_shared
+@pytest.mark.parametrize(("name", "truth"), [("titanic", "survived"), ("simple-join", "title")])
+def test_upstreams_datasets_become_complete_problems(name, truth, tmp_path):
+    source = SHARED / "cards/datasets" / name / "metadata.json"
+    path = ct.new_card(
+        "problem", tmp_path / "p.jsonld", dataset=source, truth=truth, id=LAB + "p"
+    ).path
+    edit(path, lambda card: card.update(description="A task."))
+    assert ct.check_cards(path, profile="complete").errors == ()
+
+
+def test_diff_goes_by_meaning(tmp_path):
+    plain = {
+        "@context": CONTEXT,
+        "@id": LAB + "t",
+        "@type": "Task",
+        "name": "T",
+        "keywords": ["a", "b"],
+    }
+    prefixed = {
+        "@context": {"s": "http://schema.org/", "c": "http://mlcommons.org/croissant/"},
+        "s:keywords": ["b", "a"],
+        "s:name": "T",
+        "@type": "c:Task",
+        "@id": LAB + "t",
+    }
+    assert ct.diff(write(tmp_path / "a.jsonld", plain), write(tmp_path / "b.jsonld", prefixed)).same
+
+
+def test_diff_names_the_changed_score_among_several_nodes(tmp_path):
+    changed = evaluation()
+    changed["@graph"][2]["cr:evaluationResults"].reverse()
+    changed["@graph"][2]["cr:evaluationResults"][0]["cr:value"] = 0.7
+    found = ct.diff(
+        write(tmp_path / "a.jsonld", evaluation()), write(tmp_path / "b.jsonld", changed)
+    )
+    assert list(map(str, found.differences)) == [
+        "[scores].evaluationResults[Recall].value: 0.64 → 0.7"
+    ]
+
+
+def test_summary_says_what_a_card_claims_and_lacks(project):
+    summary = ct.summarise(project.contract(license=None))
+    assert summary["facts"]["reference"] == ["75%; rounding; from T1"]
+    assert "licence" in summary["lacks"]
+
+
+def test_the_editor_schema_takes_our_cards_and_catches_slips():
+    validator = jsonschema.Draft7Validator(ct.json_schema())
+    validator.check_schema(validator.schema)
+    for path in [
+        *(ROOT / "catalog").glob("*/*.jsonld"),
+        *(ROOT / "docs/examples").glob("*.jsonld"),
+    ]:
+        validator.validate(json.loads(path.read_text()))
+    for part, key, value in (
+        ("referenceScore", "tolerance", "round"),
+        ("budget", "memory", "lots"),
+        ("budget", "cpus", 0),
+    ):
+        card = ct.load_card("wine-qda").to_dict()
+        card[part][key] = value
+        assert not validator.is_valid(card)

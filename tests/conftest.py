@@ -1,0 +1,26 @@
+import socket
+
+import pytest
+from hypothesis import settings
+from projects import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """No test may reach past this machine, or be steered by the user's own catalog."""
+    lookup = socket.getaddrinfo
+
+    def loopback_only(host, *args, **options):
+        assert host in ("127.0.0.1", "localhost"), f"tried to reach {host}"
+        return lookup(host, *args, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.delenv("CT_CATALOG", raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")
