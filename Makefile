@@ -14,7 +14,7 @@ demo: .venv-demo/ready
 	$(DEMO) catalog leaderboard wine-cultivar --catalog demo/catalog
 
 test: .venv-test/ready
-	.venv-test/bin/python -m pytest -q -n auto
+	.venv-test/bin/python -m pytest -q -n auto --dist worksteal
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .

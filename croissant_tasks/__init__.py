@@ -25,6 +25,12 @@ _HOMES = {
     "check.summary": ("summarise",),
     "scoring.evaluating": ("Score",),
     "scoring.scoring": ("check_claims", "score"),
+    "pipelines.drawing": ("draw_plan",),
+    "pipelines.emitting": ("emit",),
+    "runs.ablating": ("ablate",),
+    "runs.engines": ("run_many",),
+    "runs.refining": ("refine",),
+    "runs.steps": ("finish_run", "run_stage", "start_run"),
     "runs.comparing": ("diff",),
     "runs.evidence": ("Run", "load_run"),
     "runs.exporting": ("export_run",),
@@ -64,17 +70,25 @@ if TYPE_CHECKING:
     from .errors import CroissantTasksError as CroissantTasksError
     from .errors import InputError as InputError
     from .errors import ScoringError as ScoringError
+    from .pipelines.drawing import draw_plan as draw_plan
+    from .pipelines.emitting import emit as emit
+    from .runs.ablating import ablate as ablate
     from .runs.comparing import diff as diff
+    from .runs.engines import run_many as run_many
     from .runs.evidence import Run as Run
     from .runs.evidence import load_run as load_run
     from .runs.exporting import export_run as export_run
     from .runs.freezing import freeze as freeze
     from .runs.judging import Verdict as Verdict
+    from .runs.refining import refine as refine
     from .runs.repeating import repeat as repeat
     from .runs.running import adopt as adopt
     from .runs.running import run as run
     from .runs.signing import generate_key as generate_key
     from .runs.signing import sign as sign
+    from .runs.steps import finish_run as finish_run
+    from .runs.steps import run_stage as run_stage
+    from .runs.steps import start_run as start_run
     from .runs.verifying import verify as verify
     from .scoring.evaluating import Score as Score
     from .scoring.scoring import check_claims as check_claims

@@ -86,7 +86,7 @@ def new_card(
         )
     finder, folder = Finder(catalog), path.parent if path else Path()
     problem = finder.open(task) if task else None
-    if problem and problem.kind != "problem":
+    if problem and problem.kind != "problem" and (kind, problem.kind) != ("solution", "contract"):
         raise CroissantTasksError(f"{task} is a {problem.kind} card, not a problem.")
     if kind == "problem":
         source = _Source(finder.open(dataset), record_set, truth, train_rows) if dataset else None
@@ -99,9 +99,17 @@ def new_card(
         }
     elif kind == "solution":
         body = _solution(_link(problem, folder))
+        if problem and problem.kind == "contract":
+            written = problem.root.nodes("task")[0]
+            body |= {
+                "isBasedOn": (finder.resolve(written) or written).id,
+                "reproduces": body["isBasedOn"],
+            }
     else:
         body = _contract(problem, finder.open(solution) if solution else None, folder)
-    stem = re.sub(r"[^\w.-]+", "-", path.stem if path else kind, flags=re.ASCII)
+    # Solutions tend to have a folder each, and the same file name.
+    within = f"{folder.resolve().name}-" if kind == "solution" and path else ""
+    stem = re.sub(r"[^\w.-]+", "-", within + (path.stem if path else kind), flags=re.ASCII)
     home = (
         problem.id
         if problem and problem.id and not problem.id.startswith(bundle.CATALOG_PREFIX)

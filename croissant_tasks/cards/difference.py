@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from .card import Card
 from .context import ours
 from .graph import Literal, Value, is_blank
 from .hashing import by_meaning
@@ -40,6 +42,27 @@ def differences(before: Node, after: Node, *, nested: bool = True) -> Iterator[D
     return _Comparison(before, after, nested).nodes(before.id, after.id, "", 0)
 
 
+def between_cards(old: Card, new: Card) -> list[Difference]:
+    """From the roots down, and then from each other node that stands at the top of a file."""
+    comparison = _Comparison(old.root, new.root, nested=True)
+    found = list(comparison.nodes(old.root.id, new.root.id, "", 0))
+    tops = [
+        [
+            s.id
+            for s in card.sites
+            if s.parent is None and s.id in card.graph.nodes and s.id != card.root.id
+        ]
+        for card in (old, new)
+    ]
+    pairs = [(node, node) for node in dict.fromkeys(tops[0] + tops[1]) if not is_blank(node)]
+    pairs += zip_longest(filter(is_blank, tops[0]), filter(is_blank, tops[1]), fillvalue="_:")
+    for one, other in pairs:
+        found += comparison.nodes(one, other, f"[{local_name(other if other != '_:' else one)}]", 0)
+    if not found and old.hash != new.hash:
+        found.append(Difference("hash", old.hash, new.hash))
+    return found
+
+
 class _Comparison:
     def __init__(self, before: Node, after: Node, nested: bool) -> None:
         self.old, self.new, self.nested = before.card, after.card, nested
@@ -54,6 +77,8 @@ class _Comparison:
             yield Difference(_joined(where, "@id"), *names)
         olds, news = self.old.graph.nodes.get(old, {}), self.new.graph.nodes.get(new, {})
         for predicate in dict.fromkeys([*olds, *news]):
+            if predicate == CT + "salt":  # A secret, and no part of the meaning.
+                continue
             key = "@type" if predicate == TYPE else ours().key_for(predicate)
             yield from self._values(
                 predicate,

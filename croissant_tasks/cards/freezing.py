@@ -20,7 +20,7 @@ from .compacting import plain_copy
 from .context import ours
 from .finder import Finder, is_local
 from .hashing import text_hash, tree_hash
-from .names import CONTEXT_URL
+from .names import CONTEXT_URL, local_name
 from .node import Node
 from .records import ScopeReader, dataset_of
 from .source import Number
@@ -34,28 +34,45 @@ _DEFAULT_STAGES = [{"name": "predict", "delivers": "predictions.csv"}]
 _PINS = ("files", "treeHash", "recordsHash", "unlabelledHash", "truthHash")
 
 
-def pinned(card: Card, finder: Finder, path: Path | None = None) -> Card:
+def pinned(
+    card: Card, finder: Finder, path: Path | None = None, subtask: str | None = None
+) -> Card:
     """The frozen form of a contract, or of a problem taken as one, as it would lie at `path`."""
     if card.kind not in ("contract", "problem"):
         raise card.root.error(f"This is a {card.kind} card, and a contract or problem is needed.")
-    return _Freezer(card, finder, path or card.path).freeze()
+    parts = runnable_subtasks(card.root) if card.kind == "problem" else {}
+    if subtask and subtask not in parts:
+        raise card.root.error(
+            f'There is no subtask "{subtask}" to run. It has: {", ".join(parts) or "none"}.'
+        )
+    return _Freezer(parts[subtask] if subtask else card.root, finder, path or card.path).freeze()
+
+
+def runnable_subtasks(problem: Node) -> dict[str, Node]:
+    """Those with data of their own, by the ends of their ids; all, while nothing names its data."""
+    parts = [node for node in problem.nodes("subTask") if node.iri and node.described]
+    with_data = [node for node in parts if node.has("dataScope")]
+    return {
+        local_name(n.id): n for n in (with_data if with_data or problem.has("dataScope") else parts)
+    }
 
 
 class _Freezer:
-    def __init__(self, card: Card, finder: Finder, path: Path | None) -> None:
-        self.root, self.finder, self.path = card.root, finder, path
+    def __init__(self, root: Node, finder: Finder, path: Path | None) -> None:
+        self.root, self.finder, self.path = root, finder, path
         self.folder = path.parent if path else Path()
+        card = root.card
         if card.kind == "problem":
             self.task = card.root
-            self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "task": card.id}
-            self.data["@id"] = f"{card.id or card.base + 'problem'}-contract"
-            self.data["name"] = card.name
+            self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "name": root.label}
+            self.data["@id"] = f"{root.iri or card.base + 'problem'}-contract"
         else:
             self.task = self._follow(card.root, "task") or card.root
             self.data = editable(card)
 
     def freeze(self) -> Card:
-        data, solution = self.data, self._follow(self.root, "solution")
+        data = self.data
+        solution = self._follow(self.root, "solution", required=not self.root.has("implementation"))
         data["task"] = self.task.iri or data.get("task")
         if solution and solution.iri:
             data["solution"] = solution.iri
@@ -96,12 +113,13 @@ class _Freezer:
         return self.root if self.root.has(key) else self.task
 
     def _inherited(self, key: str) -> Any:
+        owner = self.root if self.root.has(key) else self.task
         if key == "protocol":
-            return self.task.mapping(key) or None
-        parts = [plain_copy(node) for node in self.task.nodes(key) if node.described]
+            return owner.mapping(key) or None
+        parts = [plain_copy(node) for node in owner.nodes(key) if node.described]
         if key == "stages":
             return parts or None
-        return (parts[0] if len(parts) == 1 else parts) or self.task.text(key)
+        return (parts[0] if len(parts) == 1 else parts) or owner.text(key)
 
     def _path_from_here(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.folder)).as_posix()

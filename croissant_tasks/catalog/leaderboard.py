@@ -58,6 +58,6 @@ def _board(rows: list[dict[str, str]]) -> Board:
         Entry(values.index(value) + 1, row["system"], value, row["verdict"], row["run"])
         for row, value in zip(rows, values, strict=True)
     )
-    return Board(
-        first["task"], first.get("name", first["task"]), first["metric"], first["unit"], entries
-    )
+    name = first.get("name") or first.get("contractName") or first["task"]
+    name += f" (as amended in {first['contract']})" if "amendment" in first else ""
+    return Board(first["task"], name, first["metric"], first["unit"], entries)

@@ -13,6 +13,7 @@ from ..cards.finder import Finder
 from ..cards.names import CR, CT, SC, TYPE, local_name
 from ..cards.node import Node
 from .facts import Expectations, Facts, Reference, Submission, expectations, stated_by
+from .fields import against_dataset
 from .findings import Finding, Profile, Severity, finding, listing, quote
 from .spelling import closest
 
@@ -144,6 +145,13 @@ class Across:
                 )
                 severity: Severity = "error" if predicate.startswith(CT) else "warning"
                 yield self._finding(path, reference[:3], severity, "wrong-type", message)
+            elif predicate == CT + "dataset" and not found.sealed:
+                scope = Node(self.reread(path), reference.subject)
+                home = None if file else self.homes.get(target)
+                dataset = (
+                    Node(self.reread(home), target) if home else self._outside(target, path, file)
+                )
+                yield from against_dataset(scope, dataset) if dataset else ()
             elif predicate == CT + "task" and not found.sealed:
                 yield from self._inherited(path, reference)
         yield from self._dangling(path, found, list(unknown.values()))

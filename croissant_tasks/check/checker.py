@@ -27,7 +27,7 @@ _OVERLAPPING = frozenset(
     "wrong-type bad-value bad-path spec-in-solution placeholder value-not-number empty-value "
     "dangling-reference missing-file too-many-values misplaced-term".split()
 )
-_REPEATED = ("metric-spelling", "wrong-hash")
+_REPEATED = ("metric-spelling",)
 
 
 def check_cards(

@@ -126,7 +126,8 @@ def expectations(problem: Node) -> Expectations:
         metrics=tuple(
             name
             for spec in graph.values(problem.id, CR + "evaluation")
-            for name in _names(graph, graph.values(spec, CR + "expectedMetric"))
+            for listed in _names(graph, graph.values(spec, CR + "expectedMetric"))
+            for name in listed.split(", ")
         ),
         fields=tuple(
             n for o in graph.values(problem.id, CR + "output") for n in _field_names(graph, o)

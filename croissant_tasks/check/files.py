@@ -35,7 +35,23 @@ def check_files(card: Card, missing: Severity) -> Iterator[Finding]:
     for node in card.nodes("Artifact", "Run"):
         for key in ("codebase", "environment", "launcher", "guide", "files"):
             for file in node.nodes(key):
-                yield from _check_location(file, "path", card.folder, missing)
+                yield from _check_location(file, "path", card.folder, "error")
+    for node in card.nodes("Artifact"):
+        yield from _unlisted_code(node)
+
+
+def _unlisted_code(artifact: Node) -> Iterator[Finding]:
+    """A file that was added to the codebase would run with it."""
+    from ..cards.code import code_files
+
+    listed = {file.text("path") or "" for file in artifact.nodes("codebase")}
+    for top in sorted({name.partition("/")[0] for name in listed if "/" in name} - {"", ".."}):
+        for name in sorted(code_files(artifact.card.folder / top)):
+            if f"{top}/{name}" not in listed:
+                message = f"{quote(f'{top}/{name}')} has been added since the hashes were recorded."
+                yield finding(
+                    artifact.card.source, artifact.place("codebase"), "error", "wrong-hash", message
+                )
 
 
 def _having(card: Card, key: str) -> list[Node]:
@@ -51,6 +67,19 @@ def _check_code(node: Node, missing: Severity) -> Iterator[Finding]:
     absent = list(_check_location(node, "codeRepository", node.card.folder, missing))
     yield from absent
     if is_local(location) and not absent:
+        script = " ".join(node.texts("command")).split()[1:2]
+        is_script = (
+            script and script[0].endswith((".py", ".sh", ".R", ".jl")) and not node.has("revision")
+        )
+        if (
+            is_script
+            and not node.has("files")
+            and not os.path.exists(node.card.folder / location / script[0])
+        ):
+            message = f"The command's {quote(script[0])} is not in {quote(location)}."
+            yield finding(
+                node.card.source, node.place("command"), "warning", "missing-file", message
+            )
         for file in node.nodes("files"):
             yield from _check_location(file, "path", node.card.folder / location, missing)
 

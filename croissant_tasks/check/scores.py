@@ -33,6 +33,22 @@ def check_scores(card: Card) -> Iterator[Finding]:
         elif metric and metric.unit == "fraction" and not unit:
             unitless.append((float(number), node))
     yield from _mixed_scales(unitless)
+    for evaluation in graph.subjects(CR + "evaluationResults"):
+        seen = set()
+        for twin in graph.values(evaluation, CR + "evaluationResults"):
+            # Anything else that two results say, such as a description, tells them apart.
+            said = graph.nodes.get(str(twin), {})
+            about = frozenset((p, *values) for p, values in said.items() if p != CR + "value")
+            if about in seen and CR + "metric" in said:
+                node = Node(card, str(twin))
+                message = (
+                    f"This evaluation already has a result for {quote(node.text('metric'))}. "
+                    "Remove one, or say how they differ."
+                )
+                yield finding(
+                    card.source, node.place("metric"), "warning", "duplicate-result", message
+                )
+            seen.add(about)
 
 
 def _at_value(node: Node, code: str, message: str) -> Finding:

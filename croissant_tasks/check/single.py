@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..cards.card import Card
 from ..cards.source import BOM, read_text
 from ..errors import CardError, CroissantTasksError
-from . import files, order, scores
+from . import fields, files, order, scores
 from .facts import Facts, gather
 from .findings import Finding, Profile, from_error
 from .reading import empty_card, read_mended
@@ -59,6 +59,7 @@ def check_text(text: str, path: Path | None, options: Options) -> Checked:
             found += shaped
             found += scores.check_scores(card)
             found += scores.check_evaluators(card)
+            found += fields.check_fields(card)
             found += order.check_subtasks(card)
             found += order.check_stages(card)
         if not mended:

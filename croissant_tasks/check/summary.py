@@ -99,6 +99,9 @@ def _lines(card: Card, root: Node) -> Iterator[Line]:
         ("reference", _reference(ReferenceScore.read(n))) for n in root.nodes("referenceScore")
     )
     yield from (("subtasks", node.label) for node in root.nodes("subTask"))
+    for other in card.nodes("TaskSolution", "Contract"):
+        if other != root and any(site.parent is None for site in card.sites_of(other.id)):
+            yield "solution" if other.is_a("TaskSolution") else "contract", other.label
     several = len({result.evaluation for result in card.results}) > 1
     for result in card.results:
         part = f"{local_name(result.task or result.evaluation or '')}: " if several else ""

@@ -26,6 +26,12 @@ _KEYWORDS = (
     "@direction"
 ).split()
 _OWNERS = {CR: "Croissant", CT: "Croissant Tasks", SC: "schema.org"}
+_DATA_TYPES = {
+    "Text": ("str", "te"),
+    "Integer": ("int", "long"),
+    "Float": ("fl", "dou", "num"),
+    "Boolean": ("bool",),
+}
 _PREFIXED = re.compile(r"([A-Za-z][\w.-]*):(?!//)")
 SCHEMES = frozenset("urn doi mailto file data tag did ark info hdl swh arxiv git oci pkg".split())
 
@@ -46,12 +52,35 @@ def check_terms(sites: list[Site], repairs: Repairs, reported: set[str]) -> None
             pointer = (*site.pointer, key)
             edit = repairs.rename(pointer, slip.meant, slip.safe) if slip.meant else None
             _report(slip, Place(pointer, on_key=True), edit, repairs, reported)
+        if site.slot == CR + "field":
+            _check_data_type(site, repairs)
         written = site.data.get("@type")
         for index, name in enumerate(written if isinstance(written, list) else [written]):
             if name is not None and (wrong := _type_slip(site.context, name)):
                 at: Pointer = (*site.pointer, "@type", *([index] if name is not written else []))
                 edit = repairs.replace(at, wrong.meant, wrong.safe) if wrong.meant else None
                 _report(wrong, Place(at), edit, repairs, reported)
+
+
+def _check_data_type(site: Site, repairs: Repairs) -> None:
+    for key, value in site.data.items():
+        term = site.context.term(key)
+        name = value.get("@id") if isinstance(value, dict) else value if term.type else None
+        iri = (
+            site.context.term(name).iri
+            if term.iri == CR + "dataType" and isinstance(name, str)
+            else None
+        )
+        if iri and iri.startswith((SC, CR)) and not _is_defined(iri):
+            typed = local_name(iri).lower()
+            meant = next((t for t, starts in _DATA_TYPES.items() if typed.startswith(starts)), None)
+            hint = (
+                f'Did you mean "{site.context.key_for(SC + meant)}"?'
+                if meant
+                else "Use Text, Integer, Float or Boolean."
+            )
+            message = f"{quote(name)} is not a data type, so values would go unchecked. {hint}"
+            repairs.report(Place((*site.pointer, key)), "warning", "unknown-term", message)
 
 
 def _report(

@@ -31,7 +31,7 @@ _SHOWN_SAMPLES = 20
     "--train-rows", type=int, metavar="N", help="Train on the first N rows, and score the rest."
 )
 @click.option("--metric", metavar="M", help="By default accuracy, or rmse for a Float.")
-@click.option("--task", metavar="CARD", help="For a solution or contract: its problem.")
+@click.option("--task", metavar="CARD", help="Its problem; for a solution, also a contract.")
 @click.option(
     "--solution", metavar="CARD", help="For a contract: the solution that it claims a score for."
 )
@@ -75,13 +75,23 @@ def fmt(paths: tuple[str, ...], inline: bool, check: bool) -> None:
 
 @click.command()
 @click.argument("card")
+@click.option(
+    "--graph",
+    type=click.Choice(["mermaid", "svg"]),
+    is_flag=False,
+    flag_value="mermaid",
+    help="Draw its plan instead.",
+)
 @format_option()
 @catalog_option
-def show(card: str, format_: str, catalog: str | None) -> None:
+def show(card: str, graph: str | None, format_: str, catalog: str | None) -> None:
     """Summarise a card.
 
     Example: ct show wine-qda
     """
+    if graph:
+        click.echo(api.draw_plan(card, graph, catalog=catalog))
+        return
     summary = api.summarise(card, catalog=catalog)
     if format_ == "json":
         say_json(summary)

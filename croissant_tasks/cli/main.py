@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from . import authoring, catalog, checking, running, scoring
+from . import authoring, catalog, checking, pipelines, running, scoring
 from .shell import Commands, version_option
 
 _JOBS: dict[str, list[click.Command]] = {
@@ -17,6 +17,7 @@ _JOBS: dict[str, list[click.Command]] = {
         authoring.freeze,
     ],
     "Run and judge": [running.reproduce, running.run, running.verify, scoring.score],
+    "Pipelines and artifacts": [pipelines.emit, pipelines.step, pipelines.refine, pipelines.ablate],
     "Share": [running.keygen, running.sign, running.export, catalog.catalog],
 }
 

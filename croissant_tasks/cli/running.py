@@ -23,30 +23,37 @@ _MEANINGS = {
 }
 
 
+secret_option = click.option(
+    "--secret",
+    "secrets",
+    multiple=True,
+    metavar="NAME",
+    help="Grant a variable that a stage asks for.",
+)
+isolate_option = click.option(
+    "--isolate/--no-isolate", default=None, help="Demand or decline bubblewrap."
+)
+
+
 def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(
         [
-            click.argument("card"),
             click.option(
                 "--out", required=True, metavar="DIR", help="The run's folder: new or empty."
             ),
             click.option(
                 "--solution", metavar="CARD", help="Run this solution, not the contract's own."
             ),
+            click.option("--subtask", metavar="NAME", help="Run this subtask of a problem."),
+            click.option(
+                "--environment", metavar="DIR", help="A virtual environment for the stages."
+            ),
             click.option(
                 "--seed", type=click.IntRange(0), help="CT_SEED; by default the contract's, or 0."
             ),
             click.option("--resume", is_flag=True, help="Continue an unfinished run."),
-            click.option(
-                "--secret",
-                "secrets",
-                multiple=True,
-                metavar="NAME",
-                help="Grant a variable that a stage asks for.",
-            ),
-            click.option(
-                "--isolate/--no-isolate", default=None, help="Demand or decline bubblewrap."
-            ),
+            secret_option,
+            isolate_option,
             format_option(),
             catalog_option,
         ]
@@ -56,10 +63,27 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command()
+@click.argument("cards", nargs=-1, required=True, metavar="CARD...")
 @_run_options
+@click.option(
+    "--on",
+    type=click.Choice(["local", "snakemake", "cwl", "slurm"]),
+    default="local",
+    help="The engine.",
+)
+@click.option(
+    "--engine-arg",
+    "engine_arguments",
+    multiple=True,
+    metavar="WORD",
+    help="Passed on to the engine.",
+)
 @click.option("--smoke", is_flag=True, help="A quick trial on 20 records, which never counts.")
 @click.option(
-    "--repeat", type=click.IntRange(1), metavar="N", help="Run N seeds, into DIR/seed-0 and on."
+    "--repeat",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Run N seeds, into DIR/seed-0 and on.",
 )
 @click.option(
     "--fill-reference", is_flag=True, help="With --repeat, write the scores into the contract."
@@ -67,58 +91,69 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--outputs", metavar="PATH", help="Run nothing: bring in outputs that were made elsewhere."
 )
-def run(
-    card: str,
-    out: str,
-    format_: str,
-    repeat: int | None,
-    fill_reference: bool,
-    outputs: str | None,
-    **options: Any,
-) -> None:
-    """Run a contract, and keep the evidence.
+def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
+    """Run contracts, and keep the evidence.
 
-    Example: ct run wine-qda --out runs/qda
+    Example: ct run wine-qda wine-lda --out runs --on snakemake
     """
-    if fill_reference and not repeat:
+    repeat, fill, outputs, on, extra = (
+        options.pop(name)
+        for name in ("repeat", "fill_reference", "outputs", "on", "engine_arguments")
+    )
+    as_workflow = on != "local" or len(cards) > 1
+    if fill and not repeat:
         raise click.UsageError("--fill-reference goes with --repeat.")
-    if outputs and (repeat or options["smoke"] or options["resume"]):
+    if outputs and (repeat or options["smoke"] or options["resume"] or options["subtask"]):
+        raise click.UsageError("--outputs takes no --repeat, --smoke, --resume or --subtask.")
+    if as_workflow and (fill or outputs or options["environment"]):
         raise click.UsageError(
-            "--outputs runs nothing, so it takes no --repeat, --smoke or --resume."
+            "--fill-reference, --outputs and --environment take one card, and no --on."
         )
-    if outputs:
-        runs = [
-            api.adopt(
-                card,
-                outputs,
-                out,
-                solution=options["solution"],
-                catalog=options["catalog"],
-                progress=note,
-            )
-        ]
+    refused: dict[str, str] = {}
+    if as_workflow:
+        first = options.pop("seed")
+        seeds = (
+            [] if first is None and not repeat else range(first or 0, (first or 0) + (repeat or 1))
+        )
+        del options["resume"], options["environment"]
+        batch = api.run_many(
+            cards, out, on=on, seeds=seeds, engine_arguments=extra, progress=note, **options
+        )
+        runs, refused = list(batch.runs), batch.refused
+    elif outputs:
+        known = {name: options[name] for name in ("solution", "catalog")}
+        runs = [api.adopt(cards[0], outputs, out, progress=note, **known)]
     elif repeat:
         runs = list(
-            api.repeat(card, out, repeat, fill_reference=fill_reference, progress=note, **options)
+            api.repeat(cards[0], out, repeat, fill_reference=fill, progress=note, **options)
         )
     else:
-        runs = [api.run(card, out, progress=note, **options)]
+        runs = [api.run(cards[0], out, progress=note, **options)]
     if format_ == "json":
-        say_json({"runs": [done.to_dict() for done in runs]} if repeat else runs[0].to_dict())
-    for done in runs if format_ == "text" else ():
-        absent = (
-            f" ({done.score.missing} predictions missing)"
-            if done.score and done.score.missing
-            else ""
-        )
-        trial = " (a smoke run, which never counts)" if done.smoke else ""
-        say(f"{done.folder}: {done.score or done.reason}{absent}{trial}")
-    if fill_reference:
-        note(f"Wrote the {len(runs)} scores into {card} as its reference.")
-    sys.exit(0 if all(done.status == "finished" for done in runs) else 1)
+        many = {"runs": [done.to_dict() for done in runs], "refused": refused}
+        say_json(many if repeat or len(cards) > 1 else runs[0].to_dict())
+    else:
+        for line in [
+            *map(outcome, runs),
+            *(f"{folder}: not started: {why}" for folder, why in refused.items()),
+        ]:
+            say(line)
+    if fill:
+        note(f"Wrote the {len(runs)} scores into {cards[0]} as its reference.")
+    statuses = {done.status for done in runs}
+    sys.exit(2 if "unfinished" in statuses else 1 if refused or "failed" in statuses else 0)
+
+
+def outcome(done: api.Run) -> str:
+    absent = (
+        f" ({done.score.missing} predictions missing)" if done.score and done.score.missing else ""
+    )
+    trial = " (a smoke run, which never counts)" if done.smoke else ""
+    return f"{done.folder}: {done.score or done.reason or 'unfinished'}{absent}{trial}"
 
 
 @click.command()
+@click.argument("card")
 @_run_options
 def reproduce(card: str, out: str, format_: str, **options: Any) -> None:
     """Check, run and verify a contract; and record the run, if a catalog is named.

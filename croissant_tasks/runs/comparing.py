@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..cards.card import read_card
-from ..cards.difference import Difference, differences
+from ..cards.difference import Difference, between_cards, differences
 from ..cards.finder import RUN_FILE, CardLike, CatalogPath, Finder
-from ..cards.node import Node
 from ..errors import CroissantTasksError, InputError
 
 if TYPE_CHECKING:
@@ -51,38 +50,7 @@ def diff(before: CardLike, after: CardLike, *, catalog: CatalogPath = None) -> C
         with opened(runs[0]) as one, opened(runs[1]) as other:
             return Comparison(tuple(_between_runs(load_run(one), load_run(other))))
     finder = Finder(catalog)
-    old, new = finder.open(before), finder.open(after)
-    found = list(differences(old.root, new.root))
-    tops = [
-        {s.id for s in card.sites if s.parent is None and s.id in card.graph.nodes}
-        for card in (old, new)
-    ]
-    anonymous = [
-        sorted(n for n in top if n.startswith("_:") and n != card.root.id)
-        for top, card in zip(tops, (old, new), strict=True)
-    ]
-    pairs = [
-        (n, n)
-        for n in sorted((tops[0] | tops[1]) - {old.root.id, new.root.id})
-        if not n.startswith("_:")
-    ]
-    width = max(map(len, anonymous))
-    pairs += zip(*(side + ["_:"] * (width - len(side)) for side in anonymous), strict=True)
-    for one_id, other_id in pairs:
-        sides = Node(old, one_id), Node(new, other_id)
-        name = sides[1].label or sides[0].label
-        found += [
-            d._replace(where=f"[{name}].{d.where}") for d in differences(*sides, nested=False)
-        ]
-    # A node that the root also reaches would otherwise be reported twice.
-    unique = {
-        (d.where.rpartition(".")[2], d.before, d.after) if d.where[0] == "[" else d: d
-        for d in found
-    }
-    reached = {(d.where.rpartition(".")[2], d.before, d.after) for d in found if d.where[0] != "["}
-    return Comparison(
-        tuple(d for key, d in unique.items() if d.where[0] != "[" or key not in reached)
-    )
+    return Comparison(tuple(between_cards(finder.open(before), finder.open(after))))
 
 
 def _changed(topic: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Difference]:

@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from typing import Any
 from .. import __version__
 from ..cards.hashing import text_hash, tree_hash
 from ..cards.views import Budget
-from ..errors import InputError
+from ..errors import CroissantTasksError, InputError
 
 Progress = Callable[[str], None]
 
@@ -33,6 +32,12 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CT_CP
 class Environment:
     prefix: Path
 
+    @classmethod
+    def at(cls, folder: Path) -> Environment:
+        if not (folder / "pyvenv.cfg").is_file():
+            raise CroissantTasksError(f"{folder} is not a virtual environment.")
+        return cls(folder.resolve())
+
     @property
     def is_ours(self) -> bool:
         return self.prefix == Path(sys.prefix)
@@ -40,20 +45,17 @@ class Environment:
     @property
     def folders(self) -> list[Path]:
         """All that the interpreter needs to start."""
-        program = Path(sys.executable)
-        # A virtual environment may reach its interpreter through a link that names another folder.
-        linked = (
-            (program.parent / program.readlink()).parent.parent
-            if program.is_symlink()
-            else self.prefix
-        )
+        program = Path(sys.executable) if self.is_ours else self.prefix / "bin" / "python"
         found = [
             self.prefix,
             self.prefix.resolve(),
             Path(sys.base_prefix),
             program.resolve().parents[1],
-            linked,
         ]
+        # An environment reaches its interpreter through links, which may pass through other ones.
+        while program.is_symlink():
+            program = program.parent / program.readlink()
+            found.append(program.parent.parent)
         if self.is_ours:
             found += [
                 Path(entry)
@@ -66,15 +68,17 @@ class Environment:
         """The machine and packages, without anything that names the user or host."""
         import psutil
 
-        site = sysconfig.get_path("purelib", "venv", {"base": str(self.prefix)})
-        found = distributions() if self.is_ours else distributions(path=[site])
+        sites = [str(path) for path in self.prefix.glob("lib/python*/site-packages")]
+        found = distributions() if self.is_ours else distributions(path=sites)
+        settings = "" if self.is_ours else (self.prefix / "pyvenv.cfg").read_text("utf-8")
+        python = re.search(r"^version\w* = (\S+)", settings, re.MULTILINE)
         return {
             "system": f"{platform.system()} {platform.release()} {platform.machine()}",
             "cpus": os.cpu_count(),
             "memory": psutil.virtual_memory().total,
-            "python": platform.python_version(),
+            "python": python[1] if python else platform.python_version(),
             "runner": __version__,
-            "environment": "the runner's own" if self.is_ours else "built from requirements",
+            "environment": "the runner's own" if self.is_ours else "one of its own",
             "packages": dict(sorted({d.name.lower(): d.version for d in found if d.name}.items())),
         }
 

@@ -12,7 +12,7 @@ from ..cards.finder import CardLike, CatalogPath, Finder
 from ..cards.views import Contract
 from ..check.checker import check_cards, open_checked
 from ..check.findings import CheckFailed, Finding, Report
-from ..errors import CroissantTasksError
+from ..errors import CroissantTasksError, InputError
 from ..pipelines.plan import plan
 from ..scoring.evaluating import check_parameters
 
@@ -74,8 +74,11 @@ def freeze(
     notes = []
     view = Contract.read(contract.root)
     assert view.evaluator is not None
-    check_parameters(view.evaluator)
-    plan(view)
+    try:
+        check_parameters(view.evaluator)
+        plan(view)
+    except InputError as error:
+        raise draft.root.error(str(error), "evaluator") from None
     if view.reference is None:
         notes.append("There is no referenceScore, so runs can be verified but never reproduced.")
     public = None

@@ -106,6 +106,7 @@ def judge(contract: Contract, plan: Plan, run: Run, seen: Observed) -> dict[str,
 
 
 def _failing(faults: list[str]) -> Axis:
+    faults = list(dict.fromkeys(faults))
     more = f"; and {len(faults) - 3} more" if len(faults) > 3 else ""
     return Axis("fail", "; ".join(faults[:3]) + more)
 

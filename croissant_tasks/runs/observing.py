@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import tempfile
@@ -18,7 +19,7 @@ from ..scoring.columns import Column, label, parsed
 from ..scoring.evaluating import Score, evaluate, read_for
 from ..scoring.joining import nulls
 from ..scoring.tables import Table
-from .evidence import EVALUATOR, OUTPUTS, TRUTH, Run, load_run
+from .evidence import CODE, EVALUATOR, INPUTS, OUTPUTS, TRUTH, Run, load_run
 
 _INTEGERS = re.compile(r"integer|long|u?int\d*")
 _FLOATS = re.compile(r"float\d*|double|decimal|number")
@@ -46,6 +47,19 @@ def damaged_files(run: Run) -> dict[str, str]:
         for name, digest in run.files.items()
     }
     return {name: fault for name, fault in faults.items() if fault}
+
+
+def unlisted_files(run: Run) -> list[str]:
+    """Files that someone has put among the evidence."""
+    folders = [run.folder / name for name in (CODE, EVALUATOR, INPUTS, OUTPUTS)]
+    paths = (
+        Path(top, name)
+        for f in folders
+        if not f.is_symlink()
+        for top, _, names in os.walk(f)
+        for name in names
+    )
+    return sorted({path.relative_to(run.folder).as_posix() for path in paths} - run.files.keys())
 
 
 def read_predictions(folder: Path, contract: Contract, plan: Plan) -> Table:

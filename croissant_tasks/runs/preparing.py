@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import tempfile
 import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from ..cards.card import Card
 from ..cards.code import take_code
 from ..cards.finder import CardLike, Finder, is_local
 from ..cards.freezing import pinned
-from ..cards.hashing import file_hash
+from ..cards.hashing import file_hash, tree_hash
 from ..cards.names import LOCAL_BASE
 from ..cards.node import Node
 from ..cards.records import Copies, ScopeReader
@@ -36,11 +37,10 @@ class Job:
     was_frozen: bool
 
 
-def frozen_contract(card: Card, finder: Finder) -> Card:
+def frozen_contract(card: Card, finder: Finder, subtask: str | None = None) -> Card:
     """A draft is pinned as it stands, so that every run has a fixed contract to be judged by."""
-    frozen = (
-        card if card.kind == "contract" and card.root.has("contentHash") else pinned(card, finder)
-    )
+    is_frozen = card.kind == "contract" and card.root.has("contentHash") and not subtask
+    frozen = card if is_frozen else pinned(card, finder, subtask=subtask)
     contract = Contract.read(frozen.root)
     if not (contract.id and contract.data_scope and contract.evaluator and contract.stages):
         raise frozen.root.error(
@@ -49,14 +49,18 @@ def frozen_contract(card: Card, finder: Finder) -> Card:
     return frozen
 
 
-def job_for(card: CardLike, solution: CardLike | None, finder: Finder) -> Job:
+def job_for(
+    card: CardLike, solution: CardLike | None, finder: Finder, subtask: str | None = None
+) -> Job:
     given, solution = contract_and_solution(card, solution, finder)
-    frozen = frozen_contract(given, finder)
+    frozen = frozen_contract(given, finder, subtask)
     contract = Contract.read(frozen.root)
     other = None if solution is None else open_checked(solution, finder)
     if other is not None and other.kind != "solution":
         raise CroissantTasksError(f"{other.source.path} is a {other.kind} card, not a solution.")
     if other is None or (other.id and other.id == contract.solution):
+        if other is not None:
+            _require_pinned(other, contract)
         code, steps = frozen.root.node("implementation"), plan(contract)
         written = frozen.root.node("solution")
         named = finder.resolve(written) if written else None
@@ -87,6 +91,21 @@ def job_for(card: CardLike, solution: CardLike | None, finder: Finder) -> Job:
         requirements=code.text("requirements") if code else None,
     )
     return Job(frozen, contract, steps, system, code, frozen is given)
+
+
+def _require_pinned(solution: Card, contract: Contract) -> None:
+    """A card with the id of the contract's solution must be that solution."""
+    view, pins = Solution.read(solution.root), contract.implementation
+    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+        files = [
+            take_code(code, Path(scratch)).files for code in solution.root.nodes("implementation")
+        ]
+    same_code = pins and files and tree_hash(files[0]) == (pins.tree_hash or tree_hash(pins.files))
+    if not same_code or plan(contract, view.implementation, view.stages) != plan(contract):
+        raise solution.root.error(
+            "This has the id of the contract's own solution, but other code or commands. "
+            'Give it an "@id" of its own.'
+        )
 
 
 def contract_and_solution(

@@ -5,22 +5,24 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from ..cards.code import take_code
 from ..cards.finder import RUN_FILE, VERDICT_FILE, CardLike, CatalogPath, Finder
 from ..cards.hashing import file_hash
-from ..cards.views import Contract
+from ..cards.views import Contract, Stage
 from ..errors import CroissantTasksError, InputError
 from ..pipelines.plan import Plan
 from . import sandbox
-from .environment import Progress, environment_for
+from .environment import Environment, Progress, environment_for
 from .evidence import CODE, EXTERNAL, LOGS, OUTPUTS, Run, load_run, now
 from .observing import damaged_files, score_outputs
 from .preparing import Job, claim_folder, job_for, prepare
-from .stages import log_file, run_stage
+from .stages import execute, log_file
 
 
 def silent(line: str) -> None:
@@ -32,11 +34,13 @@ def run(
     out: Path | str,
     *,
     solution: CardLike | None = None,
+    subtask: str | None = None,
     seed: int | None = None,
     smoke: bool = False,
     resume: bool = False,
     secrets: Iterable[str] = (),
     isolate: bool | None = None,
+    environment: Path | str | None = None,
     catalog: CatalogPath = None,
     progress: Progress = silent,
 ) -> Run:
@@ -44,37 +48,61 @@ def run(
 
     A stage that fails is recorded, not raised. `secrets` names the environment variables that the
     contract may have. `isolate` demands or declines bubblewrap; by default it is used if it works.
+    `environment` is a virtual environment for the stages, in place of the one that is declared.
     """
     finder, folder = Finder(catalog), Path(out)
-    job = job_for(card, solution, finder)
-    require_runnable(job, set(secrets))
+    job = job_for(card, solution, finder, subtask)
+    require_commands(job)
+    require_secrets(job.plan.stages, set(secrets))
+    given = Environment.at(Path(environment)) if environment else None
     isolated = use_isolation(isolate, progress)
-    if not job.was_frozen:
-        progress('The contract is not frozen, so it is pinned as it stands now. See "ct freeze".')
     resuming = resume and (folder / RUN_FILE).exists()
     with occupied(folder, resuming):
-        if resuming:
-            current = resumed(job, folder, progress)
-        else:
-            progress("Checking the data and code")
-            chosen = (job.contract.seed or 0) if seed is None else seed
-            current = prepare(
-                job, folder, finder, engine="local", seed=chosen, smoke=smoke, with_code=True
-            )
-            current.save()
+        current = begun(
+            job, folder, finder, resuming, engine="local", seed=seed, smoke=smoke, progress=progress
+        )
         while current.status == "unfinished":
-            current = advance(current, job.contract, job.plan, isolated, progress)
+            current = advance(current, job.contract, job.plan, isolated, progress, given)
     return current
 
 
-def require_runnable(job: Job, granted: set[str]) -> None:
+def begun(
+    job: Job,
+    folder: Path,
+    finder: Finder,
+    resuming: bool,
+    *,
+    engine: str,
+    seed: int | None,
+    smoke: bool,
+    progress: Progress,
+) -> Run:
+    if not job.was_frozen:
+        progress('The contract is not frozen, so it is pinned as it stands now. See "ct freeze".')
+    if resuming:
+        current = resumed(job, folder, seed, smoke, progress)
+    else:
+        progress("Checking the data and code")
+        chosen = (job.contract.seed or 0) if seed is None else seed
+        current = prepare(
+            job, folder, finder, engine=engine, seed=chosen, smoke=smoke, with_code=True
+        )
+    if current.status == "unfinished":
+        current.save()
+    return current
+
+
+def require_commands(job: Job) -> None:
     for stage in job.plan.stages:
         if job.code is None or not stage.command:
             raise CroissantTasksError(
                 f'Nothing says how to run the stage "{stage.name}". Name a solution (--solution) '
-                "whose "
-                'implementation has a "codeRepository" and a "command".'
+                'whose implementation has a "codeRepository" and a "command".'
             )
+
+
+def require_secrets(stages: Iterable[Stage], granted: set[str]) -> None:
+    for stage in stages:
         for name in stage.secrets:
             if name not in granted:
                 raise CroissantTasksError(
@@ -115,7 +143,12 @@ def occupied(folder: Path, exists: bool) -> Iterator[None]:
 
 
 def advance(
-    current: Run, contract: Contract, plan: Plan, isolated: bool, progress: Progress
+    current: Run,
+    contract: Contract,
+    plan: Plan,
+    isolated: bool,
+    progress: Progress,
+    given: Environment | None = None,
 ) -> Run:
     """Runs the next stage or, after the last, the evaluator."""
     number = len(current.stages)
@@ -124,12 +157,12 @@ def advance(
     else:
         stage = plan.stages[number]
         code = current.folder / CODE
-        environment = environment_for(
+        environment = given or environment_for(
             current.system.requirements, code, current.under(CODE), progress
         )
         progress(f"Stage {number + 1} of {len(plan.stages)}: {stage.name}")
         current = replace(current, platform=current.platform or environment.describe())
-        current, failure = run_stage(
+        current, failure = execute(
             current, contract, stage, environment, isolate=isolated, progress=progress
         )
         if failure:
@@ -148,11 +181,15 @@ def _scored(current: Run, contract: Contract, plan: Plan, progress: Progress) ->
     return replace(current, status="finished", score=score, ended_at=now())
 
 
-def resumed(job: Job, folder: Path, progress: Progress) -> Run:
+def resumed(job: Job, folder: Path, seed: int | None, smoke: bool, progress: Progress) -> Run:
     """The run cut back to the stages that succeeded and whose files still have their hashes."""
     earlier = load_run(folder)
     if (earlier.contract_hash, earlier.system.id) != (job.card.hash, job.system.id):
         raise CroissantTasksError(f"{folder} is a run of another contract or solution.")
+    if seed not in (None, earlier.seed) or smoke != earlier.smoke or not _same_code(job, earlier):
+        raise CroissantTasksError(
+            f"{folder} is a run with another seed or other code. Name another folder."
+        )
     if earlier.status == "failed":
         # Trying again in place would hide a failed attempt from the record and from the budget.
         raise CroissantTasksError(
@@ -180,6 +217,13 @@ def resumed(job: Job, folder: Path, progress: Progress) -> Run:
         )
     (folder / VERDICT_FILE).unlink(missing_ok=True)
     return replace(earlier, stages=tuple(kept), files=files)
+
+
+def _same_code(job: Job, earlier: Run) -> bool:
+    if job.code is None or job.system.stages != earlier.system.stages:
+        return False
+    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+        return take_code(job.code, Path(scratch)).files == earlier.under(CODE)
 
 
 def adopt(

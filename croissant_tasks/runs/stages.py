@@ -30,7 +30,7 @@ def log_file(number: int, stage: Stage) -> str:
     return f"{LOGS}{number + 1}-{safe_name(stage.name)}.log"
 
 
-def run_stage(
+def execute(
     run: Run,
     contract: Contract,
     stage: Stage,

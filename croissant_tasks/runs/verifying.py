@@ -21,7 +21,14 @@ from ..pipelines.plan import Plan, plan
 from . import archives
 from .evidence import CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, result_of, run_card
 from .judging import Observed, Verdict, is_pinned_code, judge, pinned_data, unreadable
-from .observing import check_schema, damaged_files, fault_of, read_predictions, score_outputs
+from .observing import (
+    check_schema,
+    damaged_files,
+    fault_of,
+    read_predictions,
+    score_outputs,
+    unlisted_files,
+)
 from .preparing import frozen_contract
 
 Trust = Literal["named", "catalog", "run"]
@@ -110,6 +117,10 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) 
     seen = Observed(damaged_files(run), tuple(faults), signer)
     seen = _replayed(run, contract, steps, seen, trust)
     notes = list(seen.replayed.notes) if seen.replayed else []
+    if strays := unlisted_files(run):
+        notes.append(
+            f"{len(strays)} files here are no part of the run, and were ignored, such as {strays[0]}."
+        )
     if trust == "run":
         notes.append(
             "No contract was named and the catalog has none of this id, so the run was judged by "

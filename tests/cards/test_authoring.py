@@ -92,3 +92,12 @@ def test_the_editor_schema_takes_our_cards_and_catches_slips():
         card = ct.load_card("wine-qda").to_dict()
         card[part][key] = value
         assert not validator.is_valid(card)
+
+
+def test_diff_sees_into_nodes_with_ids_of_their_own(tmp_path):
+    changed = evaluation()
+    changed["@graph"][1]["cr:output"]["sc:name"] = "Answers"
+    found = ct.diff(
+        write(tmp_path / "a.jsonld", evaluation()), write(tmp_path / "b.jsonld", changed)
+    )
+    assert list(map(str, found.differences)) == ['[bayes].output.name: "Guesses" → "Answers"']

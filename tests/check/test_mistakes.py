@@ -225,3 +225,43 @@ def test_many_fixes_are_made_in_one_go(tmp_path):
     path = write(tmp_path / "c.jsonld", broken)
     assert ct.check_cards(path, fix=True).findings == ()
     assert path.read_text() == UPSTREAM
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "words"),
+    [
+        ('"size"', '"Size"', "unknown-field", '"size"'),
+        ('"items"', '"item"', "unknown-field", '"items"'),
+        ('"unit": "fraction"', '"predictionField": "pred"', "unknown-field", '"prediction"'),
+        ('"name": "prediction"', '"name": "id"', "bad-value", "already a field"),
+        ('"name": "sizes"', '"url": "htps://lab.example/"', "bad-iri", "https://"),
+        (
+            '"name": "sizes"',
+            '"evaluation": {"@type": "EvaluationSpec", "expectedMetric": "f1, mcc"}',
+            "bad-value",
+            "list",
+        ),
+        (
+            '"name": "sizes"',
+            '"input": {"@type": "InputSpec", "schema": {"@type": "RecordSet", "field": '
+            '{"@type": "Field", "name": "x", "dataType": "int"}}}',
+            "unknown-term",
+            '"Integer"',
+        ),
+    ],
+)
+def test_a_name_that_the_data_or_schema_lacks(project, old, new, code, words):
+    found = only_finding(project.problem, project.problem.read_text(), old, new)
+    assert (found.code, words in found.message) == (code, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [("python predikt.py", "is not in"), ("python predict.py > p.csv", "No shell")],
+)
+def test_a_command_that_would_not_work(project, command, words):
+    path = project.contract(
+        implementation={"@type": "SoftwareSourceCode", "codeRepository": "code", "command": command}
+    )
+    (found,) = ct.check_cards(path).findings
+    assert words in found.message

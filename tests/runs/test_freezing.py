@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import LAB, PREDICT, code, edit, needs_program, statuses, write
+from projects import CONTEXT, LAB, PREDICT, code, edit, needs_program, statuses, write
 
 import croissant_tasks as ct
 
@@ -107,6 +107,13 @@ def test_a_contract_in_prefixed_keys_can_be_frozen(project):
             '"avg"',
         ),
         ({"stages": [{"name": "train", "delivers": "model.bin"}]}, "which file is scored"),
+        (
+            {
+                "dataScope": {"dataset": "data.json", "rows": "2:"},
+                "trainingData": {"name": "t", "dataset": "data.json", "rows": "0:3"},
+            },
+            "truth away",
+        ),
         ({"evaluater": {}}, "Did you mean"),
         ({"mood": "fine"}, "mood"),
     ],
@@ -172,3 +179,31 @@ def test_a_hidden_reference_can_only_be_compared_by_its_holder(project):
     assert statuses(project.verdict()) == ("reproduced", {})
     edit(project.path, lambda card: card.update(salt="0" * 64))
     assert project.verdict().verdict == "invalid"
+
+
+def test_a_contract_whose_solution_lies_elsewhere_can_be_amended(project):
+    solution = {
+        "@context": CONTEXT,
+        "@id": LAB + "s",
+        "@type": "TaskSolution",
+        "isBasedOn": LAB + "sizes",
+    }
+    write(project.folder / "code/s.jsonld", solution | {"implementation": code(".")})
+    path = project.frozen(implementation=None, solution="code/s.jsonld")
+    assert (
+        ct.freeze(path, project.folder / "v2.jsonld", amend="A test.").contract.id
+        == LAB + "claim-v2"
+    )
+    other = project.solution("other", PREDICT + "# not the same", **{"@id": LAB + "s"})
+    with pytest.raises(ct.CardError, match="other code"):
+        ct.run(path, project.out, solution=other)
+
+
+def test_hiding_changes_nothing_for_a_catalog_and_gives_implementers_a_start(project, tmp_path):
+    catalog = ct.Catalog(tmp_path / "catalog")
+    catalog.add(project.frozen())
+    public = ct.freeze(project.path, hide_reference=True).hidden.path
+    assert catalog.add(project.path).added == ()
+    solution = ct.new_card("solution", project.folder / "code/mine.jsonld", task=public)
+    ct.run(public, project.out, solution=solution)
+    assert project.verdict().verdict == "reproduced"

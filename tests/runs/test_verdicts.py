@@ -346,3 +346,8 @@ def test_diff_says_why_two_runs_differ(project, run):
         "samples: d (truth small)": ("big", "small (right)"),
     }
     assert ct.diff(run, run).same
+
+
+def test_a_file_put_among_the_evidence_is_pointed_out(run, judged):
+    write(run / "code/json.py", "")
+    assert "code/json.py" in judged().notes[0]

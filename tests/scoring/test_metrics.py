@@ -42,6 +42,7 @@ CASES = [
     ("exact_match", {}, ["The Cat.", "4"], ["cat", 4.0], 1 / 2),
     ("exact_match", {"normalize": "squad"}, ["The Cat.", ["x", "y"]], ["cat", "Y"], 1),
     ("exact_match", {}, [["a", "b"], ["a", "a"]], [["b", "a"], ["a"]], 1 / 2),
+    ("exact_match", {}, ["3.10", "[1, 2]", "4"], ["3.1", "[2, 1]", "4.0"], 1 / 3),
     ("token_f1", {}, ["the red big ball"], ["A red ball!"], 4 / 5),
     ("set_f1", {}, [["a", "a", "b"], ["c"]], [["a"], ["c", "d"]], 4 / 6),
     ("multiset_f1", {}, [["a", "a", "b"], ["c"]], [["a"], ["c", "d"]], 4 / 7),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +41,7 @@ def encode(
         )
     values = column.values
     if not set(map(type, values)) <= {str, int, type(None)}:
-        values = [None if value is None else label(value) for value in values]
+        values = [v if v is None or type(v) is str else label(v) for v in values]
     distinct = {value: index for index, value in enumerate(dict.fromkeys(values))}
     labels = [None if value is None else normalise(label(value)) for value in distinct]
     return labels, np.fromiter(map(distinct.__getitem__, values), np.intp, len(values))
@@ -50,6 +51,10 @@ def _classes(rows: Rows, normalize: Any = ()) -> Classes:
     normalise = normaliser(normalize)
     true, true_rows = encode(rows.truth, normalise)
     given, given_rows = encode(rows.prediction, normalise)
+    if merged := [name for name, count in Counter(true).items() if count > 1 and not normalize]:
+        rows.notes.append(
+            f"The truth spells {quote(merged[0])} in several ways, which count as one class."
+        )
     known, offered = set(true), set(given) - {None}
     if (known | offered) <= {*_AS_BOOLEAN, *_AS_BOOLEAN.values()} and not known & offered:
         true, given = ([_AS_BOOLEAN.get(n or "", n) for n in side] for side in (true, given))

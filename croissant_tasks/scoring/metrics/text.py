@@ -42,19 +42,23 @@ def matcher(normalize: Any) -> Callable[[Any, Any], bool]:
     normalise = normaliser(normalize)
 
     def same(one: Any, other: Any) -> bool:
+        """4.0 is 4, but as text 3.10 is not 3.1."""
+        respelt = label(one) == label(other) and _text(one).strip() != _text(other).strip()
+        both_text = isinstance(one, str) and isinstance(other, str)
         equal_texts = normalise(_text(one)) == normalise(_text(other))
-        return equal_texts or (
-            label(one) == label(other) and _text(one).strip() != _text(other).strip()
-        )
+        return equal_texts or (respelt and not (both_text and "." in label(one)))
 
     def matches(truth: Any, predicted: Any) -> bool:
-        truth, predicted = _listed(truth), _listed(predicted)
-        if isinstance(truth, list) and isinstance(predicted, list):
-            return Counter(map(normalise, map(_text, truth))) == Counter(
-                map(normalise, map(_text, predicted))
-            )
-        answers = truth if isinstance(truth, list) else [truth]
-        return predicted is not None and any(same(answer, predicted) for answer in answers)
+        listed = _listed(truth), _listed(predicted)
+        if not all(isinstance(side, list) for side in listed):
+            answers = listed[0] if isinstance(listed[0], list) else [truth]
+            return predicted is not None and any(same(answer, predicted) for answer in answers)
+        if isinstance(truth, str) and isinstance(predicted, str):
+            return same(
+                truth, predicted
+            )  # Text that only looks like a list, such as a program's output.
+        true, given = (Counter(map(normalise, map(_text, side))) for side in listed)
+        return true == given
 
     return matches
 

@@ -5,15 +5,15 @@ import os
 import sys
 from pathlib import Path
 
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn import discriminant_analysis
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 CLASSIFIERS = {
-    "qda": QuadraticDiscriminantAnalysis(),
-    "lda": LinearDiscriminantAnalysis(),
+    "qda": discriminant_analysis.QuadraticDiscriminantAnalysis(),
+    "lda": discriminant_analysis.LinearDiscriminantAnalysis(),
     "1nn": make_pipeline(StandardScaler(), KNeighborsClassifier(n_neighbors=1)),
 }
 

@@ -1,0 +1,108 @@
+"""Turns a card into a folder that holds all that it needs to run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..cards.attachments import Attachments
+from ..cards.finder import CardLike, CatalogPath, Finder
+from ..check.checker import open_checked
+from ..errors import CroissantTasksError
+from . import method, vendoring
+from .folders import CARDS, with_attachments, write_keeping_edits
+from .outline import outline
+from .rendering import render, slug
+from .resources import resources
+from .targets import ENGINES, TARGETS
+
+
+@dataclass(frozen=True)
+class Emitted:
+    """`kept` are files that someone has edited; `gaps` say what to add before it can run."""
+
+    folder: Path
+    files: tuple[str, ...]
+    kept: tuple[str, ...]
+    gaps: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "folder": str(self.folder),
+            **{k: list(getattr(self, k)) for k in ("files", "kept", "gaps")},
+        }
+
+
+def emit(
+    card: CardLike,
+    out: Path | str,
+    *,
+    to: str = "python",
+    solution: CardLike | None = None,
+    seeds: Iterable[int] = (),
+    catalog: CatalogPath = None,
+) -> Emitted:
+    """Writes a python, snakemake or cwl pipeline. A card with no code gets a method to fill in."""
+    if to not in TARGETS:
+        raise CroissantTasksError(f'A pipeline is one of {", ".join(TARGETS)}, not "{to}".')
+    finder = Finder(catalog)
+    opened = open_checked(card, finder)
+    other = None if solution is None else open_checked(solution, finder)
+    found = outline(opened, other, finder)
+    if other and not (other.kind == "solution" and found.has_code):
+        raise other.root.error(
+            'A solution with an implementation that has a "codeRepository" is needed.'
+        )
+    attached = Attachments(opened, finder, by_id=True, code=other is None)
+    files = with_attachments(opened, attached)
+    gaps = [
+        *found.gaps,
+        *(
+            f"{path.name} is too large or is a git checkout: copy it under {CARDS} yourself."
+            for path in attached.left_behind
+        ),
+    ]
+    if other:
+        files |= method.copied(other, found, finder)
+    elif not found.has_code:
+        files |= method.skeleton(found, finder)
+        if len(found.plan.stages) > 1:
+            gaps.append(f'Give the other stages a "command" in {method.SOLUTION}.')
+    dataset = next(
+        (
+            n
+            for n, source in attached.files.items()
+            if found.dataset and source.samefile(found.dataset)
+        ),
+        None,
+    )
+    values = {
+        "target": to,
+        "name": opened.root.label,
+        "description": opened.root.text("description"),
+        "card": CARDS + attached.card,
+        "solution": method.SOLUTION if method.SOLUTION in files else None,
+        "skeleton": not found.has_code,
+        "dataset": dataset and CARDS + dataset,
+        "record_set": found.record_set,
+        "stages": found.plan.stages,
+        "secrets": sorted({name for stage in found.plan.stages for name in stage.secrets}),
+        "budget": found.budget,
+        "resources": resources(found.budget),
+        "seeds": list(seeds) or list(found.seeds),
+        "subtasks": {f"{n}_{slug(name)}": name for n, name in enumerate(found.subtasks, 1)}
+        or {"all": ""},
+        "gaps": gaps,
+        "wheel": vendoring.WHEEL,
+        "dependencies": vendoring.dependencies(),
+        "engine": ENGINES.get(to),
+    }
+    templates = {"README.md": "README.md", "requirements.txt": "requirements.txt", **TARGETS[to]}
+    files |= {name: render(template, **values) for name, template in templates.items()}
+    if dataset is None:
+        files.pop("data.py", None)
+    files[vendoring.WHEEL] = vendoring.wheel()
+    kept = write_keeping_edits(files, Path(out))
+    return Emitted(Path(out), tuple(sorted(files)), tuple(kept), tuple(gaps))

@@ -1,0 +1,235 @@
+"""Runs many contracts as one workflow: on this machine, or through Snakemake, cwltool or Slurm.
+
+Each run's folder is prepared here, so that bad input fails at once. The engine then drives the
+same steps as a local run, and so leaves the same evidence.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ..cards.card import read_card
+from ..cards.finder import RUN_FILE, CardLike, CatalogPath, Finder
+from ..cards.names import local_name
+from ..cards.views import Budget, Contract
+from ..errors import CroissantTasksError
+from ..pipelines.rendering import render
+from ..pipelines.resources import resources
+from .environment import Progress
+from .evidence import CONTRACT, Run, load_run, safe_name
+from .running import require_secrets, silent
+from .steps import finish_run, run_stage, start_run
+
+_MODULES = {
+    "local": "json",
+    "snakemake": "snakemake",
+    "cwl": "cwltool",
+    "slurm": "snakemake_executor_plugin_slurm",
+}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`refused` says, for each run that could not be started, why."""
+
+    runs: tuple[Run, ...]
+    refused: dict[str, str]
+
+    @property
+    def finished(self) -> bool:
+        return not self.refused and all(run.status == "finished" for run in self.runs)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"runs": [run.to_dict() for run in self.runs], "refused": self.refused}
+
+
+def run_many(
+    cards: Sequence[CardLike],
+    out: Path | str,
+    *,
+    on: str = "local",
+    seeds: Sequence[int] = (),
+    secrets: Iterable[str] = (),
+    isolate: bool | None = None,
+    engine_arguments: Sequence[str] = (),
+    catalog: CatalogPath = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Batch:
+    """Runs into `out`, or with several cards or seeds into `out/<name>/seed-N`.
+
+    One failure does not stop the rest. Called again, it does only what is missing; a failed run is
+    set aside as `<folder>.failed-N` and started afresh. `options` are those of `start_run`.
+    """
+    if on not in _MODULES:
+        raise CroissantTasksError(f'The engines are {", ".join(_MODULES)}, not "{on}".')
+    if not find_spec(_MODULES[on]):
+        raise CroissantTasksError(f'This needs the "{on}" extra of croissant-tasks.')
+    if on == "slurm" and not shutil.which("sbatch"):
+        raise CroissantTasksError("Slurm's sbatch is not on the PATH.")
+    granted, runs, refused = set(secrets), [], {}
+    places = _places(cards, Path(out), seeds, Finder(catalog))
+    for folder, (card, seed) in places.items():
+        try:
+            _set_aside_if_failed(folder, progress)
+            started = start_run(
+                card, folder, seed=seed, engine=on, catalog=catalog, progress=progress, **options
+            )
+            require_secrets(_contract(started).stages[len(started.stages) :], granted)
+            runs.append(started)
+        except CroissantTasksError as error:
+            if len(places) == 1:
+                raise
+            refused[str(folder)] = str(error)
+    pending = [run for run in runs if run.status == "unfinished"]
+    if on == "local":
+        for run in pending:
+            for stage in run.system.stages:
+                run_stage(
+                    run.folder, stage.name, secrets=granted, isolate=isolate, progress=progress
+                )
+            finish_run(run.folder, progress=progress)
+    elif pending:
+        flags = [word for name in sorted(granted) for word in ("--secret", name)]
+        flags += [] if isolate is None else ["--isolate" if isolate else "--no-isolate"]
+        _drive(
+            on,
+            {f"run{n}": _job(run, flags) for n, run in enumerate(pending)},
+            Path(out),
+            engine_arguments,
+            progress,
+        )
+    return Batch(tuple(load_run(run.folder) for run in runs), refused)
+
+
+def _places(
+    cards: Sequence[CardLike], out: Path, seeds: Sequence[int], finder: Finder
+) -> dict[Path, tuple[CardLike, int | None]]:
+    def name(card: CardLike) -> str:
+        return safe_name(
+            Path(
+                local_name(
+                    card
+                    if isinstance(card, str)
+                    else str(card if isinstance(card, Path) else card.id)
+                )
+            ).stem
+        )
+
+    folders = [out / name(card) for card in cards] if len(cards) > 1 else [out]
+    if len(set(folders)) < len(folders):
+        folders = [out / safe_name(local_name(finder.open(card).id or "")) for card in cards]
+    if len(set(folders)) != len(cards):
+        raise CroissantTasksError("Give one or more cards, with a different name each.")
+    return {
+        folder / f"seed-{seed}" if len(seeds) > 1 else folder: (card, seed)
+        for card, folder in zip(cards, folders, strict=True)
+        for seed in seeds or (None,)
+    }
+
+
+def _set_aside_if_failed(folder: Path, progress: Progress) -> None:
+    if (folder / RUN_FILE).exists() and load_run(folder).status == "failed":
+        here = Path(os.path.abspath(folder))
+        aside = next(
+            p for n in count(1) if not (p := here.with_name(f"{here.name}.failed-{n}")).exists()
+        )
+        here.rename(aside)
+        progress(f"The failed run is kept as {aside}")
+
+
+def _contract(run: Run) -> Contract:
+    return Contract.read(read_card(run.folder / CONTRACT).root)
+
+
+def _job(run: Run, flags: list[str]) -> dict[str, Any]:
+    """The commands that are left to run, and what to ask of a scheduler for them."""
+    step, folder = (
+        [sys.executable, "-P", "-m", "croissant_tasks", "step"],
+        str(run.folder.resolve()),
+    )
+    numbers = range(len(run.stages) + 1, len(run.system.stages) + 1)
+    budget = _contract(run).budget or Budget()
+    commands = [[*step, "stage", folder, str(number), *flags] for number in numbers]
+    return {
+        "commands": [*commands, [*step, "score", folder]],
+        "cpus": budget.cpus or 1,
+        **resources(budget),
+    }
+
+
+def _drive(
+    on: str, jobs: dict[str, Any], out: Path, extra: Sequence[str], progress: Progress
+) -> None:
+    # Beside the runs, since a cluster's nodes share that disk and not the temporary one.
+    with tempfile.TemporaryDirectory(prefix=".ct-engine-", dir=out.resolve().parent) as scratch:
+        folder = Path(scratch)
+        (folder / "jobs.json").write_text(json.dumps({"jobs": jobs}))
+        if on == "cwl":
+            (folder / "workflow.cwl").write_bytes(render("engine.cwl", __package__, jobs=jobs))
+            words = {
+                f"{n}_{i}": command
+                for n, job in jobs.items()
+                for i, command in enumerate(job["commands"])
+            }
+            (folder / "job.json").write_text(json.dumps(words))
+            command = [
+                "cwltool",
+                "--preserve-entire-environment",
+                "--on-error",
+                "continue",
+                "--disable-color",
+            ]
+            command += [*extra, "workflow.cwl", "job.json"]
+        else:
+            gpus = any("gpu" in job for job in jobs.values())
+            (folder / "Snakefile").write_bytes(render("engine.smk", __package__, gpus=gpus))
+            where = (
+                ["--executor", "slurm", "--jobs", "100", *_slurm_options()]
+                if on == "slurm"
+                else ["--cores", "all"]
+            )
+            command = ["snakemake", "--keep-going", "--nocolor", *where, *extra]
+        _follow([sys.executable, "-P", "-m", *command], folder, progress)
+
+
+def _slurm_options() -> list[str]:
+    """Snakemake asks sacct about its jobs, and would wait for ever on a cluster without accounting."""
+    accounts = (
+        shutil.which("sacct")
+        and not subprocess.run(["sacct", "-nX"], capture_output=True).returncode
+    )
+    options = ["--slurm-init-seconds-before-status-checks", "3", "--latency-wait", "30"]
+    return [*options, "--slurm-status-command", "sacct" if accounts else "squeue"]
+
+
+def _follow(command: list[str], folder: Path, progress: Progress) -> None:
+    """The engine's own exit status says little: each run's record says how far it came."""
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as engine:
+        try:
+            for line in engine.stdout or ():
+                if line.strip():
+                    progress(line.rstrip())
+        except BaseException:
+            engine.send_signal(signal.SIGINT)  # On this one, Snakemake cancels its jobs.
+            raise

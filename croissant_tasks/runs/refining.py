@@ -1,0 +1,301 @@
+"""Turns a verified run into what the next person needs: codebase, environment, launcher and guide."""
+
+from __future__ import annotations
+
+import difflib
+import math
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from ..cards import freezing, quantities
+from ..cards.attachments import Attachments
+from ..cards.card import Card, read_card
+from ..cards.code import take_code
+from ..cards.compacting import plain_copy
+from ..cards.finder import CardLike, CatalogPath, Finder
+from ..cards.hashing import file_hash
+from ..cards.records import dataset_of
+from ..cards.views import Contract
+from ..errors import CardError, CroissantTasksError, InputError
+from ..pipelines import vendoring
+from ..pipelines.folders import CARDS, Files, with_attachments, write_files
+from ..pipelines.method import solution_card
+from ..pipelines.plan import plan
+from ..pipelines.rendering import render
+from ..scoring.tolerance import stability
+from . import archives, locking
+from .environment import Progress
+from .evidence import CODE, CONTRACT, Run, load_run
+from .judging import VERIFIED, Verdict
+from .preparing import frozen_contract
+from .running import silent
+from .verifying import verify
+
+ARTIFACT = "artifact.jsonld"
+CODEBASE = "codebase/"
+ORIGINAL = "original/"
+# The files of each part, by how their paths start.
+PARTS = {
+    "codebase": CODEBASE,
+    "environment": "environment/",
+    "launcher": "run.sh",
+    "guide": "GUIDE.md",
+}
+
+_PLAIN_VERSION = re.compile(r"[\w.+!-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Refined:
+    """`proof` is the verdict of the artifact's own run, in a fresh folder and environment."""
+
+    folder: Path
+    proof: Verdict
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "folder": str(self.folder),
+            "proof": self.proof.to_dict(),
+            "notes": list(self.notes),
+        }
+
+
+def refine(
+    run: Path | str,
+    out: Path | str,
+    *,
+    contract: CardLike | None = None,
+    references: bool = True,
+    catalog: CatalogPath = None,
+    progress: Progress = silent,
+) -> Refined:
+    """Writes the artifact only once it has been proved. This runs the run's code, and installs packages."""
+    target, finder = Path(out), Finder(catalog)
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise CroissantTasksError(f"{target} is not empty. Name another folder.")
+    with (
+        archives.opened(Path(run)) as folder,
+        tempfile.TemporaryDirectory(prefix="ct-refine-") as scratch,
+    ):
+        verdict = verify(folder, contract=contract, catalog=catalog)
+        if verdict.verdict not in VERIFIED:
+            raise InputError(
+                f'{run} is {verdict.verdict}, and only a verified run is refined. See "ct verify".'
+            )
+        record = load_run(folder)
+        card = _contract_with_data(record, contract, finder)
+        notes = []
+        if not references and not card.root.has("salt"):
+            notes.append(
+                'To compare later runs with the hidden reference, "ct freeze --hide-reference" first.'
+            )
+        original = _original_code(card, Path(scratch, "original"))
+        if not references:
+            card = freezing.hidden(freezing.salted(card), card.path)
+        draft = Path(scratch, "artifact")
+        progress("Pinning the environment")
+        write_files(_files(record, card, verdict, original, finder), draft)
+        describe(draft, _head(record, card, references))
+        proof = _prove(shutil.copytree(draft, Path(scratch, "proof")), card, progress)
+        expected = verdict.verdict if references else "verified"
+        if proof.verdict != expected:
+            cause = next(
+                (f"{n}: {a.reason}" for n, a in proof.axes.items() if a.status == "fail"), ""
+            )
+            raise InputError(
+                f"The artifact's own run is {proof.verdict}, not {expected}, so it was not written. {cause}"
+            )
+        if (
+            proof.score
+            and verdict.score
+            and not math.isclose(proof.score.value, verdict.score.value)
+        ):
+            notes.append(
+                "With the same seed, the artifact's own run gave another score than the original."
+            )
+        shutil.copytree(draft, target, dirs_exist_ok=True)
+    return Refined(target, proof, tuple(notes))
+
+
+def _contract_with_data(record: Run, named: CardLike | None, finder: Finder) -> Card:
+    held = finder.by_id(record.contract)
+    card = (
+        finder.open(named) if named else held.card if held else read_card(record.folder / CONTRACT)
+    )
+    card = frozen_contract(card, finder)
+    try:
+        dataset_of(card.root.nodes("dataScope")[0], finder)
+    except CardError:
+        raise CroissantTasksError(
+            "The artifact needs the dataset. Name the contract that lies with it (--contract)."
+        ) from None
+    return card
+
+
+def _original_code(card: Card, folder: Path) -> dict[str, bytes] | None:
+    """The code that the contract pins, if it pins any and that is at hand."""
+    try:
+        names = [
+            name
+            for code in card.root.nodes("implementation")
+            for name in take_code(code, folder).files
+        ]
+    except CardError:
+        return None
+    return {name: (folder / name).read_bytes() for name in names} or None
+
+
+def _patch(before: dict[str, bytes], after: dict[str, bytes]) -> bytes:
+    lines: list[bytes] = []
+    for name in sorted(before.keys() | after.keys()):
+        old, new = before.get(name, b""), after.get(name, b"")
+        sides = [
+            f"{side}/{name}".encode() if name in files else b"/dev/null"
+            for side, files in (("a", before), ("b", after))
+        ]
+        if old != new and b"\0" in old + new:
+            lines.append(b"Binary files %s and %s differ\n" % tuple(sides))
+        else:
+            diff = difflib.diff_bytes(
+                difflib.unified_diff, old.splitlines(True), new.splitlines(True), sides[0], sides[1]
+            )
+            lines += [
+                line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+                for line in diff
+            ]
+    return b"".join(lines)
+
+
+def _files(
+    record: Run, card: Card, verdict: Verdict, original: dict[str, bytes] | None, finder: Finder
+) -> Files:
+    contract, system = Contract.read(card.root), record.system
+    public = Card.from_dict({k: v for k, v in card.to_dict().items() if k != "salt"}, card.path)
+    attached = Attachments(public, finder, by_id=True, code=False)
+    files = with_attachments(public, attached)
+    files |= {CODEBASE + name: record.folder / CODE / name for name in record.under(CODE)}
+    changes = original and _patch(
+        original, {n: (record.folder / CODE / n).read_bytes() for n in record.under(CODE)}
+    )
+    if original and changes:
+        files |= {
+            "changes.patch": changes,
+            **{ORIGINAL + name: text for name, text in original.items()},
+        }
+    claims = [card.id] if record.contract in system.reproduces else []
+    head = {
+        "@id": f"{record.id}#solution",
+        "name": system.name,
+        "isBasedOn": record.task,
+        "reproduces": claims,
+    }
+    files["solution.jsonld"] = solution_card(head, system.stages, {"codeRepository": CODEBASE[:-1]})
+
+    # The record is someone's text, and its names and versions go into files that are installed from.
+    versions, python = record.platform.get("packages", {}), str(record.platform.get("python"))
+    if not all(
+        _PLAIN_VERSION.fullmatch(str(word)) and str(word)[0] != "-"
+        for word in (*versions, *versions.values(), python)
+    ):
+        raise InputError("The run records a package whose name or version is not a plain one.")
+    minor = ".".join(python.split(".")[:2])
+    ours = {found.name.lower(): found.version for found in distributions() if found.name}
+    packages = locking.used_packages(record)
+    files["environment/requirements.txt"] = locking.lock(packages, versions, minor)
+    files["environment/runner.txt"] = locking.lock(vendoring.dependencies(), ours, minor)
+    files[vendoring.WHEEL] = vendoring.wheel()
+    dataset = dataset_of(card.root.nodes("dataScope")[0], finder)
+    values = {
+        "name": f"{system.name}: {card.root.label}",
+        "card": CARDS + attached.card,
+        "wheel": vendoring.WHEEL,
+        "python": minor,
+        "run": record,
+        "contract": contract,
+        "stages": [
+            (stage, done, shlex.join(done.command))
+            for stage, done in zip(plan(contract).stages, record.stages, strict=True)
+        ],
+        "secrets": sorted({name for stage in contract.stages for name in stage.secrets}),
+        "verdict": None if contract.reference and contract.reference.commitment else verdict,
+        "stability": contract.reference and stability(contract.reference),
+        "packages": {name: versions[name] for name in packages},
+        "dataset": dataset,
+        "left_behind": [path.name for path in attached.left_behind],
+        "changes": "changed" if changes else "same" if original else "unknown",
+        "reduced": card.root.nodes("reduced"),
+        "ambiguities": card.root.nodes("ambiguities"),
+        "size": quantities.show_size,
+    }
+    templates = {
+        "GUIDE.md": "GUIDE.md",
+        "run.sh": "run.sh",
+        "environment/setup.sh": "setup.sh",
+        "environment/Dockerfile": "Dockerfile",
+    }
+    return files | {
+        name: render(template, __package__, **values) for name, template in templates.items()
+    }
+
+
+def _head(record: Run, card: Card, references: bool) -> dict[str, Any]:
+    head = {
+        "@id": f"{record.id}#artifact{'' if references else '-without-references'}",
+        "@type": "Artifact",
+        "formatVersion": freezing.FORMAT_VERSION,
+        "name": record.system.name,
+        "reproduces": card.id,
+        "contractHash": card.hash,
+        "run": record.id,
+        "ambiguities": [plain_copy(node) for node in card.root.nodes("ambiguities")],
+    }
+    return {key: value for key, value in head.items() if value}
+
+
+def describe(folder: Path, head: dict[str, Any]) -> None:
+    """Writes the artifact's card, with the hash of every file under its part."""
+    names = sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+    )
+    parts: dict[str, dict[str, str]] = {}
+    for name in names:
+        part = next((part for part, start in PARTS.items() if name.startswith(start)), "files")
+        parts.setdefault(part, {})[name] = file_hash(folder / name)
+    listed = {part: freezing.file_list(parts[part]) for part in (*PARTS, "files") if part in parts}
+    Card.from_dict(head | listed).save(folder / ARTIFACT, inline=True)
+
+
+def _prove(folder: Path, card: Card, progress: Progress) -> Verdict:
+    """Does what the guide says, with nothing of ours but an interpreter and a fast installer."""
+    environment = {
+        k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV", "CT_CATALOG")
+    }
+    environment |= {"PYTHON": sys.executable, "UV": locking.uv_program()}
+    last = ""
+    for title, command in (
+        ("Building a fresh environment", ["environment/setup.sh"]),
+        ("Running the artifact", ["run.sh", "main", "proof"]),
+    ):
+        progress(title)
+        done = subprocess.run(
+            ["sh", *command],
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        last = " ".join(done.stderr.split())[-400:]
+        if done.returncode and not (folder / "proof").is_dir():
+            raise InputError(f"{command[0]} failed, so the artifact was not written: {last}")
+    return verify(folder / "proof", contract=card)

@@ -1,0 +1,109 @@
+"""A run in separate steps, for an engine to drive. Each needs only the run's folder.
+
+A step that is already done does nothing, so an engine may repeat one. After a failure the later
+steps do nothing either, and the run's record says why.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ..cards.card import Card, read_card
+from ..cards.finder import RUN_FILE, CardLike, CatalogPath, Finder
+from ..cards.views import Contract
+from ..errors import CroissantTasksError, InputError
+from ..pipelines.plan import Plan, plan
+from .environment import Progress
+from .evidence import CONTRACT, EXTERNAL, Run, load_run
+from .judging import Verdict
+from .observing import damaged_files
+from .preparing import job_for
+from .running import (
+    advance,
+    begun,
+    occupied,
+    require_commands,
+    require_secrets,
+    silent,
+    use_isolation,
+)
+from .verifying import save_verdict, verify
+
+
+def start_run(
+    card: CardLike,
+    out: Path | str,
+    *,
+    solution: CardLike | None = None,
+    subtask: str | None = None,
+    seed: int | None = None,
+    smoke: bool = False,
+    engine: str = "local",
+    catalog: CatalogPath = None,
+    progress: Progress = silent,
+) -> Run:
+    """Checks the data and code, and fills the run's folder; or takes up the same run if it is there."""
+    if engine == EXTERNAL:
+        raise CroissantTasksError(f'"{EXTERNAL}" is kept for outputs that were made elsewhere.')
+    finder, folder = Finder(catalog), Path(out)
+    job = job_for(card, solution, finder, subtask)
+    require_commands(job)
+    resuming = (folder / RUN_FILE).exists()
+    with occupied(folder, resuming):
+        return begun(
+            job, folder, finder, resuming, engine=engine, seed=seed, smoke=smoke, progress=progress
+        )
+
+
+def _opened(folder: Path) -> tuple[Run, Card, Plan]:
+    current = load_run(folder)
+    for name, fault in damaged_files(current).items():
+        raise InputError(f"{folder / name} {fault}, so this run cannot go on.")
+    card = read_card(folder / CONTRACT)
+    steps = plan(Contract.read(card.root))
+    commands = {stage.name: stage.command for stage in current.system.stages}
+    stages = tuple(replace(stage, command=commands.get(stage.name, ())) for stage in steps.stages)
+    return current, card, replace(steps, stages=stages)
+
+
+def run_stage(
+    run: Path | str,
+    stage: str | int,
+    *,
+    secrets: Iterable[str] = (),
+    isolate: bool | None = None,
+    progress: Progress = silent,
+) -> Run:
+    """Runs a stage, given by its name or its number from 1."""
+    with occupied(Path(run), exists=True):
+        current, card, steps = _opened(Path(run))
+        names = [planned.name for planned in steps.stages]
+        number = names.index(stage) + 1 if stage in names else stage
+        if not isinstance(number, int) or not 1 <= number <= len(names):
+            raise CroissantTasksError(f"{run} has no stage {stage!r}. It has: {', '.join(names)}.")
+        if current.status != "unfinished" or number <= len(current.stages):
+            return current
+        if number > len(current.stages) + 1:
+            raise CroissantTasksError(f'The stage "{names[len(current.stages)]}" has to run first.')
+        require_secrets(steps.stages[number - 1 : number], set(secrets))
+        return advance(
+            current, Contract.read(card.root), steps, use_isolation(isolate, progress), progress
+        )
+
+
+def finish_run(run: Path | str, *, progress: Progress = silent) -> Verdict:
+    """Scores the predictions, and saves the verdict under the run's own contract."""
+    folder = Path(run)
+    with occupied(folder, exists=True):
+        current, card, steps = _opened(folder)
+        if current.status == "unfinished":
+            if len(current.stages) < len(steps.stages):
+                raise CroissantTasksError(
+                    f'The stage "{steps.stages[len(current.stages)].name}" has to run first.'
+                )
+            advance(current, Contract.read(card.root), steps, False, progress)
+        verdict = verify(folder, contract=card)
+        save_verdict(verdict, folder)
+    return verdict
