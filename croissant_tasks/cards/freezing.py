@@ -30,7 +30,7 @@ FORMAT_VERSION = 1
 
 Json = dict[str, Any]
 
-_DEFAULT_STAGES = [{"name": "predict", "delivers": "predictions.csv"}]
+DEFAULT_STAGE, DEFAULT_PREDICTIONS = "predict", "predictions.csv"
 _PINS = ("files", "treeHash", "recordsHash", "unlabelledHash", "truthHash")
 
 
@@ -199,8 +199,10 @@ class _Freezer:
     def _pin_stages(self, owner: Node) -> None:
         """The contract says what each stage must do, and its solution with which command."""
         written = self.data.get("stages") or [_in_order(stage) for stage in owner.nodes("stages")]
-        stages: Any = copy.deepcopy(written or _DEFAULT_STAGES)
+        stages: Any = copy.deepcopy(written or [{"name": DEFAULT_STAGE}])
         stages = stages if isinstance(stages, list) else [stages]
+        if not any(stage.get("delivers") for stage in stages):
+            stages[-1]["delivers"] = DEFAULT_PREDICTIONS
         commands = {stage.label: stage.texts("command") for stage in owner.nodes("stages")}
         for stage in stages:
             if command := commands.get(stage.get("name")):

@@ -50,6 +50,7 @@ class Submission(NamedTuple):
 
 class Facts(NamedTuple):
     kind: str | None
+    # Such a card holds or pins all that it needs, so its references may lead nowhere.
     sealed: bool
     # The type of each named node.
     types: dict[str, str]
@@ -85,7 +86,7 @@ def gather(card: Card) -> Facts:
     ]
     return Facts(
         kind=card.kind,
-        sealed=card.kind is not None and card.root.has("contentHash"),
+        sealed=card.kind == "artifact" or (card.kind is not None and card.root.has("contentHash")),
         types=types,
         owned=tuple(owned),
         references=tuple(sorted(references, key=lambda reference: reference[:3])),

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..cards.card import Card
 from ..cards.datasets import Dataset, field_type, is_croissant
 from ..cards.finder import Finder
-from ..cards.freezing import runnable_subtasks
+from ..cards.freezing import DEFAULT_PREDICTIONS, DEFAULT_STAGE, runnable_subtasks
 from ..cards.names import local_name
 from ..cards.node import Node
 from ..cards.views import (
@@ -84,12 +84,10 @@ def outline(card: Card, solution: Card | None, finder: Finder) -> Outline:
         if method.implementation and method.implementation.repository
         else None
     )
-    required = tuple(map(Stage.read, stated("stages").nodes("stages"))) or method.stages
-    required = (
-        required
-        if any(s.delivers for s in required)
-        else (Stage("predict", delivers=("predictions.csv",)),)
-    )
+    required = tuple(map(Stage.read, stated("stages").nodes("stages")))
+    required = required or method.stages or (Stage(DEFAULT_STAGE),)
+    if not any(stage.delivers for stage in required):
+        required = (*required[:-1], replace(required[-1], delivers=(DEFAULT_PREDICTIONS,)))
     contract = replace(
         Contract.read(root), stages=required, evaluator=evaluator, implementation=None
     )
