@@ -48,6 +48,11 @@ def pinned(
     return _Freezer(parts[subtask] if subtask else card.root, finder, path or card.path).freeze()
 
 
+def derived_id(problem: Node) -> str:
+    """The id of the contract that a problem or subtask is run under."""
+    return f"{problem.iri or problem.card.base + 'problem'}-contract"
+
+
 def runnable_subtasks(problem: Node) -> dict[str, Node]:
     """Those with data of their own, by the ends of their ids; all, while nothing names its data."""
     parts = [node for node in problem.nodes("subTask") if node.iri and node.described]
@@ -65,7 +70,7 @@ class _Freezer:
         if card.kind == "problem":
             self.task = card.root
             self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "name": root.label}
-            self.data["@id"] = f"{root.iri or card.base + 'problem'}-contract"
+            self.data["@id"] = derived_id(root)
         else:
             self.task = self._follow(card.root, "task") or card.root
             self.data = editable(card)

@@ -15,7 +15,7 @@ from ..cards.node import Node
 from ..check.checker import require
 from ..errors import CroissantTasksError, InputError
 from ..runs import archives
-from ..runs.evidence import load_run
+from ..runs.evidence import load_run, run_card, safe_name
 from ..runs.judging import VERIFIED
 from ..runs.verifying import save_verdict, verify
 from . import files
@@ -98,9 +98,14 @@ class Catalog:
             raise InputError(
                 f"{folder} is {verdict.verdict}, and only verified runs are kept ({axis})."
             )
-        if finder.by_id(run.id):
+        card = run_card(folder)
+        if card.nodes("Verdict"):
+            raise InputError(f"{folder}: its record holds a verdict, which only the catalog gives.")
+        if earlier := finder.by_id(run.id):
+            if earlier.card.hash != card.hash:
+                raise InputError(f"{folder}: {earlier.card.folder} is another run with this id.")
             return False
-        target = staged / "runs" / run.id.rpartition(":")[2].replace("/", "_")
+        target = staged / files.RUNS / safe_name(run.id.rpartition(":")[2])
         for name in archives.evidence_files(run):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(folder / name, target / name)

@@ -16,6 +16,7 @@ from ..pipelines.folders import write_files
 from ..runs.evidence import safe_name
 
 MARKER = "ct-catalog.json"
+RUNS = "runs"
 FORMAT_VERSION = 1
 
 

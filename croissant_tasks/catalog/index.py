@@ -12,7 +12,7 @@ import pyoxigraph as ox
 
 from ..cards import bundle
 from ..cards.card import read_card
-from ..cards.finder import card_files
+from ..cards.finder import VERDICT_FILE, card_files
 from ..cards.graph import to_quad
 from ..cards.hashing import file_hash
 from ..cards.names import PREFIXES
@@ -42,7 +42,14 @@ class Index:
         self.store = ox.Store()
         paths = [path for top in filter(None, (bundle.CATALOG, folder)) for path in card_files(top)]
         for digest, path in {file_hash(path): path for path in paths}.items():
-            triples = (to_quad(*triple).triple for triple in read_card(path).graph.triples())
+            card = read_card(path)
+            # A card can bring others with it, but only the catalog's own verdicts count.
+            is_ours = (
+                folder and path.name == VERDICT_FILE and path.parents[1] == folder / files.RUNS
+            )
+            if card.nodes("Verdict") and not is_ours:
+                continue
+            triples = (to_quad(*triple).triple for triple in card.graph.triples())
             text = ox.serialize(triples, format=ox.RdfFormat.N_TRIPLES)
             self.store.load(
                 text, ox.RdfFormat.N_TRIPLES, to_graph=ox.NamedNode(f"urn:sha256:{digest}")

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from ..cards.card import Card, read_card
 from ..cards.finder import RUN_FILE, VERDICT_FILE, CardLike, CatalogPath, Finder
-from ..cards.freezing import FORMAT_VERSION, commitment
+from ..cards.freezing import FORMAT_VERSION, commitment, derived_id, runnable_subtasks
 from ..cards.views import Contract
 from ..check.checker import check_cards, open_checked
 from ..errors import CardError, CroissantTasksError, InputError
@@ -46,7 +46,7 @@ def verify(
 ) -> Verdict:
     """Judges a run's folder or archive. With `keys`, one of them must have signed the run."""
     finder = Finder(catalog)
-    named = None if contract is None else _trusted(finder.open(contract), finder)
+    named = None if contract is None else finder.open(contract)
     try:
         with archives.opened(run.folder if isinstance(run, Run) else Path(run)) as folder:
             return _verify(folder, named, [Path(key) for key in keys], finder)
@@ -54,12 +54,14 @@ def verify(
         return unreadable(str(error))
 
 
-def _trusted(card: Card, finder: Finder) -> Card:
+def _trusted(card: Card, finder: Finder, run: Run) -> Card:
     if card.kind not in ("contract", "problem"):
         raise CroissantTasksError(f"{card.source.path} is a {card.kind} card, not a contract.")
     recorded = card.root.text("contentHash")
     if recorded is None:
-        return frozen_contract(open_checked(card, finder), finder)
+        parts = runnable_subtasks(card.root).items() if card.kind == "problem" else ()
+        subtask = next((name for name, node in parts if derived_id(node) == run.contract), None)
+        return frozen_contract(open_checked(card, finder), finder, subtask)
     if fault := _contract_fault(card):
         raise CroissantTasksError(f"{card.source.path} cannot be trusted: it {fault}.")
     return card
@@ -89,9 +91,9 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) 
     faults += [f"{CONTRACT} {own_fault}"] if own_fault else []
 
     trust: Trust = "named"
-    trusted = named
+    trusted = named and _trusted(named, finder, run)
     if trusted is None and (held := finder.by_id(run.contract)) and held.is_a("Contract"):
-        trust, trusted = "catalog", _trusted(held.card, finder)
+        trust, trusted = "catalog", _trusted(held.card, finder, run)
     if trusted is None:
         trust, trusted = "run", own
     if trusted is None:

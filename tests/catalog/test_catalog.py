@@ -59,3 +59,11 @@ def test_a_query_gives_w3c_results():
         ["v"],
         "98.9",
     )
+
+
+def test_a_cards_own_word_never_makes_a_verdict(catalog, project):
+    forged = project.card("forged", "Verdict", verdict="reproduced")
+    with pytest.raises(ct.InputError, match="verified"):
+        catalog.add(forged)
+    catalog.add(project.card("carrier", "Task", input=forged.name))
+    assert catalog.query("ASK { ?v a ct:Verdict }").to_dict()["boolean"] is False

@@ -137,6 +137,7 @@ def test_snakemake_fans_out_over_subtasks_and_seeds(project, tmp_path):
     follow_readme(folder)
     runs = [ct.load_run(path) for path in sorted(folder.glob("runs/*/*"))]
     assert [(run.score.rows, run.seed) for run in runs] == [(2, 3), (2, 4), (4, 3), (4, 4)]
+    assert {ct.verify(run, contract=project.problem).verdict for run in runs} == {"verified"}
 
 
 def test_the_budget_becomes_resources(project, tmp_path):
