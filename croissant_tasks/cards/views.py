@@ -202,7 +202,7 @@ class Evaluator:
             metric=node.text("metric") or "",
             truth_field=node.text("truthField"),
             prediction_field=node.text("predictionField"),
-            id_field=node.text("idField"),
+            id_field=None if node.text("idField") == ROW else node.text("idField"),
             parameters=MappingProxyType(node.mapping("parameters")),
             unit=node.text("unit"),
             lower_is_better=node.flag("lowerIsBetter"),

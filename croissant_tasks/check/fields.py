@@ -9,6 +9,7 @@ from ..cards.card import Card
 from ..cards.graph import Literal
 from ..cards.names import CR, CT, local_name
 from ..cards.node import Node
+from ..cards.views import ROW
 from .findings import Finding, finding, listing, quote
 from .spelling import closest
 
@@ -55,7 +56,7 @@ def against_dataset(scope: Node, dataset: Node) -> Iterator[Finding]:
         if scope.id in graph.values(owner, CT + "dataScope"):
             for evaluator in Node(scope.card, owner).nodes("evaluator"):
                 for key in ("idField", "truthField", "groupField"):
-                    yield from _unknown(evaluator, key, evaluator.text(key), fields, lacks)
+                    yield from _unknown(evaluator, key, evaluator.text(key), [*fields, ROW], lacks)
 
 
 def check_fields(card: Card) -> Iterator[Finding]:

@@ -44,7 +44,10 @@ def emit(card: str, format_: str, **options: Any) -> None:
         return
     say(f"Wrote {emitted.folder}. Its README.md says how to run it.")
     for name in emitted.kept:
-        say(f"Kept your edits in {name}. Remove it to have it written anew.")
+        changed = (
+            f" Compare it with {name}.new." if (emitted.folder / f"{name}.new").exists() else ""
+        )
+        say(f"Kept your edits in {name}.{changed}")
     for gap in emitted.gaps:
         say(f"Before it can run: {gap}")
 
@@ -62,6 +65,11 @@ def step() -> None:
 @click.option("--seed", type=click.IntRange(0), help="CT_SEED; by default the contract's, or 0.")
 @click.option(
     "--engine", default="local", metavar="NAME", help="The engine's name, for the record."
+)
+@click.option(
+    "--set-aside",
+    is_flag=True,
+    help="Keep a failed or different run as DIR.earlier-N, and start anew.",
 )
 @click.option("--within", metavar="DIR", help="The folder that the cards' paths count from.")
 @catalog_option

@@ -70,7 +70,7 @@ def _svg(graph: nx.DiGraph[str]) -> str:
             )
             y1, y2 = top + _HEIGHT / 2, bottom + _HEIGHT / 2
             path = f"M{side} {y1:g} C{side + reach} {y1:g} {side + reach} {y2:g} {side} {y2:g}"
-            at = (side + reach * 0.75 + 4, (y1 + y2) / 2)
+            at = (side + reach * 0.75 + (4 if reach > 0 else -32), (y1 + y2) / 2)
         parts.append(f'<path d="{path}" fill="none" stroke="#667" marker-end="url(#tip)"/>')
         parts += [text(*at, _listed(files), 'font-size="11" fill="#445"')] if files else []
     for node, label in nx.get_node_attributes(graph, "label").items():

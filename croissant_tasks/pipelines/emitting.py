@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,13 +57,19 @@ def emit(
             'A solution with an implementation that has a "codeRepository" is needed.'
         )
     attached = Attachments(opened, finder, by_id=True, code=other is None)
-    files = with_attachments(opened, attached)
-    gaps = [
-        *found.gaps,
-        *(
-            f"{path.name} is too large or is a git checkout: copy it under {CARDS} yourself."
-            for path in attached.left_behind
-        ),
+    files, gaps = with_attachments(opened, attached), list(found.gaps)
+    places = {source: CARDS + name for name, source in attached.files.items()}
+    card_path, home = CARDS + attached.card, Path(out).resolve()
+    if opened.path and opened.path.resolve().is_relative_to(home / CARDS):
+        # The folder's own card, emitted again: it and its files stay where their author has them.
+        files, card_path = {}, opened.path.resolve().relative_to(home).as_posix()
+        places = {
+            source: Path(os.path.relpath(source.resolve(), home)).as_posix() for source in places
+        }
+    gaps += [
+        f"{path.name} is too large or is in git: copy it under {CARDS} yourself."
+        for path in attached.left_behind
+        if files
     ]
     if other:
         files |= method.copied(other, found, finder)
@@ -71,21 +78,17 @@ def emit(
         if len(found.plan.stages) > 1:
             gaps.append(f'Give the other stages a "command" in {method.SOLUTION}.')
     dataset = next(
-        (
-            n
-            for n, source in attached.files.items()
-            if found.dataset and source.samefile(found.dataset)
-        ),
+        (at for source, at in places.items() if found.dataset and source.samefile(found.dataset)),
         None,
     )
     values = {
         "target": to,
         "name": opened.root.label,
         "description": opened.root.text("description"),
-        "card": CARDS + attached.card,
+        "card": card_path,
         "solution": method.SOLUTION if method.SOLUTION in files else None,
         "skeleton": not found.has_code,
-        "dataset": dataset and CARDS + dataset,
+        "dataset": dataset,
         "record_set": found.record_set,
         "stages": found.plan.stages,
         "secrets": sorted({name for stage in found.plan.stages for name in stage.secrets}),

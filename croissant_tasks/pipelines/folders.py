@@ -39,7 +39,10 @@ def write_files(files: Mapping[str, bytes | Path], folder: Path) -> None:
 
 
 def write_keeping_edits(files: Files, folder: Path) -> list[str]:
-    """Returns the files that were left alone because they are not as we last wrote them."""
+    """Returns the files that were left alone because they are not as we last wrote them.
+
+    Where we would now write one of those differently, that goes beside it as `<name>.new`.
+    """
     earlier = _read_manifest(folder / MANIFEST)
     hashes = {
         name: hashlib.sha256(content).hexdigest()
@@ -54,7 +57,8 @@ def write_keeping_edits(files: Files, folder: Path) -> list[str]:
     write_files(
         {n: c for n, c in files.items() if n not in kept and present.get(n) != hashes[n]}, folder
     )
-    write_text(folder / MANIFEST, dumps({"formatVersion": 1, "files": hashes}))
+    write_files({f"{n}.new": files[n] for n in kept if earlier.get(n) != hashes[n]}, folder)
+    write_text(folder / MANIFEST, dumps({"formatVersion": 1, "files": earlier | hashes}))
     return kept
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +94,7 @@ def skeleton(outline: Outline, finder: Finder) -> Files:
         "any_untyped": "Any" in map(_item_type, [key, *outputs.values(), *outline.record_fields]),
         "type_of": _python_type,
         "item_type": _item_type,
-        "blank": lambda field: [] if field.is_array else _BLANKS[_item_type(field)],
+        "blank": _blank,
     }
     last = next(
         stage for stage in outline.plan.stages if outline.plan.predictions in stage.delivers
@@ -105,6 +107,17 @@ def skeleton(outline: Outline, finder: Finder) -> Files:
             head, (Stage(last.name, ("python", "main.py")),), {"codeRepository": "."}
         ),
     }
+
+
+def _blank(field: Field) -> Any:
+    """An answer that the schema allows, as far as a few tries can find one."""
+    usual = _BLANKS[_item_type(field)]
+    tries = [usual, "A", "a", "0", "1", "yes", "true"] if isinstance(usual, str) else [usual, 1]
+    with suppress(re.error):
+        usual = next(
+            (value for value in tries if re.search(field.pattern or "", str(value))), usual
+        )
+    return [] if field.is_array else usual
 
 
 def _item_type(field: Field) -> str:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..cards.card import Card
+from ..cards.context import ours
 from ..cards.datasets import Dataset, field_type, is_croissant
 from ..cards.finder import Finder
 from ..cards.freezing import DEFAULT_PREDICTIONS, DEFAULT_STAGE, runnable_subtasks
-from ..cards.names import local_name
+from ..cards.names import CONTEXT_URL, local_name
 from ..cards.node import Node
 from ..cards.views import (
     ROW,
@@ -26,7 +27,7 @@ from .plan import Plan, plan
 
 _ADVICE = {
     "dataScope": '"dataScope": {"dataset": "<a Croissant file>", "recordSet": …, "split": …}',
-    "evaluator": '"evaluator": {"metric": …, "idField": …, "truthField": …}',
+    "evaluator": '"evaluator": {"metric": …, "truthField": …}, with an "idField" if records have one',
 }
 
 
@@ -62,6 +63,10 @@ def outline(card: Card, solution: Card | None, finder: Finder) -> Outline:
         return next((owner for owner in owners if owner.has(key)), root)
 
     gaps = [f"Add {advice}." for key, advice in _ADVICE.items() if not stated(key).has(key)]
+    if gaps and card.sites[0].context.term("dataScope") != ours().term("dataScope"):
+        gaps.insert(
+            0, f'Make the "@context" a list that starts with "{CONTEXT_URL}", for these keys.'
+        )
     fields = next(filter(None, map(output_fields, owners)), ())
     if not fields:
         gaps.append('Give the "output" a "schema" with fields.')

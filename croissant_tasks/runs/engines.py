@@ -7,7 +7,6 @@ same steps as a local run, and so leaves the same evidence.
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import signal
 import subprocess
@@ -16,12 +15,11 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..cards.card import read_card
-from ..cards.finder import RUN_FILE, CardLike, CatalogPath, Finder
+from ..cards.finder import CardLike, CatalogPath, Finder
 from ..cards.names import local_name
 from ..cards.views import Budget, Contract
 from ..errors import CroissantTasksError
@@ -70,8 +68,8 @@ def run_many(
 ) -> Batch:
     """Runs into `out`, or with several cards or seeds into `out/<name>/seed-N`.
 
-    One failure does not stop the rest. Called again, it does only what is missing; a failed run is
-    set aside as `<folder>.failed-N` and started afresh. `options` are those of `start_run`.
+    One failure does not stop the rest. Called again, it does only what is missing; a run that
+    failed or is of other code is set aside and started afresh. `options` are those of `start_run`.
     """
     if on not in _MODULES:
         raise CroissantTasksError(f'The engines are {", ".join(_MODULES)}, not "{on}".')
@@ -83,9 +81,15 @@ def run_many(
     places = _places(cards, Path(out), seeds, Finder(catalog))
     for folder, (card, seed) in places.items():
         try:
-            _set_aside_if_failed(folder, progress)
             started = start_run(
-                card, folder, seed=seed, engine=on, catalog=catalog, progress=progress, **options
+                card,
+                folder,
+                seed=seed,
+                engine=on,
+                set_aside=True,
+                catalog=catalog,
+                progress=progress,
+                **options,
             )
             require_secrets(_contract(started).stages[len(started.stages) :], granted)
             runs.append(started)
@@ -138,16 +142,6 @@ def _places(
         for card, folder in zip(cards, folders, strict=True)
         for seed in seeds or (None,)
     }
-
-
-def _set_aside_if_failed(folder: Path, progress: Progress) -> None:
-    if (folder / RUN_FILE).exists() and load_run(folder).status == "failed":
-        here = Path(os.path.abspath(folder))
-        aside = next(
-            p for n in count(1) if not (p := here.with_name(f"{here.name}.failed-{n}")).exists()
-        )
-        here.rename(aside)
-        progress(f"The failed run is kept as {aside}")
 
 
 def _contract(run: Run) -> Contract:

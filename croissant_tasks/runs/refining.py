@@ -216,7 +216,9 @@ def _files(
     files[vendoring.WHEEL] = vendoring.wheel()
     dataset = dataset_of(card.root.nodes("dataScope")[0], finder)
     values = {
-        "name": f"{system.name}: {card.root.label}",
+        "name": card.root.label
+        if system.name in card.root.label
+        else f"{system.name}: {card.root.label}",
         "card": CARDS + attached.card,
         "wheel": vendoring.WHEEL,
         "python": minor,

@@ -25,6 +25,10 @@ from .preparing import Job, claim_folder, job_for, prepare
 from .stages import execute, log_file
 
 
+class OtherRun(CroissantTasksError):
+    """A folder holds a run that cannot be continued as the one asked for."""
+
+
 def silent(line: str) -> None:
     """The default for `progress`."""
 
@@ -185,16 +189,12 @@ def resumed(job: Job, folder: Path, seed: int | None, smoke: bool, progress: Pro
     """The run cut back to the stages that succeeded and whose files still have their hashes."""
     earlier = load_run(folder)
     if (earlier.contract_hash, earlier.system.id) != (job.card.hash, job.system.id):
-        raise CroissantTasksError(f"{folder} is a run of another contract or solution.")
+        raise OtherRun(f"{folder} is a run of another contract or solution. Name another folder.")
     if seed not in (None, earlier.seed) or smoke != earlier.smoke or not _same_code(job, earlier):
-        raise CroissantTasksError(
-            f"{folder} is a run with another seed or other code. Name another folder."
-        )
+        raise OtherRun(f"{folder} is a run with another seed or other code. Name another folder.")
     if earlier.status == "failed":
         # Trying again in place would hide a failed attempt from the record and from the budget.
-        raise CroissantTasksError(
-            f"{folder} has failed, and stays as it is. Start a run in another folder."
-        )
+        raise OtherRun(f"{folder} has failed, and stays as it is. Start a run in another folder.")
     if earlier.status == "finished":
         return earlier
     damaged = damaged_files(earlier)

@@ -6,8 +6,10 @@ steps do nothing either, and the run's record says why.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from ..cards.card import Card, read_card
@@ -21,6 +23,7 @@ from .judging import Verdict
 from .observing import damaged_files
 from .preparing import job_for
 from .running import (
+    OtherRun,
     advance,
     begun,
     occupied,
@@ -41,20 +44,45 @@ def start_run(
     seed: int | None = None,
     smoke: bool = False,
     engine: str = "local",
+    set_aside: bool = False,
     catalog: CatalogPath = None,
     progress: Progress = silent,
 ) -> Run:
-    """Checks the data and code, and fills the run's folder; or takes up the same run if it is there."""
+    """Checks the data and code, and fills the run's folder; or takes up the same run if it is there.
+
+    With `set_aside`, a run there that failed or is of other code is kept as `<out>.earlier-N`.
+    """
     if engine == EXTERNAL:
         raise CroissantTasksError(f'"{EXTERNAL}" is kept for outputs that were made elsewhere.')
     finder, folder = Finder(catalog), Path(out)
     job = job_for(card, solution, finder, subtask)
     require_commands(job)
-    resuming = (folder / RUN_FILE).exists()
-    with occupied(folder, resuming):
-        return begun(
-            job, folder, finder, resuming, engine=engine, seed=seed, smoke=smoke, progress=progress
-        )
+
+    def begin() -> Run:
+        resuming = (folder / RUN_FILE).exists()
+        with occupied(folder, resuming):
+            return begun(
+                job,
+                folder,
+                finder,
+                resuming,
+                engine=engine,
+                seed=seed,
+                smoke=smoke,
+                progress=progress,
+            )
+
+    try:
+        return begin()
+    except OtherRun:
+        if not set_aside:
+            raise
+    here = Path(os.path.abspath(folder))
+    aside = next(
+        p for n in count(1) if not (p := here.with_name(f"{here.name}.earlier-{n}")).exists()
+    )
+    progress(f"The earlier run is kept as {here.rename(aside)}")
+    return begin()
 
 
 def _opened(folder: Path) -> tuple[Run, Card, Plan]:

@@ -215,3 +215,39 @@ def test_the_plan_is_drawn(project):
     path = project.contract(stages=[{"name": '<b>"x"', "delivers": "p.csv"}])
     assert "<b>" not in ct.draw_plan(path)
     assert '<b>"x"' in [text.text for text in ET.fromstring(ct.draw_plan(path, "svg")).iter()]
+
+
+def test_the_folders_own_card_can_be_edited_and_emitted_in_place(project, tmp_path):
+    out = ct.emit(project.problem, tmp_path / "out").folder
+    inner = edit(
+        out / "card/sizes.jsonld",
+        lambda card: card["dataScope"].update(dataset="../../project/data.json"),
+    )
+    ct.emit(inner, out)
+    assert list(out.rglob("sizes.jsonld")) == [inner]
+    assert ct.emit(project.problem, out).kept == ("card/sizes.jsonld",)
+
+
+def test_snakemake_runs_again_once_the_method_is_mended(project, tmp_path):
+    out = ct.emit(project.problem, tmp_path / "out", to="snakemake").folder
+    follow_readme(out)
+    method = out / "method/method.py"
+    write(method, method.read_text().replace(": guess", ': "big" if record["x"] > 6 else "small"'))
+    follow_readme(out)
+    assert [ct.load_run(path).score.value for path in sorted(out.glob("runs/all/*"))] == [1, 0]
+
+
+@needs_shared
+def test_following_the_advice_makes_a_real_card_run(project, tmp_path):
+    card = ct.load_card(SHARED / "cards/mmlu_example/examples/mmlu/mmlu_problem.jsonld").to_dict()
+    card["@context"] = ["https://w3id.org/croissant-tasks/v1", card["@context"]]
+    card |= {
+        "dataScope": project.scope,
+        "evaluator": {"metric": "exact_match", "truthField": "size", "predictionField": "answer"},
+    }
+    path = write(project.folder / "mmlu.jsonld", card)
+    assert ct.emit(path, tmp_path / "out").gaps == ()
+    assert (
+        ct.reproduce(path, project.out, solution=tmp_path / "out/method/solution.jsonld").verdict
+        == "verified"
+    )

@@ -71,7 +71,7 @@ def test_one_failure_does_not_stop_the_rest_and_a_rerun_does_what_is_missing(
     project.program(PREDICT, "broken")
     second = ct.run_many(cards[:2], out, **options(engine))
     assert second.finished and second.runs[1] == first.runs[1]
-    assert ct.load_run(out / "bad.failed-1").id == first.runs[0].id
+    assert ct.load_run(out / "bad.earlier-1").id == first.runs[0].id
     assert ct.verify(out / "bad", contract=cards[0]).verdict == "reproduced"
 
 
