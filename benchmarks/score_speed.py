@@ -40,7 +40,7 @@ def main(folder):
                 table.to_json(path, orient="records", lines=True)
         command = [Path(sys.executable).with_name("ct"), "score", "--metric", metric, "--id", "id"]
         command += ["--truth", "truth", "--predictions", files[0], "--references", files[1]]
-        ours, theirs = medians(command, [sys.executable, "-c", PEER, *files, function], runs=3)
+        ours, theirs = medians(command, [sys.executable, "-c", PEER, *files, function], runs=5)
         print(f"{title}: {ours:.2f} s; peer {theirs:.2f} s ({ours / theirs:.2f}x)")
 
 
