@@ -13,7 +13,7 @@ from .graph import Graph, Literal, Value
 from .names import CONTEXT_URL
 from .node import Node
 from .reading import Reading, Site
-from .source import Number, Place, Pointer, Source, read_source
+from .source import Number, Place, Pointer, Source, read_source, value_at
 
 if TYPE_CHECKING:
     import rdflib
@@ -58,10 +58,7 @@ class Card:
         if inline:
             for site in self.sites:
                 if "@context" in site.data:
-                    target = data
-                    for step in site.pointer:
-                        target = target[step]
-                    target["@context"] = self._for_outsiders(site)
+                    value_at(data, site.pointer)["@context"] = self._for_outsiders(site)
         return data
 
     def _for_outsiders(self, site: Site) -> Any:

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +54,16 @@ def take_code(node: Node, target: Path) -> Code:
         what = f'"{changed[0]}" has' if changed else "The code at this revision has"
         raise node.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
     return Code(files, commit)
+
+
+def code_pins(node: Node) -> Code:
+    """The hashes and commit of the code as it is now, with no copy kept."""
+    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+        return take_code(node, Path(scratch))
+
+
+def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
+    return tree_hash(files) == (pinned.tree_hash or tree_hash(pinned.files))
 
 
 def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:

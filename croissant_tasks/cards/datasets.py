@@ -16,6 +16,7 @@ from .card import Card
 from .context import inlined
 from .names import CR, SC
 from .node import Node
+from .source import value_at
 
 Record = dict[str, Any]
 
@@ -60,9 +61,7 @@ def _document(dataset: Node) -> dict[str, Any]:
     """The dataset's JSON with one inline context, which is all that mlcroissant reads."""
     card = dataset.card
     site = max(card.sites_of(dataset.id), key=lambda found: len(found.data))
-    data = card.to_dict(inline=True)
-    for step in site.pointer:
-        data = data[step]
+    data = value_at(card.to_dict(inline=True), site.pointer)
     context = inlined(site.data.get("@context"))
     if not isinstance(context, dict):
         context = {**site.context.definitions, "@vocab": site.context.vocab or SC}

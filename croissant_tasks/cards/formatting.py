@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 from ..errors import CardError
 from . import layout
 from .card import read_card
-from .source import read_text
+from .source import read_text, value_at
 
 _FIRST = ("$schema", "@context", "@id", "@type")
 
@@ -21,9 +20,7 @@ def format_card(path: Path | str, *, inline: bool = False, write: bool = True) -
         raise CardError(message, path, code="duplicate-key")
     data = card.to_dict(inline=inline)
     for site in card.sites:
-        target: Any = data
-        for step in site.pointer:
-            target = target[step]
+        target = value_at(data, site.pointer)
         ordered = {key: target[key] for key in _FIRST if key in target} | target
         target.clear()
         target.update(ordered)

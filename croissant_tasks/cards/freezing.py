@@ -8,22 +8,21 @@ from __future__ import annotations
 import copy
 import os
 import secrets
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from . import vocabulary
 from .card import Card
-from .code import take_code
+from .code import code_pins
 from .compacting import plain_copy
 from .context import ours
 from .finder import Finder, is_local
 from .hashing import text_hash, tree_hash
 from .names import CONTEXT_URL, local_name
 from .node import Node
-from .records import ScopeReader, dataset_of
-from .source import Number
+from .records import ScopeReader
+from .source import Number, value_at
 from .views import Evaluator
 
 FORMAT_VERSION = 1
@@ -167,7 +166,7 @@ class _Freezer:
     def _pinned_scope(self, node: Node, evaluator: Evaluator | None) -> Json:
         reader = ScopeReader(node, self.finder, evaluator)
         pins, data = reader.pin(), _in_order(node)
-        dataset = dataset_of(node, self.finder)
+        dataset = reader.dataset.node
         found_by_id = dataset.iri and self.finder.by_id(dataset.iri) is not None
         if found_by_id:
             data["dataset"] = dataset.iri
@@ -192,8 +191,7 @@ class _Freezer:
         return data
 
     def _pinned_code(self, node: Node) -> Json:
-        with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
-            code = take_code(node, Path(scratch))
+        code = code_pins(node)
         data, location = _in_order(node), node.text("codeRepository") or ""
         if is_local(location):
             data["codeRepository"] = self._path_from_here(node.card.folder / location)
@@ -307,6 +305,12 @@ def salted(contract: Card) -> Card:
     return Card.from_dict({**editable(contract), "salt": secrets.token_hex(32)}, contract.path)
 
 
+def unsalted(contract: Card) -> Card:
+    """For any copy that leaves its holder: with the salt, a hidden reference could be found by trial."""
+    data = {key: value for key, value in contract.to_dict().items() if key != "salt"}
+    return Card.from_dict(data, contract.path)
+
+
 def hidden(contract: Card, path: Path | None) -> Card:
     """The version for implementers: no reference, no solution, and no prose that may quote them."""
     data = editable(contract)
@@ -331,9 +335,7 @@ def moved(card: Card, path: Path | None) -> Json:
     data: Json = card.to_dict()
     links = set(card.links.values())
     for site in card.sites if path else ():
-        target = data
-        for step in site.pointer:
-            target = target[step]  # type: ignore[index]
+        target = value_at(data, site.pointer)
         for key, value in site.data.items():
             is_code = key == "codeRepository" and isinstance(value, str) and is_local(value)
             if is_code or (isinstance(value, str) and value in links):

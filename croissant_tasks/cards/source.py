@@ -155,6 +155,12 @@ class Source:
         return CardError(message, self.path, *self.position(self.span(place)[0]), code=code)
 
 
+def value_at(data: Any, pointer: Pointer) -> Any:
+    for step in pointer:
+        data = data[step]
+    return data
+
+
 def line_starts(text: str) -> list[int]:
     return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
 

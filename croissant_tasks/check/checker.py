@@ -104,17 +104,11 @@ def check_cards(
     return Report(profile, len(checked), kept, lacks, strict, fixed)
 
 
-def require(
-    cards: Iterable[CardLike],
-    profile: Profile = "core",
-    catalog: CatalogPath = None,
-    ignore: Iterable[str] = (),
-) -> Report:
-    """Raises `CheckFailed` unless the cards pass."""
-    report = check_cards(cards, profile=profile, catalog=catalog, ignore=ignore)
+def require(cards: Iterable[CardLike], catalog: CatalogPath = None) -> None:
+    """Raises `CheckFailed` unless the cards pass the core profile."""
+    report = check_cards(cards, catalog=catalog)
     if not report.conforms:
         raise CheckFailed(report)
-    return report
 
 
 def open_checked(card: CardLike, finder: Finder) -> Card:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..cards.layout import one_line
-from ..cards.source import Place, Pointer, Source
+from ..cards.source import Place, Pointer, Source, value_at
 from .findings import Finding, Severity, finding
 
 
@@ -33,7 +33,7 @@ class Repairs:
 
     def rename(self, pointer: Pointer, key: str | None, safe: bool) -> tuple[int, int, str] | None:
         """Gives an entry another key, or with None takes it out. Returns the edit if it is safe."""
-        holder = self._at(pointer[:-1])
+        holder = value_at(self.source.data, pointer[:-1])
         if key in holder:
             key, safe = None, False
         opening = self.source.span(Place(pointer[:-1]))[0]
@@ -41,14 +41,14 @@ class Repairs:
         return self._edit(Place(pointer, on_key=True), key) if safe else None
 
     def replace(self, pointer: Pointer, value: Any, safe: bool) -> tuple[int, int, str] | None:
-        self._values.append((self._at(pointer[:-1]), pointer[-1], value))
+        self._values.append((value_at(self.source.data, pointer[:-1]), pointer[-1], value))
         return self._edit(Place(pointer), value) if safe else None
 
     def add(
         self, pointer: Pointer, key: str, value: Any, safe: bool
     ) -> tuple[int, int, str] | None:
         """Adds an entry to the object at a pointer; in the text, as its first."""
-        self._values.append((self._at(pointer), key, value))
+        self._values.append((value_at(self.source.data, pointer), key, value))
         if not safe:
             return None
         after = self.source.span(Place(pointer))[0] + 1
@@ -73,9 +73,3 @@ class Repairs:
         start, end = self.source.span(place)
         # After an earlier repair, the place may no longer stand in the text as one string.
         return (start, end, one_line(value)) if self.source.text[start] == '"' else None
-
-    def _at(self, pointer: Pointer) -> Any:
-        value = self.source.data
-        for step in pointer:
-            value = value[step]
-        return value

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..cards.hashing import tree_hash
+from ..cards.code import is_pinned_code
 from ..cards.quantities import show_score, show_seconds, show_size
-from ..cards.views import Budget, Contract, Implementation
+from ..cards.views import Budget, Contract
 from ..pipelines.plan import Plan
 from ..scoring import tolerance
 from ..scoring.evaluating import Score
@@ -117,10 +117,6 @@ def runs_own_code(contract: Contract, run: Run) -> bool:
         and run.system.id == contract.solution
         and run.engine != EXTERNAL
     )
-
-
-def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
-    return tree_hash(files) == (pinned.tree_hash or tree_hash(pinned.files))
 
 
 def _evidence(contract: Contract, run: Run, seen: Observed) -> Axis:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
 import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..cards.card import Card
-from ..cards.code import take_code
+from ..cards.code import code_pins, is_pinned_code, take_code
 from ..cards.finder import CardLike, Finder, is_local
-from ..cards.freezing import pinned
-from ..cards.hashing import file_hash, tree_hash
+from ..cards.freezing import pinned, unsalted
+from ..cards.hashing import file_hash
 from ..cards.names import LOCAL_BASE
 from ..cards.node import Node
 from ..cards.records import Copies, ScopeReader
@@ -96,11 +95,8 @@ def job_for(
 def _require_pinned(solution: Card, contract: Contract) -> None:
     """A card with the id of the contract's solution must be that solution."""
     view, pins = Solution.read(solution.root), contract.implementation
-    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
-        files = [
-            take_code(code, Path(scratch)).files for code in solution.root.nodes("implementation")
-        ]
-    same_code = pins and files and tree_hash(files[0]) == (pins.tree_hash or tree_hash(pins.files))
+    taken = [code_pins(code) for code in solution.root.nodes("implementation")]
+    same_code = pins and taken and is_pinned_code(pins, taken[0].files)
     if not same_code or plan(contract, view.implementation, view.stages) != plan(contract):
         raise solution.root.error(
             "This has the id of the contract's own solution, but other code or commands. "
@@ -153,11 +149,7 @@ def _prepare(
     job: Job, folder: Path, finder: Finder, engine: str, seed: int, smoke: bool, with_code: bool
 ) -> Run:
     contract, root = job.contract, job.card.root
-    # The salt stays with the contract's holder: with it, a hidden reference could be found by trial.
-    copy = Card.from_dict(
-        {k: v for k, v in job.card.to_dict().items() if k != "salt"}, job.card.path
-    )
-    copy.save(folder / CONTRACT, inline=True)
+    unsalted(job.card).save(folder / CONTRACT, inline=True)
     files = {CONTRACT: file_hash(folder / CONTRACT)}
     system = job.system
     if with_code and job.code:

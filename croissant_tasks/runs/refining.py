@@ -180,7 +180,7 @@ def _files(
     record: Run, card: Card, verdict: Verdict, original: dict[str, bytes] | None, finder: Finder
 ) -> Files:
     contract, system = Contract.read(card.root), record.system
-    public = Card.from_dict({k: v for k, v in card.to_dict().items() if k != "salt"}, card.path)
+    public = freezing.unsalted(card)
     attached = Attachments(public, finder, by_id=True, code=False)
     files = with_attachments(public, attached)
     files |= {CODEBASE + name: record.folder / CODE / name for name in record.under(CODE)}

@@ -5,13 +5,12 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ..cards.code import take_code
+from ..cards.code import code_pins
 from ..cards.finder import RUN_FILE, VERDICT_FILE, CardLike, CatalogPath, Finder
 from ..cards.hashing import file_hash
 from ..cards.views import Contract, Stage
@@ -222,8 +221,7 @@ def resumed(job: Job, folder: Path, seed: int | None, smoke: bool, progress: Pro
 def _same_code(job: Job, earlier: Run) -> bool:
     if job.code is None or job.system.stages != earlier.system.stages:
         return False
-    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
-        return take_code(job.code, Path(scratch)).files == earlier.under(CODE)
+    return code_pins(job.code).files == earlier.under(CODE)
 
 
 def adopt(

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..cards.card import Card, read_card
+from ..cards.code import is_pinned_code
 from ..cards.finder import RUN_FILE, VERDICT_FILE, CardLike, CatalogPath, Finder
 from ..cards.freezing import FORMAT_VERSION, commitment, derived_id, runnable_subtasks
 from ..cards.views import Contract
@@ -20,7 +21,7 @@ from ..errors import CardError, CroissantTasksError, InputError
 from ..pipelines.plan import Plan, plan
 from . import archives
 from .evidence import CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, result_of, run_card
-from .judging import Observed, Verdict, is_pinned_code, judge, pinned_data, unreadable
+from .judging import Observed, Verdict, judge, pinned_data, unreadable
 from .observing import (
     check_schema,
     damaged_files,
