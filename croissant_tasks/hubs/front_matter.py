@@ -66,55 +66,63 @@ def to_yaml(data: Any, flow: bool = False) -> str:
     return text.removesuffix("...\n")
 
 
-def _node_at(matter: str, pointer: Pointer) -> yaml.Node | None:
-    node: yaml.Node | None = yaml.compose(matter, yaml.SafeLoader)
-    for step in pointer:
-        if isinstance(node, yaml.MappingNode):
-            node = next((value for key, value in reversed(node.value) if key.value == step), None)
+class Editor:
+    """Places are those of the text as it was given. Where edits meet, the first made comes first."""
+
+    def __init__(self, matter: str) -> None:
+        self._matter = matter
+        self._root: yaml.Node | None = yaml.compose(matter, yaml.SafeLoader)
+        self._edits: list[tuple[int, int, str]] = []
+
+    def _node_at(self, pointer: Pointer) -> yaml.Node | None:
+        node = self._root
+        for step in pointer:
+            if isinstance(node, yaml.MappingNode):
+                node = next(
+                    (value for key, value in reversed(node.value) if key.value == step), None
+                )
+            else:
+                node = node.value[step] if isinstance(node, yaml.SequenceNode) else None
+        return node
+
+    def replace(self, pointer: Pointer, value: Any) -> None:
+        node = self._node_at(pointer)
+        assert node
+        start, end = node.start_mark.index, node.end_mark.index
+        self._edits.append((start, end, " " * (start == end) + _in_line([value])))
+
+    def extend(self, pointer: Pointer, items: list[Any]) -> None:
+        """Adds to the list at a place, and touches no other line. A top-level list is made if needed."""
+        node = self._node_at(pointer)
+        if node is None:
+            at, text = len(self._matter), to_yaml({pointer[0]: items})
+        elif not isinstance(node, yaml.SequenceNode):
+            self.replace(pointer, items if node.tag.endswith("null") else [node.value, *items])
+            return
+        elif node.flow_style:
+            at = node.value[-1].end_mark.index if node.value else node.end_mark.index - 1
+            text = ", " * bool(node.value) + _in_line(items)
         else:
-            node = node.value[step] if isinstance(node, yaml.SequenceNode) else None
-    return node
+            last: yaml.Node = node
+            while isinstance(last, yaml.CollectionNode) and not last.flow_style:
+                last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
+            at = self._matter.index("\n", last.end_mark.index - 1) + 1
+            text = textwrap.indent(to_yaml(items), " " * node.start_mark.column)
+        self._edits.append((at, at, text))
+
+    def text(self) -> str:
+        pieces, at = [], 0
+        for start, end, text in sorted(self._edits, key=lambda edit: edit[0]):
+            pieces += [self._matter[at:start], text]
+            at = end
+        return "".join(pieces) + self._matter[at:]
 
 
-def replaced(matter: str, pointer: Pointer, value: Any) -> str:
-    node = _node_at(matter, pointer)
-    assert node
-    start, end = node.start_mark.index, node.end_mark.index
-    return (
-        matter[:start]
-        + " " * (start == end)
-        + to_yaml([value], flow=True).strip()[1:-1]
-        + matter[end:]
-    )
+def _in_line(items: list[Any]) -> str:
+    return to_yaml(items, flow=True).strip()[1:-1]
 
 
-def appended(matter: str, pointer: Pointer, item: Any) -> str:
-    """Adds to the list at a place, and touches no other line. A top-level list is made if needed."""
-    node = _node_at(matter, pointer)
-    if node is None:
-        return matter + to_yaml({pointer[0]: [item]})
-    if not isinstance(node, yaml.SequenceNode):
-        return replaced(
-            matter, pointer, [*([node.value] if not node.tag.endswith("null") else []), item]
-        )
-    last: yaml.Node = node
-    while (
-        last.value
-        and isinstance(last, yaml.CollectionNode)
-        and (last is node or not last.flow_style)
-    ):
-        last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
-        if node.flow_style:
-            break
-    if node.flow_style:
-        at = last.end_mark.index if node.value else node.end_mark.index - 1
-        return (
-            matter[:at]
-            + ", " * bool(node.value)
-            + to_yaml([item], flow=True).strip()[1:-1]
-            + matter[at:]
-        )
-    at = matter.index("\n", last.end_mark.index - 1) + 1
-    return (
-        matter[:at] + textwrap.indent(to_yaml([item]), " " * node.start_mark.column) + matter[at:]
-    )
+def appended(matter: str, key: str, item: Any) -> str:
+    editor = Editor(matter)
+    editor.extend((key,), [item])
+    return editor.text()

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 import textwrap
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from ..cards.card import Card
 from ..cards.finder import CardLike, Finder
 from ..cards.hiding import hidden
 from ..cards.layout import Json
 from ..cards.shelf import is_run_path
-from ..cards.source import Pointer
 from ..catalog.links import Links
 from ..catalog.scores import reported_scores
 from ..check.checker import open_checked
@@ -44,8 +43,10 @@ def embedded(
     matter = textwrap.dedent(matter) if matter.startswith(" ") else matter
     notes: list[str] = []
 
+    read = lru_cache(1)(lambda text: read_yaml(host, "\n" * parts.opening.count("\n") + text))
+
     def top() -> Part:
-        return read_yaml(host, "\n" * parts.opening.count("\n") + matter)
+        return read(matter)
 
     # A malformed index is reported as it is, never repaired or dropped.
     old = _scores(top())
@@ -56,18 +57,17 @@ def embedded(
     ):
         at = next((part.pointer for part in top()[_TASKS] if part["id"].text == entry["id"]), None)
         if at is None:
-            matter = matters.appended(matter, (_TASKS,), entry)
+            matter = matters.appended(matter, _TASKS, entry)
         elif (listed := top()[_TASKS].plain())[at[1]] != entry:
             listed[at[1]] = entry
             block = matters.to_yaml({_TASKS: listed}).replace("\\", "\\\\")
             matter = re.sub(rf"(?m)^{_TASKS}:.*\n([ \-].*\n)*", block, matter)
     if others := [card for card in cards if card not in tasks]:
         system, results = hf_model_index.results(gather(others, finder.catalog, only), notes)
-        for result in results:
-            matter = _with_result(matter, top(), system, result)
+        matter = _with_results(matter, top(), system, results)
     tags = top()["tags"]
     if TAG not in (tags.data if isinstance(tags.data, list) else [tags.data]):
-        matter = matters.appended(matter, ("tags",), TAG)
+        matter = matters.appended(matter, "tags", TAG)
     scores = _scores(top())
     if len(scores) < len(old):
         raise InputError(
@@ -125,7 +125,7 @@ def _task_entry(card: Card, finder: Finder) -> Json:
     )
 
 
-def _with_result(matter: str, top: Part, system: str, result: Json) -> str:
+def _with_results(matter: str, top: Part, system: str, results: list[Json]) -> str:
     """A score that is there under the same dataset, split, source and metric takes the new value."""
     models = list(top["model-index"])
     model = next(
@@ -136,38 +136,44 @@ def _with_result(matter: str, top: Part, system: str, result: Json) -> str:
             f'is of the model "{models[0]["name"].text}", and these scores are of "{system}". If they '
             "are one model, give both the same name."
         )
+    held = {
+        _about(there.plain()): there for there in reversed(list(model["results"] if model else ()))
+    }
+    editor, new = matters.Editor(matter), []
+    for result in hf_model_index.merged(results, _about):
+        # Of two scores that the format cannot tell apart, the later stands.
+        metrics = {(m["type"], m.get("config", "")): m for m in result["metrics"]}
+        if (there := held.get(_about(result))) is None:
+            new.append({**result, "metrics": list(metrics.values())})
+            continue
+        for other in there["metrics"]:
+            if metric := metrics.pop((other["type"].text, other["config"].text), None):
+                _update(editor, other, metric)
+        if metrics:
+            editor.extend(there["metrics"].pointer, list(metrics.values()))
     if model is None:
-        return matters.appended(matter, ("model-index",), {"name": system, "results": [result]})
-
-    def identity(entry: Any) -> dict[str, str]:
-        return {
-            key: str(value) for key, value in entry.items() if key != "name" and value is not None
-        }
-
-    (metric,) = result["metrics"]
-    for there in model["results"]:
-        # A result's source vouches for all its metrics.
-        same_source = there["source"]["url"].text == result.get("source", {}).get("url", "")
-        if same_source and identity(there["dataset"].plain()) == identity(result["dataset"]):
-            for other in there["metrics"]:
-                if (other["type"].text, other["config"].text) == (
-                    metric["type"],
-                    metric.get("config", ""),
-                ):
-                    return _updated(matter, other, metric)
-            return matters.appended(matter, there["metrics"].pointer, metric)
-    return matters.appended(matter, model["results"].pointer, result)
+        editor.extend(("model-index",), [{"name": system, "results": new}])
+    elif new:
+        editor.extend(model["results"].pointer, new)
+    return editor.text()
 
 
-def _updated(matter: str, there: Part, metric: Json) -> str:
+def _about(result: Json) -> str:
+    """A result's dataset, and its source, which vouches for all its metrics."""
+    dataset = {
+        k: str(v) for k, v in (result.get("dataset") or {}).items() if k != "name" and v is not None
+    }
+    return repr((sorted(dataset.items()), (result.get("source") or {}).get("url")))
+
+
+def _update(editor: matters.Editor, there: Part, metric: Json) -> None:
     if there["value"].data == metric["value"]:
-        return matter
+        return
     if there["args"].plain() != metric.get("args") or there["verified"].flag:
         raise there.error(
             "holds this score in another unit, or as verified by the Hub. Remove it first."
         )
-    at: Pointer = there["value"].pointer
-    return matters.replaced(matter, at, metric["value"])
+    editor.replace(there["value"].pointer, metric["value"])
 
 
 def _with_section(host: Path, body: str, section: str, newline: str) -> str:

@@ -248,3 +248,12 @@ def test_a_score_is_never_put_under_anothers_source(tmp_path):
         (50, "https://board.example"),
         (91, "https://lab.example/paper"),
     ]
+
+
+def test_one_embedding_can_change_add_to_and_follow_a_result(tmp_path):
+    readme = tmp_path / "README.md"
+    ct.embed(reported("m", 0.1, split="test"), readme)
+    scores = [(0.4, "f1", "dev"), (0.2, "accuracy", "test"), (0.3, "f1", "test")]
+    ct.embed([reported("m", value, metric, split=split) for value, metric, split in scores], readme)
+    found = ModelCard(readme.read_text()).data.eval_results
+    assert [(e.metric_value, e.metric_type, e.dataset_split) for e in found] == sorted(scores)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...cards import vocabulary
@@ -145,11 +145,15 @@ def results(gathered: list[Gathered], notes: list[str]) -> tuple[str, list[Json]
     return one_system(gathered), entries
 
 
+def merged(entries: list[Json], key: Callable[[Json], str]) -> list[Json]:
+    """One result for each key, with all their metrics."""
+    found: dict[str, Json] = {}
+    for entry in entries:
+        found.setdefault(key(entry), {**entry, "metrics": []})["metrics"] += entry["metrics"]
+    return list(found.values())
+
+
 def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
     system, entries = results(gathered, notes)
-    merged: dict[str, Json] = {}
-    for entry in entries:
-        same = merged.setdefault(repr({**entry, "metrics": None}), {**entry, "metrics": []})
-        same["metrics"] += entry["metrics"]
-    index = [{"name": system, "results": list(merged.values())}]
+    index = [{"name": system, "results": merged(entries, lambda e: repr({**e, "metrics": None}))}]
     return {"README.md": f"---\n{to_yaml({'model-index': index})}---\n"}
