@@ -149,7 +149,7 @@ def _keyed(side: Node, predicate: str, values: list[Value]) -> dict[tuple[Value,
     graph = side.card.graph
 
     def content(value: Value) -> list[str]:
-        found = graph.nodes.get(str(value), {})
+        found = graph.nodes.get(str(value), {}) if is_blank(value) else {}
         return sorted(f"{p} {_plain(p, v)}" for p, inner in found.items() for v in inner)
 
     keyed: dict[tuple[Value, int], Value] = {}
