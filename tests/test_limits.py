@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from projects import CONTEXT, cli, write
+from projects import CONTEXT, PREDICT, cli, code, in_ci, write
 
 import croissant_tasks as ct
 
@@ -97,3 +97,66 @@ def test_look_alikes_that_cannot_be_hashed():
     card = ct.Card.from_dict({"@type": "Task", "about": [twin, twin]})
     write(Path("c.jsonld"), json.dumps(card.to_dict()))
     refused("show c.jsonld", "look alike")
+
+
+@in_ci
+def test_aliases_that_stand_for_too_many_values():
+    levels = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 10)}]" for n in range(7)]
+    write(Path("r.yaml"), "\n".join(["a0: &a0 x", *levels]))
+    refused("import r.yaml --from lm-eval-task --out out", "2,000,000")
+
+
+@in_ci
+def test_code_of_too_many_files():
+    for n in range(50_000):
+        Path(f"code/{n}").touch()
+    refused("freeze claim.jsonld", "50,000 files")
+
+
+@in_ci
+def test_an_archive_of_too_many_files():
+    with zipfile.ZipFile("run.zip", "w") as archive:
+        for n in range(100_001):
+            archive.writestr(str(n), "")
+    refused("verify run.zip", "100,000 files")
+
+
+@in_ci
+def test_an_answer_that_is_too_large():
+    write(Path("q.rq"), f'SELECT ?x {{ ?a ?b ?c . ?d ?e ?f BIND("{"x" * 100_000}" AS ?x) }}')
+    refused("catalog query q.rq", "256 MiB")
+
+
+@in_ci
+def test_a_query_that_needs_too_much_memory():
+    doubling = "".join(f"BIND(CONCAT(?x{n}, ?x{n}) AS ?x{n + 1})" for n in range(34))
+    write(Path("q.rq"), f'ASK {{ BIND("x" AS ?x0) {doubling} FILTER(STRLEN(?x34) > 0) }}')
+    refused("catalog query q.rq --timeout 300", "4 GiB")
+
+
+def test_a_long_log_is_cut_off_and_the_run_stands(project):
+    project.run(PREDICT + "for _ in range(65): print('x' * 2**20)")
+    (log,) = (project.out / "logs").iterdir()
+    assert log.stat().st_size < 65 * MiB and log.read_bytes().endswith(b"cut off here.]\n")
+    assert project.verdict().verdict == "reproduced"
+
+
+def test_an_evaluator_that_never_answers(project, monkeypatch):
+    monkeypatch.setattr("croissant_tasks.scoring.outside.MAX_SECONDS", 0.2)
+    project.program("import time; time.sleep(600)")
+    project.card("e", "Evaluator", metric="slow", truthField="t", implementation=code())
+    write(Path("p.csv"), "t,prediction\n1,1\n")
+    refused("score e.jsonld --predictions p.csv", "no score within 0.2 s")
+
+
+def test_an_agent_that_delivers_too_much():
+    ct.implement("claim.jsonld", "tries")
+    os.truncate(write(Path("tries/attempt-1/workspace/method/model.bin"), ""), 200 * MiB + 1)
+    refused("implement claim.jsonld --out tries --collect me", "200 MiB")
+
+
+def test_a_large_file_stays_behind_and_is_named(project, caplog):
+    os.truncate(write(Path("code/model.bin"), ""), 100 * MiB + 1)
+    ct.Catalog("results").add(project.path)
+    assert caplog.text.count("model.bin is too large") == 1
+    assert [path.name for path in Path("results").rglob("code/*")] == ["predict.py"]

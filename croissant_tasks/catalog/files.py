@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import json
+import logging
 import re
 import uuid
 from pathlib import Path
@@ -85,6 +86,10 @@ def attached(card: Card, finder: Finder) -> dict[str, Path | None]:
     from ..cards.attachments import Attachments
 
     found = Attachments(card, finder) if card.path else None
+    for path in found.left_behind if found else ():
+        logging.getLogger("croissant_tasks").warning(
+            "%s is too large or is in git, so the catalog holds %s without it.", path, card.path
+        )
     return {**found.files, found.card: None} if found and found.files else {}
 
 

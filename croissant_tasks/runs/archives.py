@@ -9,10 +9,11 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import Any
 
 from ..cards.shelf import RUN_FILE
 from ..cards.versions import require_version
@@ -90,45 +91,53 @@ def opened(path: Path) -> Iterator[Path]:
         yield found[0].parent
 
 
-def _members(path: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
-    """Each entry but the folders: its name, its size, and its content if it is a plain file."""
+def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:
+    """Each entry but the folders: its name, its size, and how to open it if it is a plain file."""
     with path.open("rb") as file:
         is_zip = file.read(2) == b"PK"
     if is_zip:
         with zipfile.ZipFile(path) as zipped:
             for entry in (entry for entry in zipped.infolist() if not entry.is_dir()):
                 is_link = stat.S_ISLNK(entry.external_attr >> 16)
-                yield entry.filename, entry.file_size, None if is_link else zipped.open(entry)
+                yield (
+                    entry.filename,
+                    entry.file_size,
+                    None if is_link else partial(zipped.open, entry),
+                )
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tarred:
             for member in (member for member in tarred if not member.isdir()):
-                yield (
-                    member.name,
-                    member.size,
-                    tarred.extractfile(member) if member.isreg() else None,
-                )
+                opener = partial(tarred.extractfile, member)
+                yield member.name, member.size, opener if member.isreg() else None
     else:
         raise CroissantTasksError(f"{path} is neither a run's folder nor a zip or tar archive.")
 
 
-def _unpack(path: Path, folder: Path) -> None:
+def _safe_members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
     room = min(MAX_BYTES, max(path.stat().st_size * MAX_RATIO, _SMALL))
-    for count, (name, size, content) in enumerate(_members(path), 1):
+    for count, (name, size, opener) in enumerate(_members(path), 1):
         parts = PurePosixPath(name)
         if parts.is_absolute() or ".." in parts.parts or "\\" in name:
             raise UnsafeArchive(f"{name} in {path.name} leads out of the archive")
-        if content is None:
+        if opener is None:
             raise UnsafeArchive(f"{name} in {path.name} is a link or device, not a file")
         room -= size
         if room < 0 or count > MAX_FILES:
             raise UnsafeArchive(
                 f"{path.name} unpacks to more than {MAX_FILES:,} files, {MAX_BYTES // 2**30} GiB "
-                "or "
-                f"{MAX_RATIO} times its size; unpack it yourself if you trust it"
+                f"or {MAX_RATIO} times its size; unpack it yourself if you trust it"
             )
+        yield name, opener
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    # The entries are gone through once without writing, so that a refusal is quick.
+    for _ in _safe_members(path):
+        pass
+    for name, opener in _safe_members(path):
         try:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            with content, (folder / name).open("xb") as file:
+            with opener() as content, (folder / name).open("xb") as file:
                 shutil.copyfileobj(content, file)
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             raise UnsafeArchive(f"{name} stands twice in {path.name}") from None
