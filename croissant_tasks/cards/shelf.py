@@ -165,7 +165,7 @@ class Shelf:
         import sqlite3
 
         register = sqlite3.connect(
-            f"{path.absolute().as_uri()}?mode=ro", 600, uri=True, check_same_thread=False
+            f"{path.absolute().as_uri()}?mode=ro", timeout=600, uri=True, check_same_thread=False
         )
         weakref.finalize(self, register.close)
         now = stamps(self._folder)

@@ -54,7 +54,7 @@ class File(NamedTuple):
 class Register:
     def __init__(self, path: Path, *, writable: bool) -> None:
         mode = "rwc" if writable else "ro"
-        self._db = sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", 600, uri=True)
+        self._db = sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", timeout=600, uri=True)
         if writable:
             self._db.executescript(_SCHEMA + "PRAGMA cache_size = -100000;")
         # Else SQLite takes and drops its file lock for every look-up.

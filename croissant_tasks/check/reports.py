@@ -66,7 +66,12 @@ def _text(report: Report, colour: bool) -> Iterator[str]:
     counts = Counter(finding.severity for finding in report.findings)
     found = ", ".join(_count(counts[severity], severity) for severity in ("error", "warning"))
     outcome = paint("passed", "1;32") if report.conforms else paint("failed", _COLOURS["error"])
-    yield f"{_count(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
+    failing = (
+        [f for f in report.findings if f.severity != "info"] if report.strict else report.errors
+    )
+    faulty = len({finding.path for finding in failing})
+    some = f"{faulty:,} of " if 0 < faulty < report.files else ""
+    yield f"{some}{_count(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
     if report.fixed:
         yield f"Made {_count(report.fixed, 'fix')}."
     if fixable := sum(finding.edit is not None for finding in report.findings):

@@ -90,6 +90,11 @@ def test_the_main_job_and_its_exit_codes(project):
     assert tampered.exit_code == 1 and "outputs/predictions.csv" in tampered.stdout
 
 
+def test_check_counts_only_the_files_that_fail(project):
+    broken = write(project.folder / "broken.jsonld", "{")
+    assert "1 of 3 files failed" in cli("check", broken, project.problem, project.dataset).output
+
+
 def test_check_reports_its_fixed_keys(tmp_path):
     result = cli("check", write(tmp_path / "c.jsonld", "{"), "--format", "json")
     report = json.loads(result.stdout)

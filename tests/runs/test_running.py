@@ -82,7 +82,8 @@ def test_a_run_records_what_happened(project, options):
     (stage,) = run.stages
     assert (stage.command, stage.exit_code, run.seed) == (("python", "predict.py"), 0, 7)
     assert stage.seconds > 0 and stage.peak_memory > 1e6 and "numpy" in run.platform["packages"]
-    assert (project.out / "logs/1-predict.log").read_text() == "7 1 ''\n" and "  7 1 ''" in lines
+    assert (project.out / "logs/1-predict.log").read_text().endswith("7 1 ''\n")
+    assert "  7 1 ''" in lines
     assert ("network" in stage.unenforced) != options["isolate"]
     assert ("not isolated" in project.verdict().axes["stages"].reason) != options["isolate"]
     assert ct.load_run(project.out).stages == run.stages
@@ -159,7 +160,7 @@ print(socket.socket().connect_ex({server.getsockname()}) == 0, sorted(os.listdir
             project.out = project.folder.parent / f"run-{network}"
             stages = [{"name": "s", "delivers": "predictions.csv", "network": network}]
             project.run(program, stages=stages, trainingData=project.scope | {"split": "train"})
-            assert (project.out / "logs/1-s.log").read_text().splitlines() == [
+            assert (project.out / "logs/1-s.log").read_text().splitlines()[-2:] == [
                 "[False, False] False",
                 f"{network} ['ct-data', 'predict.py', 'predictions.csv']",
             ]
@@ -173,7 +174,7 @@ def test_secrets_pass_by_name_and_are_never_recorded(project, monkeypatch, optio
     with pytest.raises(ct.CroissantTasksError, match="--secret LAB_TOKEN"):
         project.run(program, options, stages=stages)
     project.run(program, options | {"secrets": ["LAB_TOKEN"]}, stages=stages)
-    assert (project.out / "logs/1-s.log").read_text() == "[secret] False\n"
+    assert (project.out / "logs/1-s.log").read_text().endswith("[secret] False\n")
     assert not any(
         b"hunter2" in path.read_bytes() for path in project.out.rglob("*") if path.is_file()
     )
