@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from pathlib import Path
@@ -13,7 +14,7 @@ from ..errors import CroissantTasksError, InputError
 from .exactness import NO_VALUE
 from .frames import read_frame
 from .hashing import file_hash
-from .layout import Json
+from .layout import Json, one_line
 
 _FORMATS = {
     ".csv": "text/csv",
@@ -39,6 +40,14 @@ def dataset_card(table: Path, folder: Path) -> Json:
     except ValueError as error:
         raise InputError(str(error)) from None
     names = [str(name) for name in frame.columns]
+    # Only the first column may go unnamed, as pandas writes its index. Empty ones are left out.
+    unnamed = [name for at, name in enumerate(names) if at and name == f"Unnamed: {at}"]
+    if filled := [name for name in unnamed if any(frame[name])]:
+        raise InputError(
+            f"{table}: line 1 has no name for column {names.index(filled[0]) + 1}. Croissant takes "
+            "one line of names, and no title above it."
+        )
+    names = [name for name in names if name not in unnamed]
     if len(names) < 2:
         raise InputError(
             f"{table}: line 1 must name two or more columns, parted by "
@@ -86,4 +95,12 @@ def _typed(cells: list[Any], is_json: bool, shown: str) -> Json:
     fitting = (kind for kind, form in _TYPES.items() if texts and all(map(form.fullmatch, texts)))
     is_text = is_json and any(isinstance(value, str) for value in values)
     kind = "sc:Text" if is_text else next(fitting, "sc:Text")
+    if kind == "sc:Text" and not is_json:
+        others = sorted(text for text in texts if not _TYPES["sc:Float"].fullmatch(text))
+        if 0 < len(others) < len(texts) / 2 and not others[0].isdigit():
+            logging.getLogger("croissant_tasks").warning(
+                "%s is taken as text, since it holds %s among its numbers.",
+                shown,
+                one_line(others[0]),
+            )
     return {"dataType": kind, **({"repeated": True} if is_list else {})}

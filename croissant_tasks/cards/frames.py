@@ -65,6 +65,8 @@ def _rows(text: IO[str], separator: str, quoting: Any) -> Iterator[list[str]]:
     reader, width = csv.reader(text, delimiter=separator, quoting=quoting, strict=True), 0
     try:
         for row in filter(any, reader):
+            if width > 1 and len(row) == 1 and row[0].isspace():
+                continue
             width = width or len(row)
             if len(row) < width or any(row[width:]):
                 raise ValueError(

@@ -140,3 +140,17 @@ def test_a_solution_claims_to_reproduce_only_when_told(project):
     ct.embed(project.frozen(), project.dataset)
     made = (ct.new_card("solution", task=project.dataset, reproduces=on) for on in (False, True))
     assert [card.solutions[0].reproduces for card in made] == [(), ("https://lab.example/claim",)]
+
+
+def test_a_table_as_a_spreadsheet_saves_it(tmp_path, caplog):
+    rows = 'id,price,label,\n007,1.5,a,\n  \n8,"1,234.5",b,\n9,2,a,\n'
+    with pytest.raises(ct.InputError, match="no name for column 2"):
+        ct.new_card("dataset", dataset=write(tmp_path / "t.csv", "Prices,,,\n" + rows))
+    ct.new_card("dataset", data := tmp_path / "d.json", dataset=write(tmp_path / "t.csv", rows))
+    (warning,) = (text for text in caplog.messages if "taken as text" in text)
+    assert '"price"' in warning and '"1,234.5"' in warning
+    records = list(ct.records_of(ct.new_card("problem", tmp_path / "p.jsonld", dataset=data)))
+    assert records[1:] == [
+        {"id": "8", "price": "1,234.5", "label": "b"},
+        {"id": "9", "price": "2", "label": "a"},
+    ]
