@@ -158,7 +158,7 @@ def _problem(source: Survey | None, truth: str | None, metric: str | None, folde
     key, truth = (source.key, source.truth) if source else ("id", truth)
     key_type = field_type(source.fields[key]) if source and key else "Text" if key else "Integer"
     answer_type = field_type(source.fields[truth]) if source and truth else "Text"
-    metric = metric or ("rmse" if answer_type == "Float" else "accuracy")
+    metric = metric or (source.usual_metric() if source else "accuracy")
     known = vocabulary.find_metric(metric)[0]
     answer: Json = {"@type": "Field", "name": "prediction", "dataType": answer_type}
     if known and known.id in _SCORES:
@@ -189,7 +189,8 @@ def _problem(source: Survey | None, truth: str | None, metric: str | None, folde
             },
         },
         "evaluation": {"@type": "EvaluationSpec", "expectedMetric": metric},
-        "evaluator": _evaluator(metric, key, truth) | (source.averaging(metric) if source else {}),
+        "evaluator": _evaluator(metric, key, truth)
+        | (source.evaluator_settings(metric) if source else {}),
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ MAX_BYTES = 2 * 2**30
 
 # A folder that holds one of these is an environment, a run or a catalog rather than code.
 _NOT_CODE = ("pyvenv.cfg", "conda-meta", RUN_FILE, "ct-catalog.json")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
 
 
 def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
-    """Cards are left out, since they hold references; so are hidden files, which hold secrets."""
+    """Cards are left out, since they hold references; so are hidden files and private keys."""
     for parent, folders, names in os.walk(folder):
         folders[:] = [
             name
@@ -85,8 +87,16 @@ def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
             )
         ]
         for name in names:
-            if not name.endswith((".jsonld", ".pyc")) and (tracked or not name.startswith(".")):
-                yield Path(parent, name).relative_to(folder).as_posix()
+            path = Path(parent, name)
+            if not name.endswith((".jsonld", ".pyc")) and (tracked or not _is_secret(path)):
+                yield path.relative_to(folder).as_posix()
+
+
+def _is_secret(path: Path) -> bool:
+    if path.name.startswith(".") or not os.path.isfile(path):
+        return path.name.startswith(".")
+    with path.open("rb") as file:
+        return bool(_PRIVATE_KEY.match(file.read(64)))
 
 
 def _copy(node: Node, folder: Path, names: list[str], target: Path) -> dict[str, str]:

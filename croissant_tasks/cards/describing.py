@@ -32,8 +32,13 @@ _TYPES = {
 
 def dataset_card(table: Path, folder: Path) -> Json:
     """`folder` is where the Croissant file will lie."""
-    if table.suffix.lower() not in _FORMATS or not os.path.isfile(table):
-        raise CroissantTasksError(f"{table}: an existing {', '.join(_FORMATS)} file is needed.")
+    if not os.path.isfile(table):
+        raise CroissantTasksError(f"{table}: there is no such file.")
+    if table.suffix.lower() not in _FORMATS:
+        raise CroissantTasksError(
+            f"{table}: only {', '.join(_FORMATS)} files can be described. Save it as one of those, "
+            "or write its Croissant file yourself."
+        )
     form = _FORMATS[table.suffix.lower()]
     try:
         frame = read_frame(table, form)

@@ -167,12 +167,15 @@ class _Freezer:
         pins, data = reader.pin(), _in_order(node)
         dataset = reader.dataset.node
         found_by_id = dataset.iri and self.finder.by_id(dataset.iri) is not None
+        data.pop("datasetId", None)
         if found_by_id:
             data["dataset"] = dataset.iri
         elif dataset.card.path and dataset == dataset.card.root:
             from urllib.parse import quote
 
             data["dataset"] = quote(self._path_from_here(dataset.card.path))
+            if own_id := dataset.iri or dataset.text("url"):
+                data["datasetId"] = own_id
         else:
             message = "Keep the dataset in a Croissant file of its own, and give that file's path."
             raise node.error(message, "dataset")

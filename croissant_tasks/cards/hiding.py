@@ -38,6 +38,11 @@ def revealed(contract: Card) -> Card:
     return Card.from_dict(data, contract.path)
 
 
+def replaced_ids(card: Card) -> tuple[str | None, ...]:
+    """Where it is embedded, a card takes the place of its old self, and once revealed of its hidden one."""
+    return (card.id, f"{card.id}-hidden") if card.root.has("revealedSalt") else (card.id,)
+
+
 def unsalted(contract: Card) -> Card:
     """For any copy that leaves its holder: with the salt, a hidden reference could be found by trial."""
     data = {key: value for key, value in contract.to_dict().items() if key != "salt"}

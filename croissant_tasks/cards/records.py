@@ -165,9 +165,14 @@ class ScopeReader:
             key = record[self.evaluator.key]
             if key is None or str(key) in ids:
                 fault = "is empty" if key is None else f'repeats "{key}"'
+                other = (
+                    f'Rename the field "{ROW}" to have the rows numbered, or name an "idField".'
+                    if ROW in self.fields
+                    else 'Name another "idField", or none to have the rows numbered.'
+                )
                 raise self.node.error(
                     f'The field "{self.evaluator.key}" {fault} in record {number}, so it cannot be '
-                    'the evaluator\'s "idField". Name another, or none to have the rows numbered.',
+                    f"the records' id. {other}",
                     "recordSet",
                 )
             ids.add(str(key))

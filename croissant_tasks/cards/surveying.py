@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections import Counter
 from pathlib import Path
@@ -11,14 +12,17 @@ from ..errors import CroissantTasksError
 from . import bundle, vocabulary
 from .card import Card
 from .carried import host_of
-from .datasets import Dataset, is_croissant, local_files
+from .datasets import Dataset, field_type, is_croissant, local_files
 from .freezing import file_list
+from .hashing import file_hash
 from .layout import Json
 from .names import local_name
 from .node import Node
 
 _USUAL_TRUTH = ("label", "target", "answer", "class", "y")
 _SCORED_SPLITS = ("test", "validation", "valid", "val", "dev")
+
+_log = logging.getLogger("croissant_tasks")
 
 
 def link_to(card: Card | None, folder: Path) -> str:
@@ -63,27 +67,36 @@ class Survey:
             iter(labelled + [n for n in self.fields if n.lower() in _USUAL_TRUTH]), None
         )
         keys = Node(card, self._record_set_id()).nodes("cr:key")
-        key = local_name(keys[0].id) if len(keys) == 1 else "id"
+        key = local_name(keys[0].id) if len(keys) == 1 else self._named("id")
+        self._split_field = self._named("split")
         self.key = key if key in self.fields and key != self.truth else None
         self.splits: Counter[str | None] = Counter()
         self.files: dict[str, str] = {}
-        self._classes: set[str] = set()
+        self._classes: set[int] = set()
+        self._unlabelled: Counter[str | None] = Counter()
         files = card.root.nodes("distribution")
         if not any(":" in (file.text("contentUrl") or "") for file in files):
             self._read()
+
+    def _named(self, usual: str) -> str | None:
+        """The field of that name, in any letter case."""
+        return next(
+            (n for n in (usual, *self.fields) if n in self.fields and n.lower() == usual), None
+        )
 
     def _record_set_id(self) -> str:
         sets = self.card.root.nodes("cr:recordSet")
         return next((n.id for n in sets if local_name(n.id) == local_name(self.record_set)), "")
 
     def _read(self) -> None:
-        from .hashing import file_hash
-
         ids = set()
         for record in self.dataset.records(self.record_set):
-            self.splits[str(record["split"]) if "split" in record else None] += 1
-            if len(self._classes) < 3:
-                self._classes.add(str(record.get(self.truth or "")))
+            split = str(record[self._split_field]) if self._split_field else None
+            self.splits[split] += 1
+            if (truth := record.get(self.truth or "")) in (None, ""):
+                self._unlabelled[split] += 1
+            else:
+                self._classes.add(hash(str(truth)))
             ids.add(str(record.get(self.key or "")))
         if len(ids) < self.splits.total():
             self.key = None
@@ -96,11 +109,34 @@ class Survey:
             ):
                 self.files[Path(written).as_posix()] = file_hash(path)
 
-    def averaging(self, metric: str) -> Json:
-        """Precision, recall and F1 are of one class, unless they are told how to average."""
-        known = vocabulary.find_metric(metric)[0]
-        is_needed = known and known.id in ("f1", "precision", "recall") and len(self._classes) > 2
-        return {"parameters": {"average": "macro"}} if is_needed else {}
+    def evaluator_settings(self, metric: str) -> Json:
+        known, settings = vocabulary.find_metric(metric)[0], Json()
+        # These are of one class, unless they are told how to average.
+        if known and known.id in ("f1", "precision", "recall") and len(self._classes) > 2:
+            settings["parameters"] = {"average": "macro"}
+        scored = self._scored_split() if self.train_rows is None else None
+        blank = self._unlabelled[scored] if scored else self._unlabelled.total()
+        if self.truth and blank:
+            _log.warning(
+                '"%s" is empty in %d of the records, which are not scored.', self.truth, blank
+            )
+            settings["onNullTruth"] = "skip"
+        return settings
+
+    def usual_metric(self) -> str:
+        kind = field_type(self.fields[self.truth]) if self.truth else "Text"
+        if kind == "Integer" and len(self._classes) > max(self.splits.total() / 2, 10):
+            _log.warning(
+                '"%s" seldom repeats. If it is a quantity, pass --metric rmse.', self.truth
+            )
+        return "rmse" if kind == "Float" else "accuracy"
+
+    def _splits_by_name(self) -> dict[str, str]:
+        return {local_name(split).lower(): split for split in self.splits if split}
+
+    def _scored_split(self) -> str | None:
+        by_name = self._splits_by_name()
+        return next((by_name[name] for name in _SCORED_SPLITS if name in by_name), None)
 
     def scopes(self, folder: Path) -> Json:
         def scope(split: str | None) -> Json:
@@ -109,6 +145,7 @@ class Survey:
                 "version": self.card.root.text("version"),
                 "recordSet": self.record_set,
                 "split": split,
+                "splitField": split and self._split_field != "split" and self._split_field,
                 "count": self.splits[split],
                 "files": file_list(self.files),
             }
@@ -125,11 +162,12 @@ class Survey:
                 "trainingData": {"name": "train", **whole, "count": cut, "rows": f"0:{cut}"},
                 "dataScope": {"name": "test", **whole, **scored_count, "rows": f"{cut}:"},
             }
-        by_name = {local_name(split): split for split in self.splits if split}
-        scored = next((by_name[name] for name in _SCORED_SPLITS if name in by_name), None)
-        if scored is None and ("split" in self.fields or not self.splits):
+        by_name, scored = self._splits_by_name(), self._scored_split()
+        if scored is None and (self._split_field or not self.splits):
             choices = (
-                f" ({', '.join(by_name)})" if by_name else ', or "rows" or "count" in its place'
+                f" ({', '.join(map(local_name, by_name.values()))})"
+                if by_name
+                else ', or "rows" or "count" in its place'
             )
             return {"dataScope": scope(f"TODO: the split to score{choices}")}
         training = {"trainingData": scope(by_name["train"])} if "train" in by_name else {}

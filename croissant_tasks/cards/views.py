@@ -192,6 +192,7 @@ class Evaluator:
     filter: Mapping[str, Any] = field(default_factory=dict)
     on_missing: str = "wrong"
     on_null: str = "wrong"
+    on_null_truth: str = "error"
     on_duplicate: str = "error"
     on_extra: str = "ignore"
     fill_value: Any = None
@@ -214,6 +215,7 @@ class Evaluator:
             filter=MappingProxyType(node.mapping("filter")),
             on_missing=node.text("onMissing") or cls.on_missing,
             on_null=node.text("onNull") or cls.on_null,
+            on_null_truth=node.text("onNullTruth") or cls.on_null_truth,
             on_duplicate=node.text("onDuplicate") or cls.on_duplicate,
             on_extra=node.text("onExtra") or cls.on_extra,
             fill_value=node.plain("fillValue"),

@@ -32,7 +32,8 @@ if TYPE_CHECKING:
 
 _ADVICE = (
     "Nothing was added. Give each its own id, or add it with --on-conflict replace (the new card takes "
-    "over), skip (the old one stays) or keep (both stay, apart)."
+    "over), skip (the old one stays) or keep (both stay, apart). A frozen contract can only be "
+    "skipped or amended."
 )
 
 

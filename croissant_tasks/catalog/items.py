@@ -54,8 +54,8 @@ def _kind(node: Node) -> str | None:
 def _item(node: Node, kind: str, links: Links) -> Item:
     scopes = node.nodes("dataScope") + node.nodes("trainingData")
     inputs = [n for n in node.nodes("input") if not n.is_a("InputSpec", "OutputSpec")]
-    inputs += [dataset for scope in scopes for dataset in scope.nodes("dataset")]
-    datasets = list(dict.fromkeys(map(links.identity, inputs)))
+    named = [*map(links.identity, inputs), *map(links.dataset, scopes)]
+    datasets = list(dict.fromkeys(filter(None, named)))
     uses = dict.fromkeys(datasets, "dataset")
     pins = {}
     for key, role in _USES.get(kind, {}).items():
@@ -67,7 +67,7 @@ def _item(node: Node, kind: str, links: Links) -> Item:
                 uses[links.identity(copied_from or other)] = role
     for scope in scopes:
         view = DataScope.read(scope)
-        if view.files and (dataset := links.id(scope, "dataset")):
+        if view.files and (dataset := links.dataset(scope)):
             pins[dataset] = {**view.files, **({"version": view.version} if view.version else {})}
     description = " ".join((node.text("description") or "").split())
     return Item(

@@ -31,6 +31,12 @@ class Links:
         node = owner.node(key)
         return self.identity(node) if node else address(owner.reference(key))
 
+    def dataset(self, scope: Node) -> str | None:
+        """Where a frozen contract has travelled without its dataset's file, the id that it recorded."""
+        node, recorded = scope.node("dataset"), address(scope.text("datasetId"))
+        is_absent = node and recorded and not self.described(node)
+        return recorded if is_absent else self.id(scope, "dataset")
+
     def identity(self, node: Node) -> str:
         """An id that means the same in every card, even for a path or an object without an id."""
         if node.id in node.card.links and not node.described:

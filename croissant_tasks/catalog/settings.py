@@ -37,7 +37,7 @@ def contract_setting(node: Node, links: Links) -> dict[str, str]:
     training = sorted(str(found.records_hash) for found in contract.training_data)
     reduced = sorted(f"{r.label} {r.text('bounded')}" for r in node.nodes("reduced"))
     return stated(
-        dataset=scope_node and links.id(scope_node, "dataset"),
+        dataset=scope_node and links.dataset(scope_node),
         version=scope and scope.version,
         split=scope and scope.split,
         records=scope and scope.records_hash and _short([scope.records_hash, scope.truth_hash]),

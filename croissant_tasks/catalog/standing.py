@@ -55,8 +55,13 @@ def standing_of(contract: str, runs: list[Item]) -> Standing:
 
 
 def standings(source: asking.Source, contracts: Iterable[str]) -> dict[str, Standing]:
-    runs: dict[str, list[Item]] = {contract: [] for contract in contracts}
+    """Runs of a hidden version are filed under the full contract if that is held, and count for both."""
+    names = {contract: {contract, contract.removesuffix("-hidden")} for contract in contracts}
+    runs: dict[str, list[Item]] = {iri: [] for both in names.values() for iri in both}
     for item in asking.users_of(source, runs).values():
         for used in item.uses.keys() & runs.keys() if item.kind == "run" else ():
             runs[used].append(item)
-    return {contract: standing_of(contract, found) for contract, found in runs.items()}
+    return {
+        contract: standing_of(contract, [run for iri in sorted(both) for run in runs[iri]])
+        for contract, both in names.items()
+    }

@@ -28,7 +28,10 @@ class Commands(click.Group):
         super().__init__(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        logging.getLogger("croissant_tasks").handlers = [_Notes()]
+        # mlcroissant's logging gives the root logger a handler, which would repeat each warning.
+        log = logging.getLogger("croissant_tasks")
+        log.handlers, log.propagate = [_Notes()], False
+        ctx.call_on_close(lambda: setattr(log, "propagate", True))
         try:
             return super().invoke(ctx)
         except CroissantTasksError as error:

@@ -48,6 +48,7 @@ _ABSENT = click.Choice(["wrong", "skip", "error"])
 )
 @click.option("--on-missing", type=_ABSENT, help="A record with no prediction; by default wrong.")
 @click.option("--on-null", type=_ABSENT, help="A null or NaN prediction; by default wrong.")
+@click.option("--on-null-truth", type=click.Choice(["error", "skip"]), help="An empty truth.")
 @click.option(
     "--on-duplicate", type=click.Choice(["error", "first", "last", "wrong"]), help="A repeated id."
 )

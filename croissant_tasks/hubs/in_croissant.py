@@ -18,6 +18,7 @@ from ..cards.card import Card
 from ..cards.carried import carried_cards, carried_text
 from ..cards.context import iri_of
 from ..cards.finder import CardLike, CatalogPath, Finder
+from ..cards.hiding import replaced_ids
 from ..cards.layout import Json, dumps, one_line
 from ..cards.names import MEDIA_TYPE, TYPE
 from ..cards.node import Node
@@ -44,7 +45,8 @@ def embedded(host: Path, text: str, cards: list[Card]) -> str:
     old = site.data[key] if key else []
     old = old if isinstance(old, list) else [old]
     new = {card.id: _summary(card, key_for) for card in cards}
-    entries = [new.pop(e.get("@id"), e) if carried_text(e) else e for e in old]
+    heirs = {iri: card.id for card in cards for iri in replaced_ids(card)}
+    entries = [new.pop(heirs.get(e.get("@id"), ""), e) if carried_text(e) else e for e in old]
     if taken := [iri for iri in new if iri in dataset.graph.nodes]:
         raise InputError(f"{host} already describes {taken[0]} in its own way. Remove that first.")
     if [*entries, *new.values()] == old:

@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 
 from ..cards.card import Card
+from ..cards.hiding import replaced_ids
 from ..cards.layout import one_line
 from ..cards.names import MEDIA_TYPE
 from ..cards.scripts import script_blocks
@@ -25,9 +26,11 @@ def script_text(card: Card) -> str:
 def embedded(host: Path, text: str, cards: list[Card]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     for card in cards:
-        if old := next((block for block in script_blocks(text) if block.card == card.id), None):
+        if old := next((b for b in script_blocks(text) if b.card in replaced_ids(card)), None):
             start = sum(len(line) + 1 for line in text.split("\n")[: old.line - 1]) + old.column
-            text = text[:start] + script_text(card) + text[start + len(old.text) :]
+            tag = text.rfind("<", 0, start)
+            opening = text[tag:start].replace(escape(old.card or ""), escape(card.id or ""))
+            text = text[:tag] + opening + script_text(card) + text[start + len(old.text) :]
             continue
         at = next((match.start() for match in _END.finditer(text) if match[1]), len(text))
         block = (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..cards.card import Card
 from ..cards.finder import CardLike, Finder
-from ..cards.hiding import hidden
+from ..cards.hiding import hidden, replaced_ids
 from ..cards.layout import Json
 from ..cards.shelf import is_run_path
 from ..catalog.links import Links
@@ -51,11 +51,12 @@ def embedded(
     # A malformed index is reported as it is, never repaired or dropped.
     old = _scores(top())
     cards = [item if is_run_path(item) else open_checked(item, finder) for item in given]
+    cards = [hidden(c, None) if isinstance(c, Card) and c.root.has("salt") else c for c in cards]
     tasks = [card for card in cards if isinstance(card, Card) and card.kind in TASK_KINDS]
-    for entry in (
-        _task_entry(hidden(card, None) if card.root.has("salt") else card, finder) for card in tasks
-    ):
-        at = next((part.pointer for part in top()[_TASKS] if part["id"].text == entry["id"]), None)
+    for task in tasks:
+        entry = _task_entry(task, finder)
+        ids = (entry["id"], *replaced_ids(task))
+        at = next((part.pointer for part in top()[_TASKS] if part["id"].text in ids), None)
         if at is None:
             matter = matters.appended(matter, _TASKS, entry)
         elif (listed := top()[_TASKS].plain())[at[1]] != entry:

@@ -99,7 +99,9 @@ def skeleton(outline: Outline, finder: Finder) -> Files:
     last = next(
         stage for stage in outline.plan.stages if outline.plan.predictions in stage.delivers
     )
-    head = {"@id": f"{problem.partition('#')[0]}-method", "name": "My method", "isBasedOn": problem}
+    # By the card's own id, so that under a contract it is not that of the author's own solution.
+    stem = (outline.card.id or problem).partition("#")[0]
+    head = {"@id": f"{stem}-method", "name": "My method", "isBasedOn": problem}
     return {
         METHOD + "method.py": render("method.py", **values),
         METHOD + "main.py": render("main.py", **values),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import lzma
 import shutil
 import stat
@@ -18,7 +19,7 @@ from typing import Any
 from ..cards.shelf import RUN_FILE
 from ..cards.versions import require_version
 from ..errors import CroissantTasksError, InputError
-from .evidence import Run
+from .evidence import PRIVATE, Run
 from .observing import fault_of
 
 SIGNATURE = "signature.dsse.json"
@@ -44,6 +45,10 @@ def evidence_files(run: Run) -> list[str]:
 
 def write_zip(run: Run, target: Path, extra: Mapping[str, str] = {}) -> None:
     names = evidence_files(run)
+    if (run.folder / PRIVATE).exists():
+        logging.getLogger("croissant_tasks").warning(
+            "%s will hold a reference that was hidden. Share it only once that is revealed.", target
+        )
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         archive = zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False)

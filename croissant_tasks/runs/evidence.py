@@ -27,6 +27,8 @@ EVALUATOR = "evaluator/"
 INPUTS = "inputs/"
 OUTPUTS = "outputs/"
 LOGS = "logs/"
+# No evidence, and never packed: it warns whoever is about to share the run.
+PRIVATE = "PRIVATE.txt"
 
 EXTERNAL = "external"
 

@@ -142,7 +142,13 @@ def _unpinned(contract: Contract, run: Run) -> Iterator[str]:
                 yield f"{name} is not the data that the contract pins"
     code = contract.implementation
     if code and runs_own_code(contract, run) and not is_pinned_code(code, run.under(CODE)):
-        yield f"{CODE} is not the code that the contract pins"
+        # Under the hidden version, the runner could not know that the id was taken.
+        advice = (
+            ', yet its card has the id of the contract\'s solution: give it an "@id" of its own'
+        )
+        yield f"{CODE} is not the code that the contract pins" + advice * (
+            run.contract != contract.id
+        )
     scorer = contract.evaluator and contract.evaluator.implementation
     if scorer and not is_pinned_code(scorer, run.under(EVALUATOR)):
         yield f"{EVALUATOR} is not the evaluator that the contract pins"

@@ -13,6 +13,7 @@ from ..cards.finder import CardLike, Finder, is_local
 from ..cards.freezing import pinned
 from ..cards.hashing import file_hash
 from ..cards.hiding import unsalted
+from ..cards.layout import write_text
 from ..cards.names import LOCAL_BASE
 from ..cards.node import Node
 from ..cards.records import Copies, ScopeReader
@@ -21,7 +22,18 @@ from ..check.checker import open_checked
 from ..errors import CroissantTasksError
 from ..pipelines.folders import require_empty
 from ..pipelines.plan import Plan, plan
-from .evidence import CODE, CONTRACT, EVALUATOR, INPUTS, TRUTH, Run, System, input_file, now
+from .evidence import (
+    CODE,
+    CONTRACT,
+    EVALUATOR,
+    INPUTS,
+    PRIVATE,
+    TRUTH,
+    Run,
+    System,
+    input_file,
+    now,
+)
 
 SMOKE_RECORDS = 20
 
@@ -148,6 +160,10 @@ def _prepare(
 ) -> Run:
     contract, root = job.contract, job.card.root
     unsalted(job.card).save(folder / CONTRACT, inline=True)
+    if job.card.root.has("salt"):
+        write_text(
+            folder / PRIVATE, "This run's contract holds a reference that was hidden then.\n"
+        )
     files = {CONTRACT: file_hash(folder / CONTRACT)}
     system = job.system
     if with_code and job.code:

@@ -97,6 +97,12 @@ def sign(run: PathLike, key: PathLike) -> str:
     """Adds a signature to a run's folder, beside any that it has. Returns the key's id."""
     record = load_run(run)
     signer = _read_key(Path(key), private=True)
+    secret = file_hash(Path(key))
+    if copies := [name for name, digest in record.files.items() if digest == secret]:
+        raise InputError(
+            f"{record.folder}: {copies[0]} is the private key itself, so the run was not signed. "
+            "Keep the key away from the code, and run again."
+        )
     if damaged := damaged_files(record):
         name, fault = next(iter(damaged.items()))
         raise InputError(f"{record.folder}: {name} {fault}, so the run was not signed.")

@@ -64,6 +64,8 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
         allowed = {label(value) for value in (wanted if isinstance(wanted, list) else [wanted])}
         keep &= np.array([label(v) in allowed for v in source.column(field).values], bool)[own]
     answers = source.column(evaluator.truth_field) if evaluator.truth_field else Cells([])
+    if evaluator.truth_field and evaluator.on_null_truth == "skip":
+        keep &= ~answers.empty_or([""])[own]
     is_null = np.append(nulls(values, answers), [False, False])[found]
     is_missing = found == _ABSENT
     counts = int((is_missing & keep).sum()), int((is_null & keep).sum())
@@ -135,7 +137,7 @@ def _truth(name: str, answers: Cells, rows: Indices, table: Table) -> Column:
     if empty.size:
         raise ScoringError(
             f'{_where(table, int(rows[empty[0]]))}: "{name}" is empty, so there is no truth to '
-            'score against. Leave such records out with the evaluator\'s "filter".'
+            'score against. Leave such records out with "onNullTruth": "skip" (--on-null-truth).'
         )
     return Column(name, values, lambda row: _where(table, int(rows[row])))
 

@@ -154,3 +154,20 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path, caplog):
         {"id": "8", "price": "1,234.5", "label": "b"},
         {"id": "9", "price": "2", "label": "a"},
     ]
+
+
+def test_a_problem_finds_columns_in_any_case_and_leaves_out_empty_truths(tmp_path, caplog):
+    rows = "ID,Label,Split\na,x,Train\nb,x,Test\nc,,Test\nd,y,Test\n"
+    ct.new_card("dataset", data := tmp_path / "d.json", dataset=write(tmp_path / "t.csv", rows))
+    problem = ct.new_card("problem", tmp_path / "p.jsonld", dataset=data)
+    assert problem.to_dict()["trainingData"]["count"] == 1
+    assert '"Label" is empty in 1 of' in caplog.text
+    score = ct.score(problem.path, write(tmp_path / "p.csv", "ID,prediction\nb,x\nd,x\n"))
+    assert (score.value, score.rows, score.missing) == (0.5, 2, 0)
+
+
+def test_whole_numbers_that_seldom_repeat_get_a_word_of_advice(tmp_path, caplog):
+    rows = "id,target\n" + "".join(f"r{n},{n * 1000}\n" for n in range(20))
+    ct.new_card("dataset", data := tmp_path / "d.json", dataset=write(tmp_path / "t.csv", rows))
+    ct.new_card("problem", dataset=data)
+    assert "--metric rmse" in caplog.text
