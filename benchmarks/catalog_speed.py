@@ -1,6 +1,7 @@
 """The catalog at scale, beside bare pyoxigraph and rdflib. Give a part's name to run it alone."""
 
 import random
+import re
 import sys
 import tempfile
 import time
@@ -77,7 +78,9 @@ def queries(folder):
                 timed(held.store.query, text, prefixes=PREFIXES, use_default_graph_as_union=True)
                 for _ in range(3)
             )
-            theirs, their_rows = timed(peer.query, text, initNs=PREFIXES)
+            # rdflib joins subqueries in quadratic time, so it gets the plain form that suits it.
+            plain = re.sub(r"\{ SELECT \* \{ (.*) \} \}", r"\1 .", text)
+            theirs, their_rows = timed(peer.query, plain, initNs=PREFIXES)
             assert rows == their_rows, saved.name
             totals = [totals[0] + ours, totals[1] + theirs]
             print(
