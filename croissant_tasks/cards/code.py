@@ -93,8 +93,10 @@ def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
 
 
 def _is_secret(path: Path) -> bool:
-    if path.name.startswith(".") or not os.path.isfile(path):
-        return path.name.startswith(".")
+    if path.name.startswith("."):
+        return True
+    if not os.path.isfile(path):
+        return False
     with path.open("rb") as file:
         return bool(_PRIVATE_KEY.match(file.read(64)))
 

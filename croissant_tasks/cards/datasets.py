@@ -91,20 +91,20 @@ class Dataset:
     """A valid dataset whose records come as plain JSON values under short field names."""
 
     def __init__(self, node: Node) -> None:
+        from .exactness import make_exact
+
         self.node = node
         self._dataset, errors, _ = _load(node)
         if errors:
             raise node.error(f"This is not a valid Croissant dataset: {errors[0]}")
         self.record_sets = {found.uuid: found for found in self._dataset.metadata.record_sets}
+        make_exact(self._dataset)
 
     def fields(self, record_set: str) -> dict[str, Any]:
         """mlcroissant's fields by the names that records use."""
         return {_short(f.uuid, record_set): f for f in self.record_sets[record_set].fields}
 
     def records(self, record_set: str) -> Iterator[Record]:
-        from .exactness import make_exact
-
-        make_exact(self._dataset)
         own = self.record_sets[record_set]
         # pandas would make floats of the whole numbers in a row that has a float.
         is_inline = own.data and not any(field.source for field in own.fields)

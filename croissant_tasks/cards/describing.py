@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,14 @@ from mlcroissant._src.core.rdf import make_context
 
 from ..errors import CroissantTasksError, InputError
 from .exactness import NO_VALUE
-from .frames import read_frame
+from .frames import JSON_LINES, read_frame
 from .hashing import file_hash
 from .layout import Json, one_line
 
 _FORMATS = {
     ".csv": "text/csv",
     ".tsv": "text/tab-separated-values",
-    ".jsonl": "application/jsonlines",
+    ".jsonl": JSON_LINES,
 }
 _RECORDS = "records"
 # The first that fits every cell of a column. 007 is text.
@@ -62,11 +63,11 @@ def dataset_card(table: Path, folder: Path) -> Json:
     fields = [
         {
             "@type": "cr:Field",
-            "@id": f"{_RECORDS}/{_field_id(name, names)}",
-            **_typed(list(frame[name]), form == "application/jsonlines", f'{table}: "{name}"'),
+            "@id": f"{_RECORDS}/{field_id}",
+            **_typed(list(frame[name]), form == JSON_LINES, f'{table}: "{name}"'),
             "source": {"fileObject": file, "extract": {"column": name}},
         }
-        for name in names
+        for name, field_id in zip(names, _field_ids(names), strict=True)
     ]
     where = Path(os.path.relpath(table, folder)).as_posix()
     return {
@@ -83,12 +84,11 @@ def dataset_card(table: Path, folder: Path) -> Json:
     }
 
 
-def _field_id(name: str, names: list[str]) -> str:
-    def plain(text: str) -> str:
-        return re.sub(r"[^\w.-]+", "_", text.strip())
-
-    is_alone = [plain(other) for other in names].count(plain(name)) == 1
-    return plain(name) + ("" if is_alone else f"_{names.index(name) + 1}")
+def _field_ids(names: list[str]) -> list[str]:
+    """Names that come out alike get their column's number."""
+    plain = [re.sub(r"[^\w.-]+", "_", name.strip()) for name in names]
+    counts = Counter(plain)
+    return [name if counts[name] == 1 else f"{name}_{n}" for n, name in enumerate(plain, 1)]
 
 
 def _typed(cells: list[Any], is_json: bool, shown: str) -> Json:

@@ -11,7 +11,7 @@ from .context import ours
 from .graph import Literal, Value, is_blank
 from .hashing import by_meaning
 from .layout import one_line
-from .names import CR, CT, SC, TYPE, XSD, local_name
+from .names import CR, CT, SALTS, SC, TYPE, XSD, local_name
 from .node import Node
 from .source import MAX_DEPTH
 
@@ -77,10 +77,7 @@ class _Comparison:
             yield Difference(_joined(where, "@id"), *names)
         olds, news = self.old.graph.nodes.get(old, {}), self.new.graph.nodes.get(new, {})
         for predicate in dict.fromkeys([*olds, *news]):
-            if predicate in (
-                CT + "salt",
-                CT + "revealedSalt",
-            ):  # A secret, and no part of the meaning.
+            if predicate in SALTS:
                 continue
             key = "@type" if predicate == TYPE else ours().key_for(predicate)
             yield from self._values(

@@ -86,8 +86,9 @@ def _read(fields: Any, default: Any, formats: list[str], file: Any) -> Any:
             raise ValueError(f'{path.name} has no column "{column}". It has {has}.')
     for column in frame.columns:
         users = [f for f in fields if f.source and f.source.extract.column == column]
-        if users and (form != JSON_LINES or _converter(users)):
-            frame[column] = _typed(frame[column], _converter(users), f'{path.name}: "{column}"')
+        convert = _converter(users) if users else None
+        if convert or (users and form != JSON_LINES):
+            frame[column] = _typed(frame[column], convert, f'{path.name}: "{column}"')
     return frame
 
 

@@ -18,13 +18,13 @@ import pyoxigraph as ox
 
 from . import quantities
 from .graph import Graph, Literal, Value, is_blank, to_quad
-from .names import CR, CT, XSD
+from .names import CR, CT, SALTS, XSD
 from .source import Place
 
 if TYPE_CHECKING:
     from .card import Card
 
-_UNHASHED = (CT + "contentHash", CT + "salt", CT + "revealedSalt")
+_UNHASHED = (CT + "contentHash", *SALTS)
 _NUMERIC = (XSD + "integer", XSD + "decimal", XSD + "double")
 _MAX_TWIN_LINKS = 2_000
 _MAX_ORDERINGS = 20_000

@@ -31,6 +31,9 @@ MEDIA_TYPE = "application/ld+json"
 # a node's identity does not depend on where the file lies.
 LOCAL_BASE = CT + "local/"
 
+# What opens a hidden reference. Neither is part of a card's meaning.
+SALTS = (CT + "salt", CT + "revealedSalt")
+
 TYPE = RDF + "type"
 FIRST = RDF + "first"
 REST = RDF + "rest"

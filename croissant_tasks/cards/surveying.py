@@ -80,9 +80,9 @@ class Survey:
 
     def _named(self, usual: str) -> str | None:
         """The field of that name, in any letter case."""
-        return next(
-            (n for n in (usual, *self.fields) if n in self.fields and n.lower() == usual), None
-        )
+        if usual in self.fields:
+            return usual
+        return next((name for name in self.fields if name.lower() == usual), None)
 
     def _record_set_id(self) -> str:
         sets = self.card.root.nodes("cr:recordSet")
@@ -111,8 +111,7 @@ class Survey:
 
     def evaluator_settings(self, metric: str) -> Json:
         known, settings = vocabulary.find_metric(metric)[0], Json()
-        # These are of one class, unless they are told how to average.
-        if known and known.id in ("f1", "precision", "recall") and len(self._classes) > 2:
+        if known and known.id in vocabulary.OF_ONE_CLASS and len(self._classes) > 2:
             settings["parameters"] = {"average": "macro"}
         scored = self._scored_split() if self.train_rows is None else None
         blank = self._unlabelled[scored] if scored else self._unlabelled.total()

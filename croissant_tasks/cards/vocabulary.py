@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 METRIC = CT + "metric/"
+# These are of one class, unless they are told how to average.
+OF_ONE_CLASS = ("f1", "precision", "recall")
 _PROPORTIONS = {
     "fraction": 1, "proportion": 1, "coefficient": 1,
     "percent": 100, "percentage": 100, "per cent": 100, "%": 100

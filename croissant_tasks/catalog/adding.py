@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..cards.card import Card, read_card
 from ..cards.finder import CardLike, Finder, linked_path
@@ -26,9 +25,6 @@ from .index import Index, Snapshot
 from .progress import Progress, counted
 from .staging import OnConflict, RunTerms, Staging
 from .updating import ALONE
-
-if TYPE_CHECKING:
-    pass
 
 _ADVICE = (
     "Nothing was added. Give each its own id, or add it with --on-conflict replace (the new card takes "

@@ -148,8 +148,13 @@ def _claim(node: Node, links: Links) -> ScoreRecord | None:
     if evaluator is None:
         return None
     runs = [float(value) for value in reference.values]
-    text = f"{statistics.mean(runs):.6g}" if reference.value is None else str(reference.value)
-    exact = statistics.mean(runs) if reference.value is None else read_number(text)[0] or None
+    value: float | None
+    if reference.value is None:
+        value = statistics.mean(runs)
+        text = f"{value:.6g}"
+    else:
+        text = str(reference.value)
+        value = float(digits) if (digits := read_number(text)[0]) else None
     known = vocabulary.find_metric(evaluator.metric)[0]
     setting = contract_setting(node, links)
     if reference.scale != contract.scale:
@@ -160,7 +165,7 @@ def _claim(node: Node, links: Links) -> ScoreRecord | None:
         metric=evaluator.metric,
         text=text,
         origin=links.identity(node),
-        value=None if exact is None else float(exact),
+        value=value,
         unit=reference.unit or evaluator.unit or (known and known.unit) or None,
         lower_is_better=evaluator.lower_is_better,
         uncertainty=standard_error(runs),

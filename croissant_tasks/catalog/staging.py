@@ -9,7 +9,7 @@ import shutil
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..cards.card import Card, read_card
 from ..cards.finder import Finder
@@ -19,7 +19,6 @@ from ..cards.shelf import RUN_FILE, Role, is_run
 from ..cards.source import BOM, read_text
 from ..cards.views import Contract
 from ..errors import CroissantTasksError, InputError
-from ..runs.judging import Verdict
 from . import files, journal
 from .clashes import clashes
 from .entries import Entry
@@ -27,6 +26,9 @@ from .index import Snapshot
 from .links import Links
 from .register import COPY, STUB, File
 from .updating import RegisteredFinder
+
+if TYPE_CHECKING:
+    from ..runs.judging import Verdict
 
 OnConflict = Literal["refuse", "skip", "replace", "keep"]
 
@@ -232,11 +234,10 @@ class Staging:
 
             if fault := signature_check(folder, list(terms.keys))[1]:
                 raise InputError(fault)
-        contract = held_contract(load_run(folder), self._finder, Finder(self._change.folder))
+        run = load_run(folder)
+        contract = held_contract(run, self._finder, Finder(self._change.folder))
         verdict = replay(folder, contract, terms.run_evaluators)
-        if contract.root.has("salt") and runs_own_code(
-            Contract.read(contract.root), load_run(folder)
-        ):
+        if contract.root.has("salt") and runs_own_code(Contract.read(contract.root), run):
             logging.getLogger("croissant_tasks").warning(
                 "A run of %s's own code will show its score, which may give the hidden reference away.",
                 contract.id,

@@ -58,8 +58,7 @@ class Report(NamedTuple):
 
     @property
     def conforms(self) -> bool:
-        failing = ("error", "warning") if self.strict else ("error",)
-        return not any(finding.severity in failing for finding in self.findings)
+        return not failing_paths(self)
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -74,6 +73,11 @@ class Report(NamedTuple):
             "findings": [finding.to_dict() for finding in self.findings],
             "cards": [{"path": path, "lacks": list(gaps)} for path, gaps in self.lacks.items()],
         }
+
+
+def failing_paths(report: Report) -> set[str]:
+    failing = ("error", "warning") if report.strict else ("error",)
+    return {finding.path for finding in report.findings if finding.severity in failing}
 
 
 class CheckFailed(InputError):

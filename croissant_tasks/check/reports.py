@@ -12,7 +12,7 @@ from typing import Any
 from .. import __version__
 from ..cards.names import CT, SH
 from ..errors import CroissantTasksError
-from .findings import Finding, Report
+from .findings import Finding, Report, failing_paths
 
 FORMATS = ("text", "json", "sarif", "turtle")
 
@@ -66,10 +66,7 @@ def _text(report: Report, colour: bool) -> Iterator[str]:
     counts = Counter(finding.severity for finding in report.findings)
     found = ", ".join(_count(counts[severity], severity) for severity in ("error", "warning"))
     outcome = paint("passed", "1;32") if report.conforms else paint("failed", _COLOURS["error"])
-    failing = (
-        [f for f in report.findings if f.severity != "info"] if report.strict else report.errors
-    )
-    faulty = len({finding.path for finding in failing})
+    faulty = len(failing_paths(report))
     some = f"{faulty:,} of " if 0 < faulty < report.files else ""
     yield f"{some}{_count(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
     if report.fixed:

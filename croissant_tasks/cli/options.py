@@ -49,7 +49,8 @@ def pairs(values: Sequence[str], option: str) -> dict[str, Any]:
 def named_agent(given: str, timeout: float) -> api.Agent:
     """From COMMAND or NAME=COMMAND."""
     named = re.fullmatch(r"([\w.-]+)=(.+)", given, re.DOTALL)
-    return api.Agent(*((named[2], named[1]) if named else (given, "")), timeout=timeout)
+    name, command = named.groups() if named else ("", given)
+    return api.Agent(command, name, timeout=timeout)
 
 
 secret_option = click.option(

@@ -107,7 +107,7 @@ def _try_classes(contract: Card, evaluator: Evaluator, finder: Finder) -> None:
     metric = vocabulary.find_metric(evaluator.metric)[0]
     if (
         metric
-        and metric.id in ("f1", "precision", "recall")
+        and metric.id in vocabulary.OF_ONE_CLASS
         and evaluator.truth_field
         and not evaluator.implementation
     ):

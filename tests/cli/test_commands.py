@@ -7,7 +7,7 @@ import sys
 import click
 import pytest
 from commands import commands, parse
-from projects import cli, installed, needs_program, write
+from projects import cli, installed, needs_program, reported, write
 
 import croissant_tasks as ct
 
@@ -69,6 +69,15 @@ def test_checking_loads_no_heavy_library(project):
     assert not {"rdflib", "pyshacl", "mlcroissant", "pyld", "numpy", "networkx"}.intersection(
         loaded
     )
+
+
+def test_adding_a_card_loads_no_scoring_library(tmp_path):
+    reported("m", 0.5).save(tmp_path / "card.jsonld")
+    program = (
+        "import sys, croissant_tasks as ct; ct.Catalog('c').add('card.jsonld'); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert not {"numpy", "pyarrow"}.intersection(loaded.split())
 
 
 def test_the_main_job_and_its_exit_codes(project):

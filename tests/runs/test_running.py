@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -71,6 +72,11 @@ def test_the_bundled_contracts(tmp_path, name, solution, right, verdict):
     )
 
 
+def printed(log):
+    """Less Python 3.15's notice that the sandbox hides an editable install's source."""
+    return re.sub(r"\AIn \S+\.pth: .* skipping sys\.path append\n", "", log.read_text())
+
+
 def test_a_run_records_what_happened(project, options):
     lines = []
     program = (
@@ -82,7 +88,7 @@ def test_a_run_records_what_happened(project, options):
     (stage,) = run.stages
     assert (stage.command, stage.exit_code, run.seed) == (("python", "predict.py"), 0, 7)
     assert stage.seconds > 0 and stage.peak_memory > 1e6 and "numpy" in run.platform["packages"]
-    assert (project.out / "logs/1-predict.log").read_text().endswith("7 1 ''\n")
+    assert printed(project.out / "logs/1-predict.log") == "7 1 ''\n"
     assert "  7 1 ''" in lines
     assert ("network" in stage.unenforced) != options["isolate"]
     assert ("not isolated" in project.verdict().axes["stages"].reason) != options["isolate"]
@@ -160,7 +166,7 @@ print(socket.socket().connect_ex({server.getsockname()}) == 0, sorted(os.listdir
             project.out = project.folder.parent / f"run-{network}"
             stages = [{"name": "s", "delivers": "predictions.csv", "network": network}]
             project.run(program, stages=stages, trainingData=project.scope | {"split": "train"})
-            assert (project.out / "logs/1-s.log").read_text().splitlines()[-2:] == [
+            assert printed(project.out / "logs/1-s.log").splitlines() == [
                 "[False, False] False",
                 f"{network} ['ct-data', 'predict.py', 'predictions.csv']",
             ]
@@ -174,7 +180,7 @@ def test_secrets_pass_by_name_and_are_never_recorded(project, monkeypatch, optio
     with pytest.raises(ct.CroissantTasksError, match="--secret LAB_TOKEN"):
         project.run(program, options, stages=stages)
     project.run(program, options | {"secrets": ["LAB_TOKEN"]}, stages=stages)
-    assert (project.out / "logs/1-s.log").read_text().endswith("[secret] False\n")
+    assert printed(project.out / "logs/1-s.log") == "[secret] False\n"
     assert not any(
         b"hunter2" in path.read_bytes() for path in project.out.rglob("*") if path.is_file()
     )

@@ -54,18 +54,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         "samples": f"{done} of {size * epochs}" if partial and size else None,
         "epochs": epochs if epochs > 1 else None,
         "task arguments": run["task_args"].plain(),
-        "solvers": [
-            " ".join(
-                filter(
-                    None,
-                    (
-                        step["solver"].text,
-                        protocol({k: v.plain() for k, v in step["params"].items()}),
-                    ),
-                )
-            )
-            for step in top["plan"]["steps"]
-        ],
+        "solvers": [_solver(step) for step in top["plan"]["steps"]],
         "generation": {
             key: part.plain()
             for config in (run["model_generate_config"], top["plan"]["config"])
@@ -99,6 +88,11 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         )
     if top["samples"]:
         yield LeftOut("the transcripts of single samples", top["samples"])
+
+
+def _solver(step: Part) -> str:
+    parameters = protocol({key: part.plain() for key, part in step["params"].items()})
+    return " ".join(filter(None, (step["solver"].text, parameters)))
 
 
 def _metrics(metrics: Part, system: System, setting: Setting, harness: str) -> Iterator[Found]:
