@@ -137,7 +137,7 @@ class _Freezer:
         if code := self._follow(node, "implementation"):
             data["implementation"] = self._pinned_code(code)
             pins = data["implementation"]
-            data.setdefault("version", pins.get("revision") or text_hash(repr(pins["files"]))[:12])
+            data.setdefault("version", pins.get("revision") or _code_version(pins["files"]))
         elif metric:
             data.setdefault("unit", metric.unit)
             data.setdefault("lowerIsBetter", metric.lower_is_better)
@@ -222,6 +222,12 @@ class _Freezer:
             value.text.endswith("0") or value.text != repr(float(value))
         ):
             reference["value"] = value.text  # type: ignore[index]
+
+
+def _code_version(files: list[Json]) -> str:
+    """The version of a command evaluator that states none. Frozen contracts store it."""
+    entries = (f"{{'path': {file['path']!r}, 'sha256': '{file['sha256']}'}}" for file in files)
+    return text_hash(f"[{', '.join(entries)}]")[:12]
 
 
 def file_list(files: Mapping[str, str]) -> list[Json]:

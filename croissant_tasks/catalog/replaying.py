@@ -143,6 +143,17 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
         contract=links.identity(contract.root),
         seed=run.seed,
         rows=score.rows,
-        code=text_hash(tree_hash(run.under(CODE)) + str(run.system.stages))[:12],
+        code=code_key(run),
         date=run.started_at[:10],
     )
+
+
+def code_key(run: Run) -> str:
+    """Equal for runs of the same files and commands. Releases store it, so its text is fixed."""
+    stages = [
+        f"Stage(name={stage.name!r}, command={stage.command!r}, "
+        "needs=(), delivers=(), network=False, secrets=())"
+        for stage in run.system.stages
+    ]
+    listed = f"({stages[0]},)" if len(stages) == 1 else f"({', '.join(stages)})"
+    return text_hash(tree_hash(run.under(CODE)) + listed)[:12]

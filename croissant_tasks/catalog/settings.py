@@ -15,6 +15,12 @@ from ..cards.views import Contract, Evaluator
 from .links import Links
 
 _SHOTS = re.compile(r"(num|n|k)?(few)?shots?|numfewshotexamples")
+# Exports and releases store a hash of these fields. A new one may join the list only if it is
+# None for every evaluator that does not set it.
+_EVALUATOR_FIELDS = (
+    "metric truth_field id_field parameters group_field aggregation filter on_missing on_null "
+    "on_null_truth on_duplicate on_extra fill_value version"
+).split()
 
 
 def shots_of(solution: Node) -> dict[str, str]:
@@ -53,9 +59,7 @@ def contract_setting(node: Node, links: Links) -> dict[str, str]:
 def evaluator_facts(evaluator: Evaluator) -> dict[str, str]:
     """All that bears on the number that an evaluator gives, less names, files and units."""
     code = evaluator.implementation
-    apart = ("unit", "lower_is_better", "predictions", "prediction_field", "implementation")
-    facts = {key: value for key, value in vars(evaluator).items() if key not in apart}
-    facts |= {
+    facts = {name: getattr(evaluator, name) for name in _EVALUATOR_FIELDS} | {
         "metric": vocabulary.metric_name(evaluator.metric),
         "parameters": dict(evaluator.parameters) or None,
         "filter": dict(evaluator.filter),

@@ -20,9 +20,18 @@ _MANY_SYSTEMS, _SCORES_A_SHARED_CARD = 20_000, 200
 
 
 def result_id(score: Score) -> str:
-    """The file that the score was found in is no part of it."""
-    setting = score.setting
-    said = (*score.system, setting.task.id, *setting[1:], *score[2:])
+    """The id of an imported score, whichever file it was found in.
+
+    Catalogs store these ids, so this list of fields and its order must never change.
+    """
+    system, at = score.system, score.setting
+    said = (
+        *(system.name, system.version, system.paper, at.task.id),
+        *(at.dataset, at.subset, at.version, at.split, at.protocol, at.harness),
+        *(at.source, at.date, at.description, at.seed),
+        *(score.metric, score.value, score.unit, score.lower_is_better, score.standard_error),
+        *(score.harness, score.name),
+    )
     return f"{IMPORTED}result/{text_hash(ascii(said))[:24]}"
 
 
@@ -66,7 +75,9 @@ def _card(solutions: list[Json]) -> Json:
 
 def _solution(system: System, scores: list[tuple[str, Score]], origin: Json) -> Json:
     name = system.name or f"unnamed {f'in {system.paper}' if system.paper else ''}"
-    mark = text_hash(ascii((origin, [iri for iri, _ in scores])))[:12]
+    # Catalogs store this id too, so it is made of these four keys alone.
+    file = {key: origin[key] for key in ("@type", "name", "encodingFormat", "sha256")}
+    mark = text_hash(ascii((file, [iri for iri, _ in scores])))[:12]
     own = f"{IMPORTED}system/{slug(name, '-')}-{mark}"
     results: dict[Setting, list[Json]] = {}
     for iri, score in scores:

@@ -25,6 +25,8 @@ from .log import Log
 # They describe the machine, and numerical libraries misbehave or fail to load without them.
 _MACHINE = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_HOME")
 _NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
+# A run's record stores this value under "environment", and refining reads it back.
+RUNNERS_OWN = "the runner's own"
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CT_CPUS")
 
 
@@ -79,7 +81,7 @@ class Environment:
             "memory": psutil.virtual_memory().total,
             "python": python[1] if python else platform.python_version(),
             "runner": __version__,
-            "environment": "the runner's own" if self.is_ours else "one of its own",
+            "environment": RUNNERS_OWN if self.is_ours else "one of its own",
             "packages": {name: found[name].version for name in sorted(found)},
             "notFromIndex": sorted(
                 name for name in found if found[name].read_text("direct_url.json")

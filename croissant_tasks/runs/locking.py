@@ -10,6 +10,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from ..errors import CroissantTasksError, missing_extra
+from .environment import RUNNERS_OWN
 from .evidence import CODE, Run
 
 _INSTALLERS = ("pip", "setuptools", "wheel")
@@ -26,7 +27,7 @@ def uv_program() -> str:
 def used_packages(run: Run) -> list[str]:
     """All of an environment of the run's own; of the runner's, those that the code imports."""
     recorded = run.platform.get("packages", {})
-    if run.platform.get("environment") != "the runner's own":
+    if run.platform.get("environment") != RUNNERS_OWN:
         return [name for name in recorded if name not in _INSTALLERS]
     modules = set()
     for name in (name for name in run.under(CODE) if name.endswith(".py")):
