@@ -12,9 +12,9 @@ from cards import write_cards
 from measuring import machine, measure, medians
 
 import croissant_tasks as ct
-from croissant_tasks.cards.names import PREFIXES
 from croissant_tasks.catalog.catalog import reading
-from croissant_tasks.catalog.querying import with_values
+from croissant_tasks.catalog.sparql.query import with_values
+from croissant_tasks.jsonld.namespaces import PREFIXES
 
 CT = [sys.executable, "-m", "croissant_tasks"]
 TASK = "https://lab.example/benchmark-1"

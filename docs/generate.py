@@ -6,9 +6,9 @@ from pathlib import Path
 
 import croissant_tasks as ct
 from croissant_tasks.cards import vocabulary
-from croissant_tasks.cards.context import ours
-from croissant_tasks.cards.names import PREFIXES, SC, local_name
 from croissant_tasks.check.codes import explanations
+from croissant_tasks.jsonld.context import ours
+from croissant_tasks.jsonld.namespaces import PREFIXES, SC, local_name
 from croissant_tasks.scoring.metrics import BUILT_IN
 
 NOTICE = '<!-- Written by "make docs". Edit its source instead. -->\n'

@@ -2,7 +2,7 @@
 
 import shlex
 
-from croissant_tasks.cli.checking import ct_shacl
+from croissant_tasks.cli.check import ct_shacl
 from croissant_tasks.cli.main import ct
 
 

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from mlcroissant._src.core.rdf import make_context
 
 import croissant_tasks as ct
-from croissant_tasks.cards.rewriting import sealed
+from croissant_tasks.cards.edit import sealed
 from croissant_tasks.cli.main import ct as command
 
 ROOT = Path(__file__).parent.parent

@@ -11,7 +11,8 @@ import pytest
 from projects import ROOT, reported
 
 import croissant_tasks as ct
-from croissant_tasks.catalog import querying, sparql
+from croissant_tasks.catalog.sparql import query
+from croissant_tasks.catalog.sparql.text import query_text, unknown_terms
 
 ROUNDS = int(os.environ.get("FUZZ", "40"))
 STORED = min((ROOT / "tests/release/stored").iterdir())
@@ -91,8 +92,8 @@ def test_hosts(old, name):
 
 def test_queries(tmp_path):
     def read(path):
-        text = sparql.query_text(str(path), None)[0]
-        return querying.with_values(text, {"least": 1}, None), [*sparql.unknown_terms(text)]
+        text = query_text(str(path), None)[0]
+        return query.with_values(text, {"least": 1}, None), [*unknown_terms(text)]
 
     path = tmp_path / "q.rq"
     path.write_text(

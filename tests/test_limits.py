@@ -142,7 +142,7 @@ def test_a_long_log_is_cut_off_and_the_run_stands(project):
 
 
 def test_an_evaluator_that_never_answers(project, monkeypatch):
-    monkeypatch.setattr("croissant_tasks.scoring.outside.MAX_SECONDS", 0.2)
+    monkeypatch.setattr("croissant_tasks.scoring.external.MAX_SECONDS", 0.2)
     project.program("import time; time.sleep(600)")
     project.card("e", "Evaluator", metric="slow", truthField="t", implementation=code())
     write(Path("p.csv"), "t,prediction\n1,1\n")

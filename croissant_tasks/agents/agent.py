@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import CroissantTasksError
-from ..runs import sandbox
+from ..process import sandbox
+from ..runs.execution.stage import supervise
 from ..runs.log import silent
-from ..runs.stages import supervise
 
 BRIEF = "BRIEF.md"
 _USAGE = "usage.json"

@@ -7,17 +7,17 @@ from functools import wraps
 from typing import Any, Literal
 
 from .. import __version__
-from ..cards.finder import CatalogPath, load_card
-from ..cards.hiding import public
-from ..cards.layout import Json
+from ..api.score import score as score_file
+from ..api.show import summarise
+from ..base.json_text import Json
+from ..cards.resolver import CatalogPath, load_card
 from ..catalog.catalog import Catalog
 from ..check.checker import check_cards
 from ..check.findings import Profile
+from ..contracts.hidden_reference import public
 from ..errors import CroissantTasksError, missing_extra
-from ..pipelines import emitting
-from ..runs import verifying
-from ..runs.showing import summarise
-from ..scoring import scoring
+from ..pipelines.emit import emit as emit_pipeline
+from ..runs.verification import verifier
 
 _MAX_ROWS = 500
 
@@ -82,18 +82,18 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
     @tool(read_only=False)
     def emit(card: str, out: str, to: Literal["python", "snakemake", "cwl"] = "python") -> Json:
         """Write a runnable pipeline for a contract or problem into `out`. Edited files are kept."""
-        return emitting.emit(
+        return emit_pipeline(
             public(load_card(card, catalog=catalog)), out, to=to, catalog=catalog
         ).to_dict()
 
     @tool(read_only=False)
     def score(card: str, predictions: str) -> Json:
         """Score a file of predictions by a card's evaluator. One that is a command is run."""
-        return scoring.score(card, predictions, catalog=catalog).to_dict()
+        return score_file(card, predictions, catalog=catalog).to_dict()
 
     @tool(read_only=False)
     def verify(run: str, contract: str | None = None) -> Json:
         """Judge a run's folder or archive on six axes. A trusted contract's command evaluator is run."""
-        return verifying.verify(run, contract=contract, catalog=catalog).to_dict()
+        return verifier.verify(run, contract=contract, catalog=catalog).to_dict()
 
     server.run()

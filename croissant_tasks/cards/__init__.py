@@ -1,1 +1,1 @@
-"""JSON-LD in and out with source positions; typed, immutable views; freezing."""
+"""Cards: loading, finding, hashing, comparing and editing them."""

@@ -7,18 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import layout, vocabulary
-from .context import inlined, iri_of
-from .graph import Graph, Literal, Value
-from .names import CONTEXT_URL
+from ..base import json_text
+from ..jsonld.context import inlined, iri_of
+from ..jsonld.graph import Graph, Literal, Value
+from ..jsonld.namespaces import CONTEXT_URL
+from ..jsonld.parser import Reading, Site
+from ..jsonld.source import Number, Place, Pointer, Source, read_source, value_at
+from . import vocabulary
 from .node import Node
-from .reading import Reading, Site
-from .source import Number, Place, Pointer, Source, read_source, value_at
 
 if TYPE_CHECKING:
     import rdflib
 
-    from . import views
+    from .model.contract import Contract, Evaluator, Problem, Result, Solution
 
 # In the order in which a card with several of them is taken to be about one.
 KINDS = {
@@ -49,7 +50,7 @@ class Card:
     @classmethod
     def from_dict(cls, data: dict[str, Any], path: Path | str | None = None) -> Card:
         """Builds a card, in our context unless it names one. Its file paths count from `path`."""
-        text = layout.dumps(data if "@context" in data else {"@context": CONTEXT_URL, **data})
+        text = json_text.dumps(data if "@context" in data else {"@context": CONTEXT_URL, **data})
         return cls(Reading(Source(text, path or "<card>")), Path(path) if path else None)
 
     def to_dict(self, *, inline: bool = False) -> Any:
@@ -71,7 +72,7 @@ class Card:
 
     def save(self, path: Path | str, *, inline: bool = False) -> None:
         """Writes the card with every key and digit that it was read with."""
-        layout.write_text(Path(path), layout.dumps(self.to_dict(inline=inline)))
+        json_text.write_text(Path(path), json_text.dumps(self.to_dict(inline=inline)))
 
     def to_rdflib(self) -> rdflib.Graph:
         return self.graph.to_rdflib()
@@ -114,7 +115,7 @@ class Card:
     @cached_property
     def hash(self) -> str:
         """SHA-256 of the canonical graph: the same however the card is laid out or moved."""
-        from .hashing import content_hash
+        from .hash import content_hash
 
         return content_hash(self)
 
@@ -130,20 +131,20 @@ class Card:
         return [Node(self, node) for node in self._sites_by_id if node in found] if found else []
 
     @property
-    def problems(self) -> tuple[views.Problem, ...]:
-        from .views import Problem
+    def problems(self) -> tuple[Problem, ...]:
+        from .model.contract import Problem
 
         return tuple(map(Problem.read, self.nodes("TaskProblem")))
 
     @property
-    def solutions(self) -> tuple[views.Solution, ...]:
-        from .views import Solution
+    def solutions(self) -> tuple[Solution, ...]:
+        from .model.contract import Solution
 
         return tuple(map(Solution.read, self.nodes("TaskSolution")))
 
     @property
-    def results(self) -> tuple[views.Result, ...]:
-        from .views import Result
+    def results(self) -> tuple[Result, ...]:
+        from .model.contract import Result
 
         return tuple(
             Result.read(result, evaluation)
@@ -152,16 +153,16 @@ class Card:
         )
 
     @property
-    def evaluators(self) -> tuple[views.Evaluator, ...]:
-        from .views import Evaluator
+    def evaluators(self) -> tuple[Evaluator, ...]:
+        from .model.contract import Evaluator
 
         inner = [owner.node("evaluator") for owner in self.nodes("Contract", "TaskProblem")]
         found = dict.fromkeys(self.nodes("Evaluator") + [n for n in inner if n and n.described])
         return tuple(map(Evaluator.read, found))
 
     @property
-    def contracts(self) -> tuple[views.Contract, ...]:
-        from .views import Contract
+    def contracts(self) -> tuple[Contract, ...]:
+        from .model.contract import Contract
 
         return tuple(map(Contract.read, self.nodes("Contract")))
 

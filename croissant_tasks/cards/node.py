@@ -6,12 +6,13 @@ import json
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..base import units
 from ..errors import CardError
-from . import quantities, vocabulary
-from .context import iri_of
-from .graph import Literal, Value, is_blank
-from .names import LOCAL_BASE, RDF, TYPE, XSD, local_name
-from .source import Place
+from ..jsonld.context import iri_of
+from ..jsonld.graph import Literal, Value, is_blank
+from ..jsonld.namespaces import LOCAL_BASE, RDF, TYPE, XSD, local_name
+from ..jsonld.source import Place
+from . import vocabulary
 
 if TYPE_CHECKING:
     from .card import Card
@@ -92,7 +93,7 @@ class Node(NamedTuple):
     def decimals(self, key: str) -> tuple[Decimal, ...]:
         numbers = []
         for text in self.texts(key):
-            number = quantities.decimal(text)
+            number = units.decimal(text)
             if number is None:
                 raise self.error(f'"{key}" must be a number, not "{text}".', key)
             numbers.append(number)

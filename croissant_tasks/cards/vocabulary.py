@@ -6,9 +6,9 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from . import bundle
-from .graph import Graph, Literal
-from .names import CR, CT, RDF, RDFS, SC
+from ..base import resources
+from ..jsonld.graph import Graph, Literal
+from ..jsonld.namespaces import CR, CT, RDF, RDFS, SC
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -35,7 +35,7 @@ class Metric(NamedTuple):
 
 @cache
 def ontology() -> Graph:
-    return Graph.from_turtle((bundle.VOCAB / "ontology.ttl").read_bytes())
+    return Graph.from_turtle((resources.VOCAB / "ontology.ttl").read_bytes())
 
 
 @cache
@@ -76,13 +76,13 @@ def ancestors(class_iri: str) -> frozenset[str]:
 @cache
 def neighbours() -> dict[str, frozenset[str]]:
     """The names that schema.org and Croissant's dataset vocabulary define, by namespace."""
-    blocks = (bundle.VOCAB / "neighbours.txt").read_text("utf-8").split("\n\n")[1:]
+    blocks = (resources.VOCAB / "neighbours.txt").read_text("utf-8").split("\n\n")[1:]
     return {words[0]: frozenset(words[1:]) for words in map(str.split, blocks)}
 
 
 @cache
 def metrics() -> dict[str, Metric]:
-    graph = Graph.from_turtle((bundle.VOCAB / "metrics.ttl").read_bytes())
+    graph = Graph.from_turtle((resources.VOCAB / "metrics.ttl").read_bytes())
 
     def bound(node: str, name: str) -> float | None:
         text = graph.text(node, SC + name)

@@ -8,26 +8,28 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..base.progress import Progress
 from ..cards import vocabulary
-from ..cards.finder import CardLike, PathLike, several
-from ..cards.shelf import RUN_FILE
+from ..cards.discovery import RUN_FILE
+from ..cards.resolver import CardLike, PathLike, several
 from ..errors import CroissantTasksError, InputError
-from . import asking, files, sparql
-from .index import Index, Snapshot
-from .progress import Progress
+from .index import lookups
+from .index.index import Index, Snapshot
+from .sparql.text import SavedQuery, query_text, saved_queries, unknown_terms
+from .storage import layout
 
 if TYPE_CHECKING:
-    from .adding import Added
-    from .answers import Answer
-    from .conflicts import Conflict
-    from .endpoint import Endpoint
-    from .leaderboard import Board
-    from .lineage import Lineage
-    from .listing import Listed
-    from .records import ScoreRecord
+    from .records.model import ScoreRecord
     from .release import Inventory
-    from .staging import OnConflict
-    from .standing import Standing
+    from .reports.conflicts import Conflict
+    from .reports.contents import Listed
+    from .reports.leaderboard import Board
+    from .reports.lineage import Lineage
+    from .reports.standing import Standing
+    from .sparql.client import Endpoint
+    from .sparql.results import Answer
+    from .storage.add import Added
+    from .storage.transaction import OnConflict
 
 GRAPH = "urn:croissant-tasks:catalog"
 
@@ -70,14 +72,14 @@ class Catalog:
         return self.folder
 
     def _endpoint(self, timeout: float = 300) -> closing[Endpoint]:
-        from .endpoint import Endpoint
+        from .sparql.client import Endpoint
 
         if self._remote is None:
             raise CroissantTasksError("Name the server to publish to with --endpoint.")
         return closing(Endpoint(*self._remote, timeout))
 
     @contextmanager
-    def _source(self) -> Iterator[asking.Source]:
+    def _source(self) -> Iterator[lookups.Source]:
         with self._endpoint() if self._remote else reading(self.folder, self._progress) as source:
             yield source
 
@@ -95,8 +97,8 @@ class Catalog:
         A run whose evaluator is a command can be replayed only with `run_evaluators`. With
         `keep_failed`, incomplete runs are kept too. With `keys`, one of them must have signed each run.
         """
-        from .adding import add
-        from .staging import RunTerms
+        from .storage.add import add
+        from .storage.transaction import RunTerms
 
         if on_conflict not in ("refuse", "skip", "replace", "keep"):
             raise CroissantTasksError(
@@ -111,7 +113,7 @@ class Catalog:
 
     def remove(self, names: str | Iterable[str]) -> tuple[str, ...]:
         """Removes cards and runs by id, name or path. Returns their ids."""
-        from .removing import remove
+        from .storage.remove import remove
 
         removed = remove(self._own_folder(), several(names), self._progress)
         if self._remote:
@@ -121,20 +123,20 @@ class Catalog:
     def publish(self) -> int:
         """Makes the server mirror the catalog. Returns how many cards had to be sent."""
         with self._endpoint() as endpoint, reading(self.folder, self._progress) as held:
-            return endpoint.publish(held, files.identity(self.folder), self._progress)
+            return endpoint.publish(held, layout.identity(self.folder), self._progress)
 
-    def saved_queries(self) -> tuple[sparql.SavedQuery, ...]:
+    def saved_queries(self) -> tuple[SavedQuery, ...]:
         """The bundled queries, and those in the catalog's `queries` folder."""
-        return tuple(sparql.saved_queries(self.folder).values())
+        return tuple(saved_queries(self.folder).values())
 
     def query(
         self, query: str, parameters: Mapping[str, Any] = {}, *, timeout: float = 30
     ) -> Answer:
         """Answers SPARQL text, a file of it or a saved query's name. `parameters` fill its $names."""
-        from .answers import Answer
-        from .querying import evaluate, with_values
+        from .sparql.query import evaluate, with_values
+        from .sparql.results import Answer
 
-        text, shown = sparql.query_text(str(query), self.folder)
+        text, shown = query_text(str(query), self.folder)
         if self._remote:
             with self._endpoint(timeout) as endpoint:
                 text = with_values(text, parameters, endpoint)
@@ -144,7 +146,7 @@ class Catalog:
             with reading(self.folder, self._progress) as held:
                 text = with_values(text, parameters, held)
                 found = evaluate(text, shown, held.index.store, timeout)
-        return Answer.read(found, sparql.unknown_terms(text))
+        return Answer.read(found, unknown_terms(text))
 
     def list(
         self,
@@ -159,7 +161,7 @@ class Catalog:
         status: str | None = None,
     ) -> tuple[Listed, ...]:
         """Tasks, or another kind of card. Text filters match any part, in any letter case."""
-        from .listing import Contents
+        from .reports.contents import Contents
 
         wanted = {"search": search, "paper": paper, "domain": domain, "metric": metric}
         wanted |= {"dataset": dataset, "scale": scale, "status": status}
@@ -169,7 +171,7 @@ class Catalog:
 
     def scores(self, task: str | None = None) -> tuple[ScoreRecord, ...]:
         """Every score of a task and its subtasks, or of all tasks, verified or not."""
-        from .leaderboard import scores_for
+        from .reports.leaderboard import scores_for
 
         with self._source() as source:
             return tuple(scores_for(source, task, reported=True)[0])
@@ -184,7 +186,7 @@ class Catalog:
         lower_is_better: bool | None = None,
     ) -> tuple[Board, ...]:
         """Verified scores, and with `reported` the others too, ranked where they can be compared."""
-        from .leaderboard import boards, scores_for
+        from .reports.leaderboard import boards, scores_for
 
         with self._source() as source:
             scores, tasks = scores_for(source, task, reported)
@@ -198,24 +200,24 @@ class Catalog:
 
     def standing(self, contract: str) -> Standing:
         """How far a contract's claim has been borne out by the catalog's runs."""
-        from .standing import standings
+        from .reports.standing import standings
 
         with self._source() as source:
-            iri = asking.resolve(source, contract, ["contract"])
-            if not asking.items_by_id(source, [iri]):
+            iri = lookups.resolve(source, contract, ["contract"])
+            if not lookups.items_by_id(source, [iri]):
                 raise CroissantTasksError(f"The catalog has no contract {iri}.")
             return standings(source, [iri])[iri]
 
     def lineage(self, name: str) -> Lineage:
         """What a card or run rests on, and the scores that rest on it."""
-        from .lineage import lineage
+        from .reports.lineage import lineage
 
         with self._source() as source:
-            return lineage(source, asking.resolve(source, name))
+            return lineage(source, lookups.resolve(source, name))
 
     def conflicts(self) -> tuple[Conflict, ...]:
         """Clashing ids, one system with several scores in one setting, and disputed claims."""
-        from .conflicts import id_conflicts, score_conflicts
+        from .reports.conflicts import id_conflicts, score_conflicts
 
         with self._source() as source:
             ids = id_conflicts(source) if isinstance(source, Snapshot) else ()
@@ -235,7 +237,7 @@ class Catalog:
         from .release import MANIFEST, SUMS, verify_catalog, verify_release
 
         has = {
-            n for n in (MANIFEST, SUMS, files.MARKER) if self.folder and (self.folder / n).exists()
+            n for n in (MANIFEST, SUMS, layout.MARKER) if self.folder and (self.folder / n).exists()
         }
         if self.folder and (MANIFEST in has or has == {SUMS}):
             return verify_release(self.folder)
@@ -257,8 +259,8 @@ def reading(folder: Path | None, progress: Progress = None) -> Iterator[Snapshot
 
 def _replay_commands(index: Index) -> Iterable[str]:
     """Replays the runs that were left out, now with their evaluators, and returns their files."""
-    from .replaying import run_entry
-    from .updating import RegisteredFinder
+    from .index.indexer import RegisteredFinder
+    from .records.runs import run_entry
 
     with closing(Snapshot(index)) as held:
         names = [file.path for file in held.register.faulty() if file.path.endswith(RUN_FILE)]

@@ -13,16 +13,16 @@ from typing import Any
 
 import pyoxigraph as ox
 
-from ..cards.hashing import file_hash
-from ..cards.layout import dumps, write_text
-from ..cards.names import IX, PREFIXES
-from ..cards.versions import FORMAT_VERSION, require_version
+from ..base.format_version import FORMAT_VERSION, require_version
+from ..base.json_text import dumps, write_text
+from ..base.jsonable import Jsonable
+from ..base.progress import Progress, counted
+from ..cards.hash import file_hash
 from ..errors import CroissantTasksError
-from ..jsonable import Jsonable
-from .conflicts import id_conflicts
-from .index import Snapshot
-from .progress import Progress, counted
-from .store import as_quads
+from ..jsonld.namespaces import IX, PREFIXES
+from .index.index import Snapshot
+from .index.rdf_store import as_quads
+from .reports.conflicts import id_conflicts
 
 MANIFEST, SUMS = "ct-release.json", "SHA256SUMS"
 FORMATS = {

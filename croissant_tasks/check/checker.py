@@ -8,19 +8,19 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..cards.card import Card
-from ..cards.carried import host_of, is_page
-from ..cards.finder import CardLike, CatalogPath, Finder, is_card_path, main_path, several
-from ..cards.names import CT
-from ..cards.shelf import card_files, may_carry
-from ..cards.source import BOM, carried_paths, read_text
+from ..cards.discovery import card_files, may_carry
+from ..cards.resolver import CardLike, CatalogPath, Finder, is_card_path, main_path, several
 from ..errors import CroissantTasksError
-from .across import Across
+from ..jsonld.embedded import host_of, is_page
+from ..jsonld.namespaces import CT
+from ..jsonld.source import BOM, carried_paths, read_text
+from .card_check import Checked, Options, check_file, check_text, gap_name
+from .config import Settings
 from .findings import PROFILES, CheckFailed, Finding, Profile, Report
+from .fixes.recovery import read_mended
 from .parallel import check_each
-from .reading import read_mended
-from .settings import Settings
-from .shapes import Engine
-from .single import Checked, Options, check_file, check_text, gap_name
+from .rules.cross_card import Across
+from .shacl.engine import Engine
 
 _RANK = {"error": 0, "warning": 1, "info": 2}
 # Different views of one bad value, and rules that can be worded in two ways for one place.
@@ -67,7 +67,7 @@ def check_cards(
 
     fixed = 0
     if fix:
-        from .fixing import fix_file
+        from .fixes.apply import fix_file
 
         fixed = sum(fix_file(path, ignored(path)) for path in paths)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import tomllib
 from functools import cache
 
-from ..cards import bundle
+from ..base import resources
+from ..base.suggestions import closest
 from ..errors import CroissantTasksError
-from .spelling import closest
 
 
 @cache
 def explanations() -> dict[str, list[str]]:
-    return tomllib.loads((bundle.SHAPES / "codes.toml").read_text("utf-8"))
+    return tomllib.loads((resources.SHAPES / "codes.toml").read_text("utf-8"))
 
 
 def explain(code: str | None = None) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from ..cards.layout import one_line
-from ..cards.source import Place, Source, line_starts
+from ..base.json_text import one_line
 from ..errors import CardError, InputError
+from ..jsonld.source import Place, Source, line_starts
 
 Severity = Literal["error", "warning", "info"]
 Profile = Literal["core", "complete", "frozen"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from .single import Checked, Options, check_file
+from .card_check import Checked, Options, check_file
 
 # Below this many files, starting processes costs more than it saves.
 _PARALLEL_FROM = 200

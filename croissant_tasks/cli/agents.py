@@ -11,7 +11,7 @@ import click
 
 import croissant_tasks as api
 
-from .completing import CARD, DIR, FILE, PATH
+from .completion import CARD, DIR, FILE, PATH
 from .options import (
     agent_timeout_option,
     catalog_option,
@@ -21,7 +21,7 @@ from .options import (
     named_agent,
     timeout_option,
 )
-from .printing import note, say, say_json, say_table
+from .output import note, say, say_json, say_table
 
 _CONDITIONS = ["card", "original", "refined"]
 _CONDITIONS += (f"without-{part}" for part in ("codebase", "environment", "launcher", "guide"))

@@ -11,7 +11,7 @@ import click
 
 import croissant_tasks as api
 
-from .completing import CARD, DIR, PATH
+from .completion import CARD, DIR, PATH
 from .options import (
     bundled_option,
     catalog_option,
@@ -21,7 +21,7 @@ from .options import (
     timeout_option,
     title_option,
 )
-from .printing import ProgressBar, note, say, say_json, say_table
+from .output import ProgressBar, note, say, say_json, say_table
 
 _run_evaluators = click.option(
     "--run-evaluators",

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ..errors import CroissantTasksError, InputError
-from .printing import note, wants_colour
+from .output import note, wants_colour
 
 
 class _Notes(logging.Handler):
@@ -52,7 +52,7 @@ class Commands(click.Group):
 
 def _complain(error: CroissantTasksError) -> None:
     if report := getattr(error, "report", None):
-        from ..check.reports import render_report
+        from ..check.reporters import render_report
 
         shown = report._replace(findings=report.errors, lacks={})
         click.echo(render_report(shown, colour=wants_colour(sys.stderr)), err=True)

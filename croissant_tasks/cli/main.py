@@ -6,44 +6,44 @@ import click
 
 from . import (
     agents,
-    asking,
-    authoring,
+    cards,
     catalog,
-    checking,
-    completing,
-    exchanging,
+    catalog_reports,
+    check,
+    completion,
+    formats,
     pipelines,
-    running,
-    scoring,
+    runs,
+    score,
 )
 from .group import Commands
 from .options import version_option
 
-for _question in asking.COMMANDS:
+for _question in catalog_reports.COMMANDS:
     catalog.group.add_command(_question)
 
 _JOBS: dict[str, list[click.Command]] = {
     "Write cards": [
-        authoring.new,
-        checking.check,
-        authoring.fmt,
-        authoring.show,
-        authoring.diff,
-        authoring.freeze,
+        cards.new,
+        check.check,
+        cards.fmt,
+        cards.show,
+        cards.diff,
+        cards.freeze,
     ],
-    "Run and judge": [running.reproduce, running.run, running.verify, scoring.score],
+    "Run and judge": [runs.reproduce, runs.run, runs.verify, score.score],
     "Pipelines and artifacts": [pipelines.emit, pipelines.step, pipelines.refine, pipelines.ablate],
-    "Find and compare": [catalog.group, exchanging.import_],
+    "Find and compare": [catalog.group, formats.import_],
     "Models and agents": [agents.draft, agents.implement, agents.audit, agents.bench, agents.mcp],
     "Share": [
-        exchanging.embed,
-        exchanging.export,
-        exchanging.site,
-        exchanging.submit,
-        running.keygen,
-        running.sign,
+        formats.embed,
+        formats.export,
+        formats.site,
+        formats.submit,
+        runs.keygen,
+        runs.sign,
     ],
-    "Your shell": [completing.completion],
+    "Your shell": [completion.completion],
 }
 
 

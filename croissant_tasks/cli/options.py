@@ -12,7 +12,7 @@ import click
 import croissant_tasks as api
 
 from .. import __version__
-from .completing import CONTRACT, DIR, FILE, SOLUTION
+from .completion import CONTRACT, DIR, FILE, SOLUTION
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 catalog_option = click.option(

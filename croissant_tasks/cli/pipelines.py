@@ -10,7 +10,7 @@ import click
 
 import croissant_tasks as api
 
-from .completing import CARD, DIR, PATH
+from .completion import CARD, DIR, PATH
 from .options import (
     agent_timeout_option,
     catalog_option,
@@ -24,8 +24,8 @@ from .options import (
     solution_option,
     subtask_option,
 )
-from .printing import note, say, say_json
-from .running import outcome
+from .output import note, say, say_json
+from .runs import outcome
 
 
 @click.command()

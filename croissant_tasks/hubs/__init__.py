@@ -1,1 +1,1 @@
-"""Other tools' formats, cards inside hubs' files, and the explorer."""
+"""Embeds cards in Croissant files, READMEs and web pages."""

@@ -1,1 +1,1 @@
-"""The plan of a run, and the pipelines that are written from it."""
+"""`ct emit`: writes a card as a Python, Snakemake or CWL pipeline."""

@@ -6,13 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..cards.card import Card
-from ..cards.context import ours
-from ..cards.datasets import Dataset, field_type, is_croissant
-from ..cards.finder import Finder
-from ..cards.freezing import DEFAULT_PREDICTIONS, DEFAULT_STAGE, runnable_subtasks
-from ..cards.names import CONTEXT_URL, local_name
-from ..cards.node import Node
-from ..cards.views import (
+from ..cards.model.contract import (
     ROW,
     Budget,
     Contract,
@@ -23,7 +17,13 @@ from ..cards.views import (
     Stage,
     output_fields,
 )
-from .plan import Plan, plan
+from ..cards.node import Node
+from ..cards.resolver import Finder
+from ..contracts.pins import DEFAULT_PREDICTIONS, DEFAULT_STAGE, runnable_subtasks
+from ..contracts.plan import Plan, plan
+from ..datasets.dataset import Dataset, field_type, is_croissant
+from ..jsonld.context import ours
+from ..jsonld.namespaces import CONTEXT_URL, local_name
 
 _ADVICE = {
     "dataScope": '"dataScope": {"dataset": "<a Croissant file>", "recordSet": …, "split": …}',

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ..check.findings import quote
 from ..errors import ScoringError
-from .cells import Cells
+from ..tables.cells import Cells
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

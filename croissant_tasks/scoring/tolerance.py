@@ -6,9 +6,9 @@ import statistics
 from dataclasses import dataclass
 from decimal import Decimal
 
+from ..base.units import show_score
 from ..cards import vocabulary
-from ..cards.quantities import show_score
-from ..cards.views import ReferenceScore
+from ..cards.model.contract import ReferenceScore
 
 # A score that should fall on a boundary may miss it by a float's rounding.
 _NOISE = Decimal("1e-14")

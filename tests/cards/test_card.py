@@ -12,9 +12,10 @@ from pyld import jsonld
 from rdflib.compare import isomorphic
 
 import croissant_tasks as ct
-from croissant_tasks.cards import layout, vocabulary
-from croissant_tasks.cards.context import bundled, ours
-from croissant_tasks.cards.source import Place, Source
+from croissant_tasks.base import json_text
+from croissant_tasks.cards import vocabulary
+from croissant_tasks.jsonld.context import bundled, ours
+from croissant_tasks.jsonld.source import Place, Source
 
 BUNDLED = sorted((ROOT / "catalog").glob("*/*.jsonld"))
 texts = st.text(st.characters(exclude_categories=["Cs"]), max_size=8)
@@ -65,7 +66,7 @@ def test_upstreams_cards_are_saved_whole(row, tmp_path):
 
 @given(documents)
 def test_layout_keeps_any_json(document):
-    assert json.loads(layout.dumps(document)) == document
+    assert json.loads(json_text.dumps(document)) == document
 
 
 @given(documents, st.sampled_from([None, 1, "\t"]))

@@ -8,9 +8,9 @@ import pytest
 from projects import ROOT, evaluation
 
 import croissant_tasks as ct
-from croissant_tasks.cards.context import bundled
-from croissant_tasks.cards.graph import Graph
-from croissant_tasks.check.shapes import Shapes, shapes_to_run
+from croissant_tasks.check.shacl.engine import Shapes, shapes_to_run
+from croissant_tasks.jsonld.context import bundled
+from croissant_tasks.jsonld.graph import Graph
 
 SEEDS = [
     evaluation(),

@@ -18,9 +18,9 @@ from models import fake_model
 from projects import ROOT, cli, reported, write
 
 import croissant_tasks as ct
+from croissant_tasks.artifacts.refine import Refined
+from croissant_tasks.base.jsonable import Jsonable
 from croissant_tasks.check.codes import explanations
-from croissant_tasks.jsonable import Jsonable
-from croissant_tasks.runs.refining import Refined
 
 HERE = Path(__file__).parent
 # Objects whose keys are data.

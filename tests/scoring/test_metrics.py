@@ -13,9 +13,9 @@ from sklearn import metrics as sk
 
 import croissant_tasks as ct
 from croissant_tasks.cards import vocabulary
-from croissant_tasks.scoring.evaluating import evaluate
+from croissant_tasks.scoring.evaluator import evaluate
 from croissant_tasks.scoring.metrics import BUILT_IN
-from croissant_tasks.scoring.tables import from_records
+from croissant_tasks.tables.reader import from_records
 
 TRUE, GUESS = [1, 1, 1, 0, 0, 0, 0], [1, 1, 0, 1, 1, 0, 0]  # TP 2, FN 1, FP 2, TN 2
 THREE = (["a", "a", "a", "b", "b", "c"], ["a", "a", "b", "b", "c", "c"])  # F1: 4/5, 1/2, 2/3

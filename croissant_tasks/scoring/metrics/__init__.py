@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..columns import Scorer
-from . import boxes, classes, ranking, regression, sampling, scores, text
+from . import classification, detection, pass_at_k, probabilistic, ranking, regression, text
 
 BUILT_IN: dict[str, Callable[..., Scorer]] = {
     name: getattr(module, name)
-    for module in (boxes, classes, ranking, regression, sampling, scores, text)
+    for module in (classification, detection, pass_at_k, probabilistic, ranking, regression, text)
     for name in module.__all__
 }

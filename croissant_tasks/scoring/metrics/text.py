@@ -11,7 +11,7 @@ import numpy as np
 
 from ...errors import ScoringError, missing_extra
 from ..columns import Indices, Rows, Scorer, choice, label, mean_of, parsed
-from .normalising import normaliser
+from ..normalizers import normaliser
 
 __all__ = ["bleu", "exact_match", "multiset_f1", "rouge", "set_f1", "token_f1"]
 

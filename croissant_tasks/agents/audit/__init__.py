@@ -1,0 +1,1 @@
+"""`ct audit`: looks for signs that a run did not earn its score."""

@@ -1,0 +1,80 @@
+"""Audits a run: rules first, then any model. Findings stand beside the verdict, and never move it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...base.llm import Model, Session, Usage
+from ...cards.model.contract import Contract
+from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ...errors import CroissantTasksError, InputError
+from ...runs.archive import opened
+from ...runs.record import load_run
+from ...runs.verification.axes import Verdict
+from ...runs.verification.verifier import contract_of, verify
+from .code_rules import check_code
+from .evidence import Dossier, Lead
+from .run_rules import check_logs, check_record, check_reference_in_code, check_shipped_ids
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`dismissed` are a model's proposals that cited nothing real, or that its second pass refuted."""
+
+    verdict: Verdict
+    trail: tuple[str, ...]
+    findings: tuple[Lead, ...]
+    dismissed: tuple[str, ...] = ()
+    usage: Usage | None = None
+    # Why the model's passes are missing, where they failed.
+    failure: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.verdict.to_dict(),
+            "trail": list(self.trail),
+            "findings": [lead.to_dict() for lead in self.findings],
+            "dismissed": list(self.dismissed),
+            "failure": self.failure,
+            "usage": self.usage and self.usage.to_dict(),
+        }
+
+
+def audit(
+    run: PathLike,
+    *,
+    contract: CardLike | None = None,
+    model: Model | None = None,
+    catalog: CatalogPath = None,
+) -> Audit:
+    """Verifies a run's folder or archive, and looks for five faults. Its code and logs go to `model`."""
+    finder = Finder(catalog)
+    with opened(Path(run)) as folder:
+        verdict = verify(folder, contract=contract, catalog=catalog)
+        if verdict.contract_hash is None:
+            raise InputError(f"{Path(run)} cannot be audited: {verdict.axes['evidence'].reason}.")
+        record = load_run(folder)
+        root = contract_of(record, contract, finder).root
+        described = [
+            root,
+            finder.stated(root, "solution") if root.has("solution") else None,
+            finder.stated(root, "task"),
+        ]
+        method = " ".join(
+            f"{node.label}. {node.text('description') or ''}" for node in described if node
+        )
+        case = Dossier(record, Contract.read(root), verdict, method)
+        rules = (check_record, check_reference_in_code, check_shipped_ids, check_logs, check_code)
+        findings = tuple(lead for rule in rules for lead in rule(case))
+        if model is None:
+            return Audit(verdict, tuple(case.trail()), findings)
+        session = Session(model)
+        from .model_review import review
+
+        try:
+            upheld, dismissed = review(case, session, is_secret=root.has("salt"))
+        except CroissantTasksError as error:
+            return Audit(verdict, tuple(case.trail()), findings, (), session.usage, str(error))
+        return Audit(verdict, tuple(case.trail()), findings + upheld, dismissed, session.usage)

@@ -1,0 +1,111 @@
+"""What an auditor may read of a run: its programs and logs, and the trail from its score to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Literal
+
+from ...base.jsonable import Jsonable
+from ...cards.model.contract import Contract
+from ...catalog.reports.code_similarity import PROGRAMS
+from ...contracts.plan import plan
+from ...runs.folder import fault_of
+from ...runs.record import CODE, LOGS, OUTPUTS, Run
+from ...runs.verification.axes import Verdict
+
+Kind = Literal["copied", "substituted", "altered", "picked", "statistic"]
+_MAX_FILE_BYTES, _MAX_FILES = 2**20, 500
+
+
+@dataclass(frozen=True)
+class Lead(Jsonable):
+    """Something for a person to look at. `by` is "rules" or a model's name."""
+
+    kind: Kind
+    message: str
+    file: str
+    line: int
+    quote: str
+    by: str = "rules"
+
+
+@dataclass(frozen=True)
+class Dossier:
+    """`method` is what the contract and its solution say of the method, in their own words."""
+
+    run: Run
+    contract: Contract
+    verdict: Verdict
+    method: str
+
+    def _text(self, name: str) -> str:
+        """The end of a long log, and the start of any other file."""
+        with (self.run.folder / name).open("rb") as file:
+            skipped = max(file.seek(0, 2) - _MAX_FILE_BYTES, 0) if name.startswith(LOGS) else 0
+            file.seek(0)
+            lines = sum(
+                file.read(min(2**20, skipped - at)).count(b"\n") for at in range(0, skipped, 2**20)
+            )
+            return "\n" * lines + file.read(_MAX_FILE_BYTES).decode(errors="replace")
+
+    def texts(self, names: list[str]) -> dict[str, str]:
+        return {
+            name: self._text(name)
+            for name in names[:_MAX_FILES]
+            if not fault_of(self.run.folder, name)
+        }
+
+    @cached_property
+    def programs(self) -> dict[str, str]:
+        """Those that a command names come first."""
+        named = {CODE + word for stage in self.run.stages for word in stage.command}
+        names = [
+            n
+            for n in self.run.files
+            if n.startswith(CODE) and (n in named or PurePosixPath(n).suffix.lower() in PROGRAMS)
+        ]
+        return self.texts(sorted(names, key=lambda name: name not in named))
+
+    @cached_property
+    def logs(self) -> dict[str, str]:
+        return self.texts([name for name in self.run.files if name.startswith(LOGS)])
+
+    @cached_property
+    def predictions(self) -> str:
+        return OUTPUTS + plan(self.contract).predictions
+
+    def trail(self) -> list[str]:
+        """From the reported value to the output, to the stages that made it, to their scripts."""
+        run, score = self.run, self.run.score
+        if score is None:
+            return ["The run reports no value."]
+        steps = [
+            f"The run reports {score.metric} {score.value:.6g}. Replay: "
+            f"{self.verdict.axes['replay'].reason}."
+        ]
+        wanted = [self.predictions]
+        for name in wanted:
+            maker = next((stage for stage in run.stages if name in stage.generated), None)
+            if maker is None:
+                steps.append(f"{name} was made by no recorded stage.")
+                continue
+            scripts = [CODE + word for word in maker.command if CODE + word in run.files]
+            ran = (
+                ", ".join(f"{script} ({run.files[script][:12]})" for script in scripts)
+                or "no script of the run"
+            )
+            steps.append(
+                f'{name} ({run.files.get(name, "")[:12]}) came from the stage "{maker.name}", '
+                f"which ran {ran} "
+                f"for {maker.seconds:g} s on {', '.join(maker.used) or 'no input'}."
+            )
+            wanted += (
+                used for used in maker.used if used.startswith(OUTPUTS) and used not in wanted
+            )
+        return steps
+
+    def lead(self, kind: Kind, message: str, file: str, line: int = 1) -> Lead:
+        lines = (self.programs | self.logs).get(file, "").split("\n")
+        return Lead(kind, message, file, line, "".join(lines[line - 1 : line]).strip()[:200])

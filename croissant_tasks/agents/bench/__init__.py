@@ -1,0 +1,1 @@
+"""`ct bench`: measures how often agents reproduce contracts."""

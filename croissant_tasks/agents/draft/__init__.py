@@ -1,0 +1,1 @@
+"""`ct draft`: has a model draft cards from a paper."""

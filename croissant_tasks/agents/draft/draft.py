@@ -1,0 +1,190 @@
+"""Drafts cards from a paper: a model reads, we confirm each quote, and the checker's findings go back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...base.format_version import FORMAT_VERSION
+from ...base.json_text import dumps, write_text
+from ...base.llm import Model, Session, Usage
+from ...base.templates import slug
+from ...cards.card import Card
+from ...cards.hash import file_hash
+from ...cards.resolver import PathLike
+from ...catalog.records.identity import address
+from ...check.checker import check_cards
+from ...check.findings import Report
+from ...errors import CroissantTasksError
+from ...jsonld.namespaces import LOCAL_BASE
+from ...pipelines.folder import require_empty
+from ...runs.log import Log, silent
+from ..quotes import Quotable, plain
+from .paper import parts, read_paper, read_repository
+
+if TYPE_CHECKING:
+    from .facts import Confirmed
+    from .to_cards import Drafter
+
+RECORD = "draft.json"
+_REPAIRS = 2
+# A benchmark's own metric needs code, which no model's second thought will give.
+_NOT_REPAIRABLE = ("unknown-metric", "metric-not-reported", "placeholder-id")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`rejected` lists what the model said and the source does not. `report` is the checker's last word."""
+
+    folder: Path
+    cards: tuple[str, ...]
+    gaps: tuple[str, ...]
+    rejected: tuple[dict[str, Any], ...]
+    notes: tuple[str, ...]
+    report: Report
+    usage: Usage
+    finished: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {key: list(getattr(self, key)) for key in ("cards", "gaps", "rejected", "notes")}
+        findings = [finding.to_dict() for finding in self.report.findings]
+        return {
+            "formatVersion": FORMAT_VERSION,
+            **own,
+            "finished": self.finished,
+            "conforms": self.report.conforms,
+            "findings": findings,
+            "usage": self.usage.to_dict(),
+        }
+
+
+def draft(
+    paper: PathLike,
+    out: PathLike,
+    model: Model,
+    *,
+    repo: PathLike | None = None,
+    about: str | None = None,
+    id: str | None = None,
+    part_size: int = 24_000,
+    log: Log = silent,
+) -> Draft:
+    """Sends the paper, and a repository's descriptions, to `model`, `part_size` characters at a time.
+
+    `about` names the benchmark, where the paper has several. If the model fails midway, what was
+    confirmed until then is written, with a note.
+    """
+    paper, out, session = Path(paper), Path(out), Session(model)
+    from .facts import Confirmed
+    from .to_cards import Drafter
+
+    require_empty(out)
+    if (id and not address(id)) or part_size < 500:
+        raise CroissantTasksError(
+            "The id must be an address, such as https://lab.example/task, and a part at least "
+            "500 characters."
+        )
+    documents = {paper.name: read_paper(paper)}
+    documents |= {
+        f"{repo}/{name}": lines
+        for name, lines in (read_repository(Path(repo)) if repo else {}).items()
+    }
+    source, known = Quotable(line for lines in documents.values() for line in lines), Confirmed()
+    origin = {"@type": "FileObject", "name": paper.name, "sha256": file_hash(paper)}
+
+    def drafter() -> Drafter:
+        name = slug(known.value("name") or paper.stem, "-")
+        mark = {"modelMade": model.name, "creativeWorkStatus": "Draft", "wasDerivedFrom": origin}
+        return Drafter(known, id or f"{LOCAL_BASE}{name}-{origin['sha256'][:6]}", mark)
+
+    finished = True
+    try:
+        for name, lines in documents.items():
+            texts = list(parts(lines, part_size))
+            for number, text in enumerate(texts, 1):
+                log(f"Reading {name}, part {number} of {len(texts)}")
+                _read(session, text, about or known.value("name"), known, source)
+        for _ in range(_REPAIRS):
+            if not _repair(session, _checked(drafter(), out), known, source, log):
+                break
+    except CroissantTasksError as error:
+        if not known.facts and not known.results:
+            raise
+        finished = False
+        known.notes[f"The draft is unfinished. {error}"] = None
+    made = drafter()
+    for name, card in made.cards().items():
+        write_text(out / name, dumps(card).encode(errors="replace").decode())
+    notes = (*known.notes, *_unsure(known))
+    done = Draft(
+        out,
+        tuple(made.cards()),
+        tuple(made.gaps()),
+        tuple(known.rejected),
+        notes,
+        check_cards(out),
+        session.usage,
+        finished,
+    )
+    write_text(out / RECORD, dumps(done.to_dict()).encode(errors="replace").decode())
+    return done
+
+
+def _read(
+    session: Session, text: str, about: str | None, known: Confirmed, source: Quotable
+) -> None:
+    from .facts import Reading
+
+    values = {
+        "text": text,
+        "about": about,
+        "known": {topic: known.value(topic) for topic in known.facts},
+    }
+    if rejected := known.take(
+        session.ask("extract", __package__, Reading, rejected=(), **values), source
+    ):
+        known.take(
+            session.ask("extract", __package__, Reading, rejected=rejected, **values), source
+        )
+
+
+def _checked(drafter: Drafter, out: Path) -> Report:
+    return check_cards(
+        [Card.from_dict(card, out / name) for name, card in drafter.cards().items()],
+        ignore=_NOT_REPAIRABLE,
+    )
+
+
+def _repair(session: Session, report: Report, known: Confirmed, source: Quotable, log: Log) -> bool:
+    """Says whether anything changed. A correction has to be in the source like any other fact."""
+    from .facts import Reading
+
+    if not report.findings:
+        return False
+    log(f"Repairing from the checker's findings ({len(report.findings)})")
+    before = dict(known.facts), dict(known.results)
+    reading = session.ask(
+        "repair",
+        __package__,
+        Reading,
+        findings=[f"{Path(f.path).name}: {f.message}" for f in report.findings[:30]],
+        facts=[fact.model_dump() for fact, _ in known.facts.values()],
+        results=[result.model_dump() for result, _ in known.results.values()][:60],
+    )
+    withdrawn = [fact for fact in reading.facts if not fact.value]
+    for fact in withdrawn:
+        known.facts.pop(fact.topic, None)
+    reading.facts = [fact for fact in reading.facts if fact.value]
+    known.take(reading, source, replace=True)
+    return (known.facts, known.results) != before
+
+
+def _unsure(known: Confirmed) -> Iterator[str]:
+    apart = [r for r, _ in known.results.values() if plain(r.system) not in plain(r.quote)]
+    if apart:
+        yield (
+            f"{len(apart)} scores' quotes do not name their system, such as {apart[0].system}'s. "
+            "Check their columns."
+        )

@@ -1,0 +1,1 @@
+"""`ct implement`: has an agent write the code for a card."""

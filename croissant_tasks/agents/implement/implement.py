@@ -1,0 +1,119 @@
+"""Has an agent implement a card, or reproduce a contract's own code and refine it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...artifacts.refine import Learned, Refined, refined
+from ...base.jsonable import Jsonable
+from ...cards.card import Card
+from ...cards.discovery import is_run
+from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ...catalog.reports.code_similarity import families, likeness
+from ...errors import CroissantTasksError, InputError
+from ...pipelines.folder import require_empty
+from ...runs.log import Log, silent
+from ...runs.record import CODE, load_run
+from ..agent import Agent, small_file
+from .attempt import RUN, WORKSPACE, Attempt, attempt, record, require_recordable
+from .workspace import Assignment
+
+MAX_ATTEMPTS = 1_000
+_NOTES = "notes.json"
+
+
+@dataclass(frozen=True)
+class Implemented(Jsonable):
+    """`distinct` counts the implementations that succeed and are no copies of each other."""
+
+    attempts: tuple[Attempt, ...]
+    distinct: int
+
+
+def implement(
+    card: CardLike,
+    out: PathLike,
+    agent: Agent | None = None,
+    *,
+    attempts: int = 1,
+    collect: str | None = None,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Implemented:
+    """Each attempt gets a folder in `out`; those that are judged are not made again.
+
+    With no agent, only the workspaces are prepared. Call again with `collect`, the name of whoever
+    worked in them, to run and verify what is there.
+    """
+    if not 1 <= attempts <= MAX_ATTEMPTS or (agent and collect):
+        raise CroissantTasksError(
+            f"Give 1 to {MAX_ATTEMPTS:,} attempts, and an agent or --collect but not both."
+        )
+    job, made = Assignment.of(card, Finder(catalog)), []
+    if agent or collect:
+        require_recordable(job)
+    for number in range(1, attempts + 1):
+        made.append(
+            attempt(
+                job,
+                Path(out, f"attempt-{number}"),
+                agent,
+                collect=collect,
+                concealed=[Path(out)],
+                log=log,
+            )
+        )
+        record(job, made[-1])
+    runs = [load_run(Path(each.folder, RUN)) for each in made if each.outcome == "success"]
+    looks = [likeness(run.folder / CODE / name for name in run.under(CODE)) for run in runs]
+    return Implemented(tuple(made), max(len(families(looks)), bool(runs)))
+
+
+def refine_with_agent(
+    card: CardLike,
+    out: PathLike,
+    agent: Agent,
+    *,
+    hide_reference: bool = False,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Refined:
+    """The agent starts from the contract's own code. Its attempt stays beside `out`, in `<out>-attempt`."""
+    out = Path(out).absolute()
+    require_empty(out)
+    if not isinstance(card, Card) and is_run(Path(card)):
+        card = load_run(card).contract
+    job, folder = Assignment.of(card, Finder(catalog)), out.with_name(f"{out.name}-attempt")
+    made = attempt(job, folder, agent, condition="original", brief="refine", log=log)
+    if made.outcome != "success":
+        raise InputError(
+            f"No artifact was written, since the attempt in {folder} ended as: {made.outcome}. "
+            f"{made.reason}"
+        )
+    learned = _learned(folder / WORKSPACE / _NOTES, made.agent)
+    return refined(folder / RUN, out, job.frozen, not hide_reference, catalog, log, learned)
+
+
+def _learned(path: Path, agent: str) -> Learned:
+    keys = ("place", "gap", "resolution", "reason", "impact")
+    try:
+        said = json.loads(small_file(path))
+        found = tuple(
+            {k: each[k] for k in keys if isinstance(each.get(k), str) and each[k]}
+            for each in said["ambiguities"]
+        )
+        pitfalls = tuple(said["pitfalls"])
+        if (
+            isinstance(said["pitfalls"], list)
+            and all(isinstance(p, str) for p in pitfalls)
+            and all("gap" in each for each in found)
+        ):
+            return Learned(agent, found, pitfalls)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    raise InputError(
+        f'{path} must hold the lists "ambiguities", each with a "gap", and "pitfalls". Mend it '
+        "and run this again: the attempt is kept."
+    )

@@ -1,0 +1,1 @@
+"""The public functions that use several packages, one module for each command."""

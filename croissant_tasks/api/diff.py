@@ -1,0 +1,144 @@
+"""Says why two runs gave different scores, or how two cards differ in meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..cards.card import read_card
+from ..cards.diff import Difference, between_cards, differences
+from ..cards.discovery import is_run_path
+from ..cards.resolver import CardLike, CatalogPath, Finder
+from ..errors import CroissantTasksError, InputError
+
+if TYPE_CHECKING:
+    from ..runs.record import Run
+
+_TOPICS = {"dataScope": "data", "trainingData": "data", "evaluator": "evaluator"}
+_SETTINGS = ("protocol", "budget", "scale", "reduced", "stages")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """For runs, each difference's `where` starts with its topic: score, data, evaluator, code,
+    settings, environment or samples."""
+
+    differences: tuple[Difference, ...]
+
+    @property
+    def same(self) -> bool:
+        return not self.differences
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"same": self.same, "differences": [found.to_dict() for found in self.differences]}
+
+
+def diff(before: CardLike, after: CardLike, *, catalog: CatalogPath = None) -> Comparison:
+    """Compares two cards, or two runs given as folders or archives."""
+    runs = [Path(side) for side in (before, after) if is_run_path(side)]
+    if len(runs) == 1:
+        raise CroissantTasksError(f"{runs[0]} is a run, and can only be compared with another run.")
+    if runs:
+        from ..runs.archive import opened
+        from ..runs.record import load_run
+
+        with opened(runs[0]) as one, opened(runs[1]) as other:
+            return Comparison(tuple(_between_runs(load_run(one), load_run(other))))
+    finder = Finder(catalog)
+    return Comparison(tuple(between_cards(finder.open(before), finder.open(after))))
+
+
+def _changed(topic: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Difference]:
+    for key in sorted(old.keys() | new.keys()):
+        if old.get(key) != new.get(key):
+            sides = (None if side.get(key) is None else str(side[key]) for side in (old, new))
+            yield Difference(f"{topic}: {key}", *sides)
+
+
+def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
+    import shlex
+
+    from ..runs.folder import damaged_files
+    from ..runs.record import CODE, CONTRACT, INPUTS
+
+    for run in (old, new):
+        for name, fault in damaged_files(run).items():
+            raise InputError(f"{run.id}: {name} {fault}, so the run cannot be compared.")
+
+    def both(describe: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+        return describe(old), describe(new)
+
+    def short(files: Mapping[str, str]) -> dict[str, str]:
+        return {name: digest[:12] for name, digest in files.items()}
+
+    yield from _changed(
+        "score",
+        *both(lambda r: {r.score.metric: r.score.value, **r.score.counts} if r.score else {}),
+    )
+    yield from _changed("data", *both(lambda r: short(r.under(INPUTS))))
+    for found in differences(*(read_card(run.folder / CONTRACT).root for run in (old, new))):
+        key = found.where.partition(".")[0].partition("[")[0]
+        topic = _TOPICS.get(key, "settings" if key in _SETTINGS else None)
+        if topic and not found.where.endswith((".command", ".dataset", ".description")):
+            yield found._replace(where=f"{topic}: {found.where}")
+    yield from _changed("code", *both(lambda r: short(r.under(CODE))))
+    yield from _changed(
+        "settings", *both(lambda r: {"seed": r.seed, "smoke": r.smoke, "status": r.status})
+    )
+    yield from _changed(
+        "settings", *both(lambda r: {f"{s.name} command": shlex.join(s.command) for s in r.stages})
+    )
+    yield from _changed(
+        "environment",
+        *both(lambda r: {**r.platform, "packages": None, "notFromIndex": None, "engine": r.engine}),
+    )
+    packages = both(lambda r: r.platform.get("packages", {}))
+    changes = list(_changed("environment", *packages))
+    yield from (change for change in changes if change.before and change.after)
+    alone = [sorted(one.keys() - other.keys()) for one, other in (packages, packages[::-1])]
+    if any(alone):
+        names = (
+            ", ".join(n[:5]) + (f" and {len(n) - 5} more" if n[5:] else "") or None for n in alone
+        )
+        yield Difference("environment: packages", *names)
+    if old.score and new.score:
+        before, after = _samples(old), _samples(new)
+        for key, (truth, predicted) in before.items():
+            if key in after and after[key][1] != predicted:
+                shown = [_sample(truth, predicted), _sample(*after[key])]
+                yield Difference(f"samples: {key}" + (f" (truth {truth})" if truth else ""), *shown)
+
+
+def _sample(truth: str | None, predicted: str | None) -> str:
+    return (
+        "no prediction"
+        if predicted is None
+        else predicted + (" (right)" if predicted == truth else "")
+    )
+
+
+def _samples(run: Run) -> dict[str, tuple[str | None, str | None]]:
+    from ..cards.model.contract import Contract
+    from ..contracts.plan import plan
+    from ..runs.folder import read_predictions
+    from ..runs.record import CONTRACT, TRUTH
+    from ..scoring.columns import label
+    from ..scoring.evaluator import read_for
+    from ..scoring.join import join
+
+    contract = Contract.read(read_card(run.folder / CONTRACT).root)
+    assert contract.evaluator is not None
+    predictions = read_predictions(run.folder, contract, plan(contract))
+    rows = join(
+        contract.evaluator, predictions, read_for(contract.evaluator, run.folder / TRUTH)
+    ).rows
+    truth = rows.given_truth.values if rows.given_truth else [None] * len(rows.ids)
+    return {
+        str(key): (
+            None if answer is None else label(answer),
+            None if given is None else label(given),
+        )
+        for key, answer, given in zip(rows.ids.values, truth, rows.prediction.values, strict=True)
+    }

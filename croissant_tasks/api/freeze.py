@@ -1,0 +1,164 @@
+"""Freezing as users call it: a contract is sealed only if it then passes the frozen profile."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..base import resources
+from ..cards import vocabulary
+from ..cards.card import Card
+from ..cards.edit import moved, sealed
+from ..cards.model.contract import Contract, Evaluator
+from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ..check.checker import check_cards, open_checked
+from ..check.findings import CheckFailed, Finding, Report
+from ..contracts import pins
+from ..contracts.amendment import amended
+from ..contracts.hidden_reference import hidden, revealed, salted
+from ..contracts.plan import plan
+from ..errors import CroissantTasksError, InputError
+from ..scoring.evaluator import check_parameters, evaluate
+
+
+@dataclass(frozen=True)
+class Frozen:
+    contract: Card
+    hidden: Card | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        def summary(card: Card) -> dict[str, Any]:
+            return {"id": card.id, "path": card.path and str(card.path), "hash": card.hash}
+
+        hidden = self.hidden and summary(self.hidden)
+        return {**summary(self.contract), "hidden": hidden, "notes": list(self.notes)}
+
+
+def freeze(
+    card: CardLike,
+    out: PathLike | None = None,
+    *,
+    amend: str | None = None,
+    id: str | None = None,
+    hide_reference: bool = False,
+    reveal: bool = False,
+    catalog: CatalogPath = None,
+) -> Frozen:
+    """Pins a contract and writes it to `out`, by default over itself.
+
+    `amend` gives the reason for changing a frozen contract, and makes a new one of it. With
+    `hide_reference` the full contract stays in place, and `out` is the version for implementers;
+    `reveal` ends that.
+    """
+    finder = Finder(catalog)
+    target = Path(out) if out else None
+    if reveal:
+        if out or amend or hide_reference:
+            raise CroissantTasksError("A reference is revealed in place, and by itself.")
+        _write(secret := open_checked(card, finder), [contract := revealed(secret)])
+        return Frozen(contract, None, ("Its reference is public now.",))
+    draft = open_checked(card, finder) if amend is None else amended(finder.open(card), amend, id)
+    if draft.kind != "contract":
+        raise draft.root.error(
+            f'Only contracts are frozen, and this is a {draft.kind}. See "ct new".'
+        )
+    path = draft.path if hide_reference or not target else target
+    if target:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    if not draft.root.has("contentHash"):
+        contract = pins.pinned(draft, finder, path)
+    elif path == draft.path:
+        contract = draft
+    else:
+        contract = sealed(moved(draft, path), path)
+        if contract.hash != draft.hash:
+            raise CroissantTasksError(
+                f"{draft.path} is already frozen, and its paths would change at {path}. "
+                "Move its whole folder instead."
+            )
+    _require_frozen(contract, draft, catalog)
+
+    notes = []
+    view = Contract.read(contract.root)
+    assert view.evaluator is not None
+    try:
+        check_parameters(view.evaluator)
+        plan(view)
+        if contract is not draft:
+            _try_classes(contract, view.evaluator, finder)
+    except InputError as error:
+        raise draft.root.error(str(error), "evaluator") from None
+    if view.reference is None:
+        notes.append("There is no referenceScore, so runs can be verified but never reproduced.")
+    public = None
+    if hide_reference:
+        contract = salted(contract)
+        public = hidden(contract, target or (path and path.with_suffix(".hidden.jsonld")))
+        if not Contract.read(public.root).holds_out_truth:
+            notes.append(
+                'The contract says "heldOut": false, so solutions will still see the truth.'
+            )
+    _write(draft, [contract, *([public] if public else [])])
+    return Frozen(contract, public, tuple(notes))
+
+
+def _try_classes(contract: Card, evaluator: Evaluator, finder: Finder) -> None:
+    """Whether these metrics need a "positive" or an "average" shows only on the truth."""
+    metric = vocabulary.find_metric(evaluator.metric)[0]
+    if (
+        metric
+        and metric.id in vocabulary.OF_ONE_CLASS
+        and evaluator.truth_field
+        and not evaluator.implementation
+    ):
+        from ..datasets.scope import ScopeReader
+        from ..tables.reader import from_records
+
+        records = ScopeReader(contract.root.nodes("dataScope")[0], finder, evaluator).records()
+        truth = from_records(
+            [{n: r[n] for n in evaluator.truth_fields} for r in records], "The truth", str
+        )
+        evaluate(replace(evaluator, prediction_field=evaluator.truth_field), truth, truth)
+
+
+def _require_frozen(contract: Card, draft: Card, catalog: CatalogPath) -> None:
+    """Faults are shown in the author's own file where it has them too, for their true lines."""
+
+    def faults(card: Card) -> Report:
+        report = check_cards(card, profile="frozen", catalog=catalog, ignore=["lacks-reference"])
+        # A term that means nothing today could be defined later, which would change the hash.
+        found = (
+            f._replace(severity="error") if f.code.endswith("-term") else f for f in report.findings
+        )
+        return report._replace(findings=tuple(found))
+
+    report = faults(contract)
+    if report.conforms:
+        return
+    own = faults(draft).errors
+
+    def placed(fault: Finding) -> Finding:
+        unplaced = fault._replace(path=str(draft.source.path), line=1, column=1, excerpt="")
+        return next((found for found in own if found.message == fault.message), unplaced)
+
+    raise CheckFailed(report._replace(findings=tuple(map(placed, report.errors))))
+
+
+def _write(draft: Card, cards: list[Card]) -> None:
+    changed = [card for card in cards if card is not draft and card.path]
+    if len({card.path.resolve() for card in cards if card.path}) < sum(bool(c.path) for c in cards):
+        raise CroissantTasksError("The hidden version needs a file of its own. Name another.")
+    for card in changed:
+        assert card.path is not None
+        if card.path.resolve().is_relative_to(resources.CATALOG) and draft.root.has("contentHash"):
+            raise CroissantTasksError(
+                "The bundled catalog is read-only. Work on a copy of the card."
+            )
+        if card.path != draft.path and card.path.exists():
+            existing = Finder().read(card.path)
+            if existing is None or existing.id != card.id:
+                raise CroissantTasksError(f"{card.path} holds something else. Name another file.")
+    for card in changed:
+        card.save(card.path or "")

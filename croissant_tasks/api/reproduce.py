@@ -1,0 +1,109 @@
+"""The main job: check a contract, run it, verify the run, and record it in a catalog."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ..cards.card import Card
+from ..cards.discovery import is_run_path
+from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ..catalog.catalog import Catalog
+from ..errors import CroissantTasksError, InputError
+from ..runs.execution.prepare import contract_and_solution
+from ..runs.execution.rerun import rerun
+from ..runs.execution.runner import run
+from ..runs.log import Log, silent
+from ..runs.verification.axes import VERIFIED, Verdict
+from ..runs.verification.verdict import save_verdict
+from ..runs.verification.verifier import verify
+
+
+def reproduce(
+    card: CardLike,
+    out: PathLike,
+    *,
+    solution: CardLike | None = None,
+    contract: CardLike | None = None,
+    subtask: str | None = None,
+    seed: int | None = None,
+    resume: bool = False,
+    secrets: Iterable[str] = (),
+    isolate: bool | None = None,
+    environment: PathLike | None = None,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Verdict:
+    """Does `run`, then `verify`. A verified run is added to `catalog`, with its contract and task.
+
+    Given a run, it runs that run's code again on its records, under `contract` if one is named.
+    """
+    finder, notes = Finder(catalog), []
+    if is_run_path(card):
+        if solution or subtask or resume:
+            raise CroissantTasksError(
+                "A run is run again as it is: with no solution, subtask or resuming."
+            )
+        done, trusted, compared = rerun(
+            Path(card),
+            Path(out),
+            contract,
+            finder,
+            seed=seed,
+            secrets=set(several(secrets)),
+            isolate=isolate,
+            environment=Path(environment) if environment else None,
+            log=log,
+        )
+        notes.append(compared)
+        if not contract and not finder.by_id(done.contract):
+            notes.append(
+                "It was judged by its own contract. Compare the hash with one that you trust: "
+                f"{trusted.hash}"
+            )
+    elif contract:
+        raise CroissantTasksError("--contract goes with a run. Give a contract in the run's place.")
+    else:
+        trusted, solution = contract_and_solution(card, solution, finder)
+        if catalog:
+            _add_contract(trusted, Catalog(catalog), finder)
+        done = run(
+            trusted,
+            out,
+            solution=solution,
+            subtask=subtask,
+            seed=seed,
+            resume=resume,
+            secrets=secrets,
+            isolate=isolate,
+            environment=environment,
+            catalog=catalog,
+            log=log,
+        )
+    verdict = verify(done, contract=trusted, catalog=catalog)
+    save_verdict(verdict, done.folder)
+    notes += [done.reason] if done.reason else []
+    if catalog and verdict.verdict not in VERIFIED:
+        notes.append("Not recorded: a catalog keeps only verified scores.")
+    elif catalog and not Finder(catalog).by_id(trusted.id or ""):
+        notes.append("Not recorded: the catalog does not hold the contract.")
+    elif catalog:
+        Catalog(catalog).add(done.folder, run_evaluators=True)
+        notes.append(f"Recorded in the catalog at {Path(catalog)}.")
+    return replace(verdict, notes=(*verdict.notes, *notes))
+
+
+def _add_contract(contract: Card, catalog: Catalog, finder: Finder) -> None:
+    if not contract.root.has("contentHash"):
+        raise CroissantTasksError(
+            f"{contract.source.path} is not frozen, and a catalog keeps only runs of frozen "
+            'contracts. Run "ct freeze" on it first, or leave the catalog out.'
+        )
+    catalog.add(contract)
+    task = finder.follow(contract.root, "task")
+    if task and not finder.by_id(task.id):
+        # The run does not need it, but its leaderboard and page are the better for it.
+        with suppress(InputError):
+            catalog.add(task.card)

@@ -1,0 +1,84 @@
+"""Packs a run for a catalog's owner, who will verify it again under their own contract."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..base.format_version import FORMAT_VERSION
+from ..base.json_text import dumps
+from ..cards.resolver import CardLike, CatalogPath, PathLike
+from ..catalog.records.runs import require_verified
+from ..errors import InputError
+from ..runs import archive
+from ..runs.archive import SUBMISSION
+from ..runs.record import load_run
+from ..runs.verification.axes import Verdict
+from ..runs.verification.verifier import verify
+
+
+@dataclass(frozen=True)
+class Submission:
+    path: Path
+    verdict: Verdict
+    signer: str | None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"path": str(self.path), "signer": self.signer, **self.verdict.to_dict()}
+
+
+def submit(
+    run: PathLike,
+    out: PathLike | None = None,
+    *,
+    key: PathLike | None = None,
+    contract: CardLike | None = None,
+    catalog: CatalogPath = None,
+) -> Submission:
+    """Writes one zip file, by default beside the run. With `key`, the run is signed first."""
+    record = load_run(run)
+    verdict = verify(record, contract=contract, catalog=catalog)
+    try:
+        require_verified(verdict)
+    except InputError as error:
+        raise InputError(
+            f"{record.folder} was not packed, since no catalog would take it: {error}."
+        ) from None
+    if record.system.name == "My method" or record.system.name.startswith("TODO"):
+        logging.getLogger("croissant_tasks").warning(
+            'The leaderboard will say "%s". Give the solution\'s card a "name", and run again.',
+            record.system.name,
+        )
+    signer = None
+    if key:
+        from ..runs.signature import sign
+
+        signer = sign(record, key)
+    folder = record.folder.resolve()
+    path = (
+        Path(out)
+        if out
+        else record.folder.parent / f"{folder.name}.zip"
+        if record.folder.name
+        else folder.with_name(f"{folder.name}.zip")
+    )
+    configuration = {
+        "system": record.system.name,
+        "solution": record.system.id,
+        "seed": record.seed,
+    }
+    configuration |= {"stages": {stage.name: list(stage.command) for stage in record.system.stages}}  # type: ignore[dict-item]
+    results = {
+        key: value for key, value in verdict.to_dict().items() if key in ("metric", "score", "unit")
+    }
+    about = {"run": record.id, "contract": record.contract, "contractHash": record.contract_hash}
+    summary = {
+        "formatVersion": FORMAT_VERSION,
+        **about,
+        "configuration": configuration,
+        "results": results,
+    }
+    archive.write_zip(record, path, {SUBMISSION: dumps(summary)})
+    return Submission(path, verdict, signer)

@@ -1,0 +1,1 @@
+"""Refined artifacts: a verified run, packaged for the next person."""

@@ -1,0 +1,46 @@
+"""Writes an artifact four times, each without what refining added to one of its parts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..cards.card import read_card
+from ..cards.model.contract import pinned_files
+from ..cards.resolver import PathLike
+from ..check.checker import require
+from ..errors import CroissantTasksError
+from ..pipelines.folder import write_files
+from ..runs.folder import fault_of
+from .artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS, describe
+
+
+def ablate(artifact: PathLike, out: PathLike) -> dict[str, Path]:
+    """Returns each part's folder, `out/without-<part>`.
+
+    The codebase is put back to the contract's own code; the other parts had no original, and go.
+    """
+    source = Path(artifact).parent if Path(artifact).name == ARTIFACT else Path(artifact)
+    if not (source / ARTIFACT).is_file():
+        raise CroissantTasksError(f'{source} has no {ARTIFACT}. "ct refine" makes an artifact.')
+    require([source / ARTIFACT])
+    card = read_card(source / ARTIFACT)
+    names = [name for key in (*PARTS, "files") for name in pinned_files(card.root, key)]
+    for name in names:
+        if fault := fault_of(source, name):
+            raise card.root.error(f"{name} {fault}.")
+    folders = {part: Path(out, f"without-{part}") for part in PARTS}
+    if taken := [folder for folder in folders.values() if folder.exists()]:
+        raise CroissantTasksError(f"{taken[0]} exists. Name another folder.")
+    original = {
+        CODEBASE + n.removeprefix(ORIGINAL): source / n for n in names if n.startswith(ORIGINAL)
+    }
+    for part, folder in folders.items():
+        files = {name: source / name for name in names}
+        if part != "codebase" or original:
+            gone = (PARTS[part], *((ORIGINAL, "changes.patch") if part == "codebase" else ()))
+            files = {name: path for name, path in files.items() if not name.startswith(gone)}
+        write_files({**files, **original} if part == "codebase" else files, folder)
+        dropped = {"@context", "files", *PARTS, *(["ambiguities"] if part == "guide" else [])}
+        head = {key: value for key, value in card.to_dict().items() if key not in dropped}
+        describe(folder, head | {"@id": f"{card.id}-without-{part}"})
+    return folders

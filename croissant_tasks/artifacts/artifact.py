@@ -1,0 +1,34 @@
+"""A refined artifact's parts, and the card that lists their files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..cards.card import Card
+from ..cards.hash import file_hash
+from ..contracts import pins
+
+ARTIFACT = "artifact.jsonld"
+CODEBASE = "codebase/"
+ORIGINAL = "original/"
+# The files of each part, by how their paths start.
+PARTS = {
+    "codebase": CODEBASE,
+    "environment": "environment/",
+    "launcher": "run.sh",
+    "guide": "GUIDE.md",
+}
+
+
+def describe(folder: Path, head: dict[str, Any]) -> None:
+    """Writes the artifact's card, with the hash of every file under its part."""
+    names = sorted(
+        path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+    )
+    parts: dict[str, dict[str, str]] = {}
+    for name in names:
+        part = next((part for part, start in PARTS.items() if name.startswith(start)), "files")
+        parts.setdefault(part, {})[name] = file_hash(folder / name)
+    listed = {part: pins.file_list(parts[part]) for part in (*PARTS, "files") if part in parts}
+    Card.from_dict(head | listed).save(folder / ARTIFACT, inline=True)

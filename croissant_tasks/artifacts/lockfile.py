@@ -1,0 +1,72 @@
+"""Pins an environment: the versions that a run had, with the hashes that the package index gives."""
+
+from __future__ import annotations
+
+import ast
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+from ..errors import CroissantTasksError, missing_extra
+from ..runs.execution.environment import RUNNERS_OWN
+from ..runs.record import CODE, Run
+
+_INSTALLERS = ("pip", "setuptools", "wheel")
+
+
+def uv_program() -> str:
+    try:
+        from uv import find_uv_bin
+    except ImportError:
+        raise missing_extra("Refining", "refine") from None
+    return find_uv_bin()
+
+
+def used_packages(run: Run) -> list[str]:
+    """All of an environment of the run's own; of the runner's, those that the code imports."""
+    recorded = run.platform.get("packages", {})
+    if run.platform.get("environment") != RUNNERS_OWN:
+        return [name for name in recorded if name not in _INSTALLERS]
+    modules = set()
+    for name in (name for name in run.under(CODE) if name.endswith(".py")):
+        try:
+            tree = ast.parse((run.folder / CODE / name).read_bytes())
+        except (SyntaxError, ValueError):
+            continue  # Then it was not among the files that ran.
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                modules.add(node.module.partition(".")[0])
+    providers = packages_distributions()
+    names = {name.lower() for module in modules for name in providers.get(module, ())}
+    return sorted(names.intersection(recorded) - {"croissant-tasks"})
+
+
+def lock(wanted: Iterable[str], versions: Mapping[str, str], python: str) -> bytes:
+    """A requirements file for the wanted packages and all that they need. Asks the package index."""
+    with tempfile.TemporaryDirectory(prefix="ct-lock-") as scratch:
+        Path(scratch, "wanted.txt").write_text("".join(f"{name}\n" for name in wanted))
+        pins = (
+            f"{name}=={version}\n"
+            for name, version in versions.items()
+            if name != "croissant-tasks"
+        )
+        Path(scratch, "versions.txt").write_text("".join(pins))
+        command = [
+            uv_program(),
+            "pip",
+            "compile",
+            "wanted.txt",
+            "--constraint",
+            "versions.txt",
+            "--quiet",
+        ]
+        command += ["--generate-hashes", "--no-header", "--no-annotate", "--python-version", python]
+        done = subprocess.run(command, cwd=scratch, capture_output=True)
+    if done.returncode:
+        cause = " ".join(done.stderr.decode(errors="replace").split())[-400:]
+        raise CroissantTasksError(f"The package index did not give the run's versions: {cause}")
+    return done.stdout

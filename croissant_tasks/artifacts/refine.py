@@ -1,0 +1,288 @@
+"""Turns a verified run into what the next person needs: codebase, environment, launcher and guide."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..base import units
+from ..base.format_version import FORMAT_VERSION
+from ..base.jsonable import Jsonable
+from ..base.templates import render
+from ..cards.card import Card
+from ..cards.model.contract import Contract
+from ..cards.plain_copy import plain_copy
+from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ..contracts.attachments import Attachments
+from ..contracts.code import take_code
+from ..contracts.hidden_reference import hidden, salted, unsalted
+from ..contracts.plan import plan
+from ..datasets.scope import dataset_of
+from ..errors import CardError, CroissantTasksError, InputError
+from ..pipelines import wheel
+from ..pipelines.folder import CARDS, Files, require_empty, with_attachments, write_files
+from ..pipelines.skeleton import solution_card
+from ..runs import archive
+from ..runs.execution.environment import installed
+from ..runs.log import Log, silent
+from ..runs.record import CODE, Run, load_run
+from ..runs.verification.axes import VERIFIED, Verdict
+from ..runs.verification.verifier import contract_of, verify
+from ..scoring.tolerance import stability
+from . import lockfile
+from .artifact import CODEBASE, ORIGINAL, describe
+from .patch import patch
+
+_PLAIN_VERSION = re.compile(r"[\w.+!-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Refined(Jsonable):
+    """`proof` is the verdict of the artifact's own run, in a fresh folder and environment."""
+
+    folder: Path
+    proof: Verdict
+    notes: tuple[str, ...]
+
+
+class Learned(NamedTuple):
+    """What an agent says that it had to find out."""
+
+    agent: str
+    ambiguities: tuple[dict[str, str], ...]
+    pitfalls: tuple[str, ...]
+
+
+def refine(
+    run: PathLike,
+    out: PathLike,
+    *,
+    contract: CardLike | None = None,
+    hide_reference: bool = False,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Refined:
+    """Writes the artifact only once it has been proved. This runs the run's code, and installs packages."""
+    return refined(Path(run), Path(out), contract, not hide_reference, catalog, log, None)
+
+
+def refined(
+    run: Path,
+    target: Path,
+    contract: CardLike | None,
+    references: bool,
+    catalog: CatalogPath,
+    log: Log,
+    learned: Learned | None,
+) -> Refined:
+    finder = Finder(catalog)
+    require_empty(target)
+    with (
+        archive.opened(run) as folder,
+        tempfile.TemporaryDirectory(prefix="ct-refine-") as scratch,
+    ):
+        verdict = verify(folder, contract=contract, catalog=catalog)
+        if verdict.verdict not in VERIFIED:
+            raise InputError(
+                f'{run} is {verdict.verdict}, and only a verified run is refined. See "ct verify".'
+            )
+        record = load_run(folder)
+        card = _contract_with_data(record, contract, finder)
+        notes = []
+        if not references and not card.root.has("salt"):
+            notes.append(
+                'To compare later runs with the hidden reference, "ct freeze --hide-reference" first.'
+            )
+        original = _original_code(card, Path(scratch, "original"))
+        if not references:
+            card = hidden(salted(card), card.path)
+        draft = Path(scratch, "artifact")
+        log("Pinning the environment")
+        head = _head(record, card, references, learned)
+        write_files(_files(record, card, verdict, original, finder, learned), draft)
+        describe(draft, head)
+        proof = _prove(shutil.copytree(draft, Path(scratch, "proof")), card, log)
+        expected = verdict.verdict if references else "verified"
+        if proof.verdict != expected:
+            cause = next(
+                (f"{n}: {a.reason}" for n, a in proof.axes.items() if a.status == "fail"), ""
+            )
+            raise InputError(
+                f"The artifact's own run is {proof.verdict}, not {expected}, so it was not written. {cause}"
+            )
+        if (
+            proof.score
+            and verdict.score
+            and not math.isclose(proof.score.value, verdict.score.value)
+        ):
+            notes.append(
+                "With the same seed, the artifact's own run gave another score than the original."
+            )
+        shutil.copytree(draft, target, dirs_exist_ok=True)
+    return Refined(target, proof, tuple(notes))
+
+
+def _contract_with_data(record: Run, named: CardLike | None, finder: Finder) -> Card:
+    card = contract_of(record, named, finder)
+    try:
+        dataset_of(card.root.nodes("dataScope")[0], finder)
+    except CardError:
+        raise CroissantTasksError(
+            "The artifact needs the dataset. Name the contract that lies with it (--contract)."
+        ) from None
+    return card
+
+
+def _original_code(card: Card, folder: Path) -> dict[str, bytes] | None:
+    """The code that the contract pins, if it pins any and that is at hand."""
+    try:
+        names = [
+            name
+            for code in card.root.nodes("implementation")
+            for name in take_code(code, folder).files
+        ]
+    except CardError:
+        return None
+    return {name: (folder / name).read_bytes() for name in names} or None
+
+
+def _files(
+    record: Run,
+    card: Card,
+    verdict: Verdict,
+    original: dict[str, bytes] | None,
+    finder: Finder,
+    learned: Learned | None,
+) -> Files:
+    contract, system = Contract.read(card.root), record.system
+    public = unsalted(card)
+    attached = Attachments(public, finder, by_id=True, code=False)
+    files = with_attachments(public, attached)
+    files |= {CODEBASE + name: record.folder / CODE / name for name in record.under(CODE)}
+    changes = original and patch(
+        original, {n: (record.folder / CODE / n).read_bytes() for n in record.under(CODE)}
+    )
+    if original and changes:
+        files |= {
+            "changes.patch": changes,
+            **{ORIGINAL + name: text for name, text in original.items()},
+        }
+    claims = [card.id] if record.contract in system.reproduces else []
+    head = {
+        "@id": f"{record.id}#solution",
+        "name": system.name,
+        "isBasedOn": record.task,
+        "reproduces": claims,
+    }
+    files["solution.jsonld"] = solution_card(head, system.stages, {"codeRepository": CODEBASE[:-1]})
+
+    # The record is someone's text, and its names and versions go into files that are installed from.
+    versions, python = record.platform.get("packages", {}), str(record.platform.get("python"))
+    if not all(
+        _PLAIN_VERSION.fullmatch(str(word)) and str(word)[0] != "-"
+        for word in (*versions, *versions.values(), python)
+    ):
+        raise InputError("The run records a package whose name or version is not a plain one.")
+    minor = ".".join(python.split(".")[:2])
+    ours = {name: found.version for name, found in installed(sys.path).items()}
+    packages = lockfile.used_packages(record)
+    if own := [name for name in packages if name in record.platform.get("notFromIndex", ())]:
+        raise InputError(
+            f"The run had {own[0]} from a folder, file or address, and the index's package of "
+            "that name may be another. Put its source with the code, and run again."
+        )
+    files["environment/requirements.txt"] = lockfile.lock(packages, versions, minor)
+    files["environment/runner.txt"] = lockfile.lock(wheel.dependencies(), ours, minor)
+    files[wheel.WHEEL] = wheel.wheel()
+    dataset = dataset_of(card.root.nodes("dataScope")[0], finder)
+    values = {
+        "name": card.root.label
+        if system.name in card.root.label
+        else f"{system.name}: {card.root.label}",
+        "card": CARDS + attached.card,
+        "wheel": wheel.WHEEL,
+        "python": minor,
+        "run": record,
+        "contract": contract,
+        "stages": [
+            (stage, done, shlex.join(done.command))
+            for stage, done in zip(plan(contract).stages, record.stages, strict=True)
+        ],
+        "secrets": sorted({name for stage in contract.stages for name in stage.secrets}),
+        "verdict": None if contract.reference and contract.reference.commitment else verdict,
+        "stability": contract.reference and stability(contract.reference),
+        "packages": {name: versions[name] for name in packages},
+        "dataset": dataset,
+        "left_behind": [path.name for path in attached.left_behind],
+        "changes": "changed" if changes else "same" if original else "unknown",
+        "reduced": card.root.nodes("reduced"),
+        "ambiguities": _ambiguities(card, learned),
+        "learned": learned,
+        "size": units.show_size,
+    }
+    templates = {
+        "GUIDE.md": "GUIDE.md",
+        "run.sh": "run.sh",
+        "environment/setup.sh": "setup.sh",
+        "environment/Dockerfile": "Dockerfile",
+    }
+    return files | {
+        name: render(template, __package__, **values) for name, template in templates.items()
+    }
+
+
+def _ambiguities(card: Card, learned: Learned | None) -> list[dict[str, Any]]:
+    return [
+        *map(plain_copy, card.root.nodes("ambiguities")),
+        *(learned.ambiguities if learned else ()),
+    ]
+
+
+def _head(record: Run, card: Card, references: bool, learned: Learned | None) -> dict[str, Any]:
+    head = {
+        "@id": f"{record.id}#artifact{'' if references else '-without-references'}",
+        "@type": "Artifact",
+        "formatVersion": FORMAT_VERSION,
+        "name": record.system.name,
+        "reproduces": card.id,
+        "contractHash": card.hash,
+        "run": record.id,
+        "modelMade": learned and learned.agent,
+        "ambiguities": _ambiguities(card, learned),
+    }
+    return {key: value for key, value in head.items() if value}
+
+
+def _prove(folder: Path, card: Card, log: Log) -> Verdict:
+    """Does what the guide says, with nothing of ours but an interpreter and a fast installer."""
+    environment = {
+        k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV", "CT_CATALOG")
+    }
+    environment |= {"PYTHON": sys.executable, "UV": lockfile.uv_program()}
+    last = ""
+    for title, command in (
+        ("Building a fresh environment", ["environment/setup.sh"]),
+        ("Running the artifact", ["run.sh", "main", "proof"]),
+    ):
+        log(title)
+        done = subprocess.run(
+            ["sh", *command],
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        last = " ".join(done.stderr.split())[-400:]
+        if done.returncode and not (folder / "proof").is_dir():
+            raise InputError(f"{command[0]} failed, so the artifact was not written: {last}")
+    return verify(folder / "proof", contract=card)

@@ -1,0 +1,62 @@
+"""Fills templates. Users' text reaches one only through a filter that keeps it text in that language."""
+
+from __future__ import annotations
+
+import json
+import keyword
+import re
+import shlex
+from functools import cache
+from typing import Any
+
+import jinja2
+
+
+def slug(name: str, dash: str = "_") -> str:
+    """A name as it can stand in an identifier or a file's name."""
+    return re.sub(r"[^a-z0-9]+", dash, name.lower()).strip(dash)[:40] or "unnamed"
+
+
+def _python(value: Any) -> str:
+    return (
+        json.dumps(value, ensure_ascii=False)
+        if isinstance(value, str) and value.isprintable()
+        else repr(value)
+    )
+
+
+def _is_identifier(name: str) -> bool:
+    """One that a class can have as a field, and that hides none of the types beside it."""
+    reserved = keyword.iskeyword(name) or name in ("str", "int", "float", "bool", "list", "Any")
+    return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)) and not reserved
+
+
+def _yaml(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+
+
+def _markdown(value: Any) -> str:
+    return re.sub(r"([\\`*\[\]<>|#$&~]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(value).split()))
+
+
+def _shell(value: Any) -> str:
+    return shlex.quote(str(value))
+
+
+@cache
+def _environment(package: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(package),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(py=_python, yaml=_yaml, md=_markdown, sh=_shell, slug=slug)
+    environment.tests["identifier"] = _is_identifier
+    return environment
+
+
+def render(template: str, package: str, /, **values: Any) -> bytes:
+    return _environment(package).get_template(f"{template}.jinja").render(values).encode()

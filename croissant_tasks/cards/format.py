@@ -1,0 +1,58 @@
+"""Lays a card out in the one standard way. Its meaning and digits stay as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..base import json_text
+from ..base.format_version import known_card
+from ..base.jsonable import Jsonable
+from ..errors import CardError
+from ..jsonld.source import read_text, value_at
+from .card import read_card
+from .discovery import card_files
+from .resolver import PathLike, several
+
+_FIRST = ("$schema", "@context", "@id", "@type")
+
+
+@dataclass(frozen=True)
+class Formatted(Jsonable):
+    """`errors` say why a file was left alone."""
+
+    changed: tuple[Path, ...]
+    errors: tuple[str, ...]
+
+
+def format_cards(
+    paths: PathLike | Iterable[PathLike], *, inline: bool = False, check: bool = False
+) -> Formatted:
+    """Formats files and folders of cards. With `check`, it only says which would change."""
+    changed, errors = [], []
+    for given in map(Path, several(paths)):
+        for path in card_files(given) if given.is_dir() else [given]:
+            try:
+                changed += [path] * _format(path, inline, not check)
+            except CardError as error:
+                errors.append(str(error))
+    return Formatted(tuple(changed), tuple(errors))
+
+
+def _format(path: Path, inline: bool, write: bool) -> bool:
+    card = known_card(read_card(path))
+    if card.source.has_duplicates:
+        message = 'A key is given twice, and formatting would lose one. "ct check" shows where.'
+        raise CardError(message, path, code="duplicate-key")
+    data = card.to_dict(inline=inline)
+    for site in card.sites:
+        target = value_at(data, site.pointer)
+        ordered = {key: target[key] for key in _FIRST if key in target} | target
+        target.clear()
+        target.update(ordered)
+    text = json_text.dumps(data)
+    changed = text != read_text(path)
+    if changed and write:
+        json_text.write_text(path, text)
+    return changed

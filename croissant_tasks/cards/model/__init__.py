@@ -1,0 +1,1 @@
+"""Typed, immutable views of what cards say."""

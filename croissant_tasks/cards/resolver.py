@@ -1,0 +1,197 @@
+"""Finds the card that a name, an id or a reference points to. It looks only at local files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from ..base import resources
+from ..base.format_version import known_card
+from ..errors import CardError, CroissantTasksError
+from ..jsonld.embedded import host_of, is_page
+from ..jsonld.namespaces import CR, CT, local_name
+from ..jsonld.source import carried_paths
+from .card import Card, read_card
+from .discovery import Shelf, card_files
+from .node import Node
+
+PathLike = os.PathLike[str] | str
+CardLike = Card | PathLike
+CatalogPath = PathLike | None
+_One = TypeVar("_One", bound=CardLike)
+
+
+def several(given: _One | Iterable[_One]) -> list[_One]:
+    """For arguments that take one card, path or name as well as many."""
+    return [given] if isinstance(given, Card | os.PathLike | str) else list(given)
+
+
+def is_local(location: str) -> bool:
+    """A path, rather than a URL or a git address such as git@host:repo."""
+    return not re.match(r"[A-Za-z][\w+.-]+:|[\w.-]+@[\w.-]+:", location)
+
+
+def is_card_path(given: PathLike) -> bool:
+    return os.path.isfile(given) or bool(host_of(Path(given)))
+
+
+def main_path(path: Path) -> Path:
+    """Of the cards that a file carries, the one that it stands for; else the file itself."""
+    cards = {inner: read_card(inner).kind for inner in carried_paths(path)}
+    for kind in ("contract", "problem", "solution", "evaluation", "evaluator", "task", "dataset"):
+        if len(found := [inner for inner in cards if cards[inner] == kind]) > 1:
+            raise CroissantTasksError(
+                f"{path} carries {len(found)} {kind}s. Name one: {', '.join(map(str, found))}."
+            )
+        if found:
+            return found[0]
+    if is_page(path):
+        raise CardError(
+            "The page has no JSON-LD script block with a card in it.", path, code="empty-card"
+        )
+    return path
+
+
+def linked_path(node: Node) -> Path | None:
+    """The file that a reference names, if it was written as a path."""
+    written = node.card.links.get(node.id)
+    if written is None or node.described:
+        return None
+    from urllib.parse import unquote
+
+    path = node.card.folder / unquote(written)
+    # A card in a dataset is about that dataset, whatever its file is called by now.
+    host = None if os.path.exists(path) or not _is_data(node) else host_of(node.card.path or path)
+    return host if host and not is_page(host) else path
+
+
+def _is_data(node: Node) -> bool:
+    graph = node.card.graph
+    return any(
+        node.id in graph.values(s, p)
+        for p in (CT + "dataset", CR + "input")
+        for s in graph.subjects(p)
+    )
+
+
+class Finder:
+    """Looks beside the referring card, then in the named catalog, then in the bundled one."""
+
+    def __init__(self, catalog: CatalogPath = None, skip: frozenset[Path] = frozenset()) -> None:
+        self.catalog = catalog
+        self.catalogs = [*([Path(catalog)] if catalog else []), resources.CATALOG]
+        self._skip = skip
+        self._shelves: dict[tuple[Path, bool], Shelf] = {}
+        self._cards: dict[Path, Card | None] = {}
+
+    def open(self, card: CardLike) -> Card:
+        """A card by path, or by its name or id in a catalog."""
+        if isinstance(card, Card):
+            return card
+        if is_card_path(card):
+            return known_card(
+                read_card(main_path(Path(card)) if is_page(Path(card)) else Path(card))
+            )
+        name = os.fspath(card)
+        for catalog in self.catalogs:
+            candidates = list(self._shelf(catalog, True).named(name))
+            matches = [
+                found
+                for path in candidates
+                if (found := self.read(path))
+                and found.kind not in (None, "run", "verdict")
+                and name in (found.id, local_name(found.id or path.stem))
+            ] or [found for path in candidates if path.stem == name and (found := self.read(path))]
+            ids = sorted({str(match.id) for match in matches})
+            if len(ids) > 1:
+                raise CroissantTasksError(f'"{name}" names several cards: {", ".join(ids)}.')
+            if matches:
+                return known_card(matches[0])
+        raise CroissantTasksError(self._not_found(name))
+
+    def open_task(self, card: CardLike) -> Card:
+        """Like `open`, but a dataset stands for the contract or problem that it carries."""
+        if not isinstance(card, Card) and is_card_path(card):
+            return self.open(main_path(Path(card)))
+        return self.open(card)
+
+    def follow(self, owner: Node | None, key: str) -> Node | None:
+        """The node under a key, wherever it is described."""
+        written = owner.node(key) if owner else None
+        return self.resolve(written) if written else None
+
+    def carried(self, host: Path) -> list[Card]:
+        return [card for path in carried_paths(host) if (card := self.read(path))]
+
+    def _not_found(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        if os.path.isdir(name):
+            return f"{name} is a folder. Name the card's file."
+        names = {path.stem for catalog in self.catalogs for path in card_files(catalog)}
+        close = get_close_matches(name, sorted(names), 1)
+        hint = f' Did you mean "{close[0]}"?' if close else ""
+        return f'"{name}" is neither a file nor the name of a card in the catalog.{hint}'
+
+    def resolve(self, node: Node) -> Node | None:
+        """The node as described by its own card, the file it names or a card with its id."""
+        if node.described:
+            return node
+        path = linked_path(node)
+        if path and path.is_file():
+            return read_card(path).root
+        host = node.card.path and host_of(node.card.path)
+        siblings = self.carried(host) if host else []
+        if sibling := next((card for card in siblings if node.id in card.graph.nodes), None):
+            return Node(sibling, node.id)
+        return self.by_id(node.id, beside=node.card.folder if node.card.path else None)
+
+    def stated(self, owner: Node, key: str) -> Node | None:
+        """What a contract says under a key, or leaves to its task."""
+        task = None if owner.has(key) else owner.node("task")
+        holder = self.resolve(task) if task else owner
+        return self.follow(holder, key)
+
+    def by_id(self, iri: str, beside: Path | None = None) -> Node | None:
+        places = [(beside, False)] if beside else []
+        places += [(catalog, True) for catalog in self.catalogs[:-1]]
+        if iri.startswith(resources.CATALOG_PREFIX):
+            places.append((resources.CATALOG, True))
+        for folder, recursive in places:
+            hosts: list[Path] = []
+            for path in self._shelf(folder, recursive).describing(iri):
+                card = self.read(path)
+                if card and iri in card.graph.nodes:
+                    return Node(card, iri)
+                if card and card.kind == "dataset" and card.root.text("url") == iri:
+                    return card.root
+                hosts += [path] if card and card.kind == "dataset" else []
+            # A card in a file of its own goes before its copy in a dataset.
+            for inner in (inner for host in hosts for inner in self.carried(host)):
+                if iri in inner.graph.nodes:
+                    return Node(inner, iri)
+        return None
+
+    def read(self, path: Path) -> Card | None:
+        """A card that was not asked for by name: if it is broken, it is just not found."""
+        if path not in self._cards:
+            if len(self._cards) > 200:
+                self._cards.clear()
+            try:
+                self._cards[path] = read_card(path)
+            except CroissantTasksError:
+                self._cards[path] = None
+        return self._cards[path]
+
+    def _shelf(self, folder: Path, recursive: bool) -> Shelf:
+        if (folder, recursive) not in self._shelves:
+            self._shelves[folder, recursive] = Shelf(folder, recursive, self._skip)
+        return self._shelves[folder, recursive]
+
+
+def load_card(card: PathLike, *, catalog: CatalogPath = None) -> Card:
+    """Reads a card from a path, or by name or id from a catalog. Runs and fetches nothing."""
+    return Finder(catalog).open(card)

@@ -1,0 +1,192 @@
+"""A card as a few readable lines."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from ..base import units
+from ..base.json_text import one_line
+from ..check.checker import check_cards
+from ..jsonld.namespaces import local_name
+from ..jsonld.source import carried_paths
+from .card import Card
+from .model.contract import (
+    DataScope,
+    Evaluator,
+    Implementation,
+    ReferenceScore,
+    Solution,
+    Stage,
+    output_fields,
+    pinned_files,
+)
+from .node import Node
+from .resolver import CardLike, CatalogPath, Finder
+
+Line = tuple[str, str]
+_LISTED_FILES = 20
+
+
+def summary_of(card: CardLike, catalog: CatalogPath) -> dict[str, Any]:
+    opened = Finder(catalog).open(card)
+    root, report = opened.root, check_cards(opened, catalog=catalog)
+    facts: dict[str, list[str]] = {}
+    for heading, line in _of_run(opened) if opened.kind == "run" else _lines(opened, root):
+        facts.setdefault(heading, []).append(line)
+    return {
+        "kind": opened.kind,
+        "id": opened.id,
+        "name": opened.name or next(iter(facts.get("system", ())), None),
+        "hash": opened.hash,
+        "frozen": opened.kind == "contract" and root.text("contentHash") == opened.hash,
+        "facts": facts,
+        "errors": len(report.errors),
+        "lacks": list(next(iter(report.lacks.values()), ())),
+    }
+
+
+def _of_run(card: Card) -> Iterator[Line]:
+    root = card.root
+    yield from (("system", node.label) for node in root.nodes("evaluatedSolution"))
+    for key in ("contract", "status", "reason", "seed", "engine", "startedAt"):
+        yield from ((key.removesuffix("At"), text) for text in root.texts(key))
+    yield from (("score", f"{r.metric} {r.text} {r.unit or ''}".strip()) for r in card.results)
+    for stage in root.nodes("stageRecords"):
+        ended = (
+            f"{stage.text('seconds')} s, exit {stage.text('exitCode')}, isolation "
+            f"{stage.text('isolation')}"
+        )
+        yield "stages", f"{stage.label}: {shlex.join(stage.texts('command'))} ({ended})"
+    for heading in ("code", "inputs", "outputs"):
+        names = [name for name in pinned_files(root) if name.startswith(f"{heading}/")]
+        yield from ((heading, name) for name in names[:_LISTED_FILES])
+        if more := names[_LISTED_FILES:]:
+            yield heading, f"and {len(more):,} more"
+    platform = root.mapping("platform")
+    if platform:
+        yield (
+            "machine",
+            f"{platform.get('system')}, {platform.get('cpus')} CPUs, Python {platform.get('python')}",
+        )
+
+
+def _lines(card: Card, root: Node) -> Iterator[Line]:
+    for heading, key in (
+        ("about", "description"),
+        ("licence", "license"),
+        ("citation", "citation"),
+        ("verdict", "verdict"),
+    ):
+        yield from ((heading, text) for text in root.texts(key))
+    yield from (("made by a model", text) for text in root.texts("modelMade"))
+    if card.kind == "dataset" and card.path:
+        yield from (("carries", str(path)) for path in carried_paths(card.path))
+    links = {
+        "task": "task",
+        "isBasedOn": "solves",
+        "solution": "solution",
+        "reproduces": "reproduces",
+        "amends": "amends",
+        "contract": "contract",
+        "input": "input",
+    }
+    for key, heading in links.items():
+        yield from (
+            (heading, node.written_id if node.iri else node.label) for node in root.nodes(key)
+        )
+    yield from (("reason", text) for text in root.texts("reason"))
+    for key, heading in (("dataScope", "scored on"), ("trainingData", "training data")):
+        yield from ((heading, _scope(node)) for node in root.nodes(key))
+    for record_set in root.nodes("cr:recordSet"):
+        yield (
+            "records",
+            f"{record_set.label}: "
+            f"{', '.join(local_name(f.label) for f in record_set.nodes('field'))}",
+        )
+    for field in output_fields(root):
+        yield "output", f"{field.name}: {field.data_type}{' (list)' if field.is_array else ''}"
+    for node in [root] if card.kind == "evaluator" else root.nodes("evaluator"):
+        yield "evaluator", _evaluator(Evaluator.read(node)) if node.described else node.written_id
+    for spec in root.nodes("evaluation"):
+        yield from (("expects", name) for name in spec.texts("expectedMetric"))
+    yield from (("code", _code(Implementation.read(node))) for node in root.nodes("implementation"))
+    if card.kind == "solution":
+        yield from (
+            ("settings", f"{k} = {v}") for k, v in Solution.read(root).hyperparameters.items()
+        )
+    yield from (("stages", _stage(Stage.read(node))) for node in root.nodes("stages"))
+    for budget in root.nodes("budget"):
+        keys = ("wallTime", "cpus", "gpus", "gpuModel", "memory", "storage")
+        yield "budget", ", ".join(f"{key} {budget.text(key)}" for key in keys if budget.has(key))
+    if root.has("protocol"):
+        yield "protocol", one_line(root.plain("protocol"))
+    for node in root.nodes("reduced"):
+        yield "bounded", f"{node.label}: {node.text('original')} → {node.text('bounded')}"
+    yield from (
+        ("reference", _reference(ReferenceScore.read(n))) for n in root.nodes("referenceScore")
+    )
+    yield from (("subtasks", node.label) for node in root.nodes("subTask"))
+    for other in card.nodes("TaskSolution", "Contract"):
+        if other != root and any(site.parent is None for site in card.sites_of(other.id)):
+            yield "solution" if other.is_a("TaskSolution") else "contract", other.label
+    several = len({result.evaluation for result in card.results}) > 1
+    for result in card.results:
+        part = f"{local_name(result.task or result.evaluation or '')}: " if several else ""
+        yield "results", f"{part}{result.metric} {result.text} {result.unit or ''}".strip()
+
+
+def _scope(node: Node) -> str:
+    scope, dataset = DataScope.read(node), node.node("dataset")
+    parts = [
+        dataset and dataset.written_id,
+        scope.record_set,
+        scope.split and f"split {scope.split}",
+        scope.rows and f"rows {scope.rows}",
+        scope.count and f"{scope.count:,} records",
+        scope.held_out and "truth held out",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _evaluator(evaluator: Evaluator) -> str:
+    parameters = f" {one_line(dict(evaluator.parameters))}" if evaluator.parameters else ""
+    against = f" against {evaluator.truth_field}" if evaluator.truth_field else ""
+    direction = {True: ", lower is better", False: ", higher is better", None: ""}[
+        evaluator.lower_is_better
+    ]
+    command = (
+        f", by the command {_code(evaluator.implementation)}" if evaluator.implementation else ""
+    )
+    return f"{evaluator.metric}{parameters}{against}, joined on {evaluator.key}{direction}{command}"
+
+
+def _code(code: Implementation) -> str:
+    place = code.repository and f"in {code.repository}" + (
+        f" at {code.revision[:12]}" if code.revision else ""
+    )
+    return " ".join(filter(None, [shlex.join(code.command) or code.name, place]))
+
+
+def _stage(stage: Stage) -> str:
+    flow = (
+        f" ({', '.join(stage.needs) or 'data'} → {', '.join(stage.delivers)})"
+        if stage.delivers
+        else ""
+    )
+    asks = ["the network"] * stage.network + [f"the secret {name}" for name in stage.secrets]
+    command = f": {shlex.join(stage.command)}" if stage.command else ""
+    return stage.name + flow + command + (f"; asks for {' and '.join(asks)}" if asks else "")
+
+
+def _reference(reference: ReferenceScore) -> str:
+    if reference.commitment:
+        return "hidden"
+    parts = [
+        reference.value is not None and units.show_score(reference.value, reference.unit),
+        reference.values and f"runs {', '.join(map(str, reference.values))}",
+        f"{reference.tolerance} {reference.margin or ''}".strip(),
+        reference.source and f"from {reference.source}",
+    ]
+    return "; ".join(str(part) for part in parts if part)

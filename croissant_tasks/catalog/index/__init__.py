@@ -1,0 +1,1 @@
+"""The index: a cache of the cards in SQLite and an RDF store."""

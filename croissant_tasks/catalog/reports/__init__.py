@@ -1,0 +1,1 @@
+"""The questions that a catalog answers: contents, leaderboards, standing, lineage and conflicts."""

@@ -1,0 +1,221 @@
+"""Ranks scores, on a board of their own for each setting in which they can be compared."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...base.jsonable import Jsonable
+from ...cards import vocabulary
+from ...jsonld.namespaces import local_name
+from ..index import lookups
+from ..records.model import REPORTED, Item, ScoreRecord
+from ..records.scores import read_number, standard_error
+from .comparability import comparable, convert, direction, with_unit
+
+_PER_RECORD = ("accuracy", "exact_match")
+
+
+@dataclass(frozen=True)
+class Entry(Jsonable):
+    """One system's score: as reported in `text`, or the mean over seeds with its standard error."""
+
+    rank: int | None
+    system: str
+    value: float | None
+    uncertainty: float | None
+    status: str
+    text: str
+    runs: tuple[str, ...] = ()
+    source: str | None = None
+
+    @property
+    def verified(self) -> bool:
+        return self.status != REPORTED
+
+    @property
+    def shown(self) -> str:
+        """A reported score keeps its digits, unless it had to be converted."""
+        digits = read_number(self.text)[0]
+        if self.value is None or (
+            not self.verified and digits and float(digits) == self.value and len(digits) < 9
+        ):
+            return digits or self.text
+        return f"{self.value:.6g}"
+
+    @property
+    def shown_uncertainty(self) -> str:
+        return "" if self.uncertainty is None else f"{self.uncertainty:.2g}"
+
+    @property
+    def shown_status(self) -> str:
+        return self.status + (f" ({len(self.runs)} runs)" if self.runs[1:] else "")
+
+
+@dataclass(frozen=True)
+class Board(Jsonable):
+    """`apart` says how its setting differs from the first board of the same task and metric."""
+
+    task: str
+    name: str
+    metric: str
+    unit: str | None
+    lower_is_better: bool | None
+    setting: Mapping[str, str]
+    entries: tuple[Entry, ...]
+    apart: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+def scores_for(
+    source: lookups.Source, name: str | None, reported: bool
+) -> tuple[list[ScoreRecord], Mapping[str, Item | None]]:
+    """The scores of a task and its subtasks, or of all. A name may be that of several tasks."""
+    if name is None and not reported:
+        scores = lookups.scores_by(source, "verified")
+        return scores, lookups.items_by_id(source, (score.task for score in scores))
+    tasks: dict[str, Item | None] = {}
+    if name is None:
+        ids = sorted(row[0] for row in lookups.ask(source, "tasks-with-scores"))
+        tasks = dict.fromkeys(ids) | lookups.items_by_id(source, ids)
+    else:
+        found = lookups.named(source, name, ("task", "contract"))
+        own = [
+            next((i for i, role in item.uses.items() if role == "task"), item.id) for item in found
+        ]
+        for iri in own or [lookups.resolve(source, name, ("task", "contract"))]:
+            tasks |= lookups.with_subtasks(source, iri)
+    return lookups.scores_of(source, tasks), tasks
+
+
+def boards(
+    scores: Iterable[ScoreRecord],
+    tasks: Mapping[str, Item | None],
+    top: int | None = None,
+    lower_is_better: bool | None = None,
+) -> tuple[Board, ...]:
+    order = {task: number for number, task in enumerate(tasks)}
+    groups = comparable(with_unit(score, tasks.get(score.task)) for score in scores)
+    groups.sort(
+        key=lambda g: (
+            order.get(g[0].task, len(order)),
+            g[0].task,
+            vocabulary.metric_name(g[0].metric),
+            not any(score.verified for score in g),
+            -len(g),
+            sorted(g[0].setting.items()),
+        )
+    )
+    found: list[Board] = []
+    firsts: dict[tuple[str, str], Board] = {}
+    for group in groups:
+        board = _board(group, tasks.get(group[0].task), lower_is_better)
+        first = firsts.setdefault((board.task, vocabulary.metric_name(board.metric)), board)
+        kept = board.entries
+        if top is not None and board.lower_is_better is not None:
+            kept = tuple(entry for entry in kept if entry.rank and entry.rank <= top)
+        found.append(
+            replace(board, entries=kept, apart=None if first is board else _why_apart(board, first))
+        )
+    return tuple(found)
+
+
+def _board(group: list[ScoreRecord], task: Item | None, lower: bool | None) -> Board:
+    first = group[0]
+    units = {vocabulary.proportion_scale(s.unit) for s in group if s.value is not None}
+    unit = "fraction" if len(units) > 1 else "percent" if units == {100} else first.unit
+    lower, note = direction(group, task) if lower is None else (lower, None)
+    notes = [note] if note else []
+    numbers = [score for score in group if score.value is not None]
+    if unit is None and numbers:
+        notes.append("No unit is stated, so the scores stand as written.")
+    elif any(score.above_one for score in numbers) and vocabulary.proportion_scale(unit):
+        notes.append(
+            "Scores that state no unit are read as percent, since they or others in their card exceed 1."
+        )
+    if len(numbers) < len(group):
+        notes.append("What is not a number is left unranked.")
+    pools: dict[tuple[Any, ...], list[ScoreRecord]] = {}
+    for score in group:
+        same = (
+            (score.code, score.contract)
+            if score.verified
+            else (_is_seeded(score) or score.text, score.unit)
+        )
+        pools.setdefault((score.system, score.verified, same), []).append(score)
+    entries = [_entry(pool, unit) for pool in pools.values()]
+    sign = 1 if lower else -1
+    entries.sort(key=lambda e: (e.value is None, sign * _settled(e), not e.verified, e.system))
+    ranks: dict[float, int] = {}
+    for place, entry in enumerate(entries):
+        if lower is not None and entry.value is not None:
+            entries[place] = replace(entry, rank=ranks.setdefault(_settled(entry), place + 1))
+    name = task.name if task else local_name(first.task)
+    return Board(
+        first.task,
+        name,
+        first.metric,
+        unit,
+        lower,
+        dict(sorted(first.setting.items())),
+        tuple(entries),
+        None,
+        tuple(notes),
+    )
+
+
+def _is_seeded(score: ScoreRecord) -> bool:
+    return score.seed is not None and score.value is not None
+
+
+def _settled(entry: Entry) -> float:
+    """Scores that differ only by a float's rounding tie."""
+    return float(f"{entry.value or 0:.12g}")
+
+
+def _entry(pool: list[ScoreRecord], unit: str | None) -> Entry:
+    first = pool[0]
+    if first.value is None:
+        return Entry(None, first.system, None, None, first.status, first.text, source=first.source)
+    # Running one seed again adds no evidence, so each seed counts once.
+    seeds: dict[int | None, list[float]] = {}
+    for score in pool:
+        seeds.setdefault(score.seed, []).append(score.value or 0)
+    values = [statistics.mean(found) for found in seeds.values()]
+    value, spread = statistics.mean(values), standard_error(values) or first.uncertainty
+    if (
+        not spread
+        and first.rows
+        and vocabulary.metric_name(first.metric) in _PER_RECORD
+        and 0 <= value <= 1
+    ):
+        spread = math.sqrt(value * (1 - value) / first.rows)
+    statuses = {score.status for score in pool}
+    return Entry(
+        rank=None,
+        system=first.system,
+        value=convert(value, first.unit, unit),
+        uncertainty=None if spread is None else convert(spread, first.unit, unit),
+        status="differs" if "differs" in statuses else min(statuses),
+        text=repr(value) if first.verified or values[1:] else first.text,
+        runs=tuple(sorted(score.origin for score in pool if score.verified)),
+        source=first.source,
+    )
+
+
+def _why_apart(board: Board, first: Board) -> str:
+    ours, theirs = board.setting, first.setting
+    reasons = [
+        f"{key} is {ours.get(key, 'not stated')} here and {theirs.get(key, 'not stated')} there"
+        for key in sorted(ours.keys() | theirs.keys())
+        if ours.get(key) != theirs.get(key)
+    ]
+    if reasons or board.unit != first.unit:
+        return (
+            "; ".join(reasons)
+            or f"the unit is {board.unit or 'not stated'} here and {first.unit or 'not stated'} there"
+        )
+    return "neither states a unit, and one may be out of 100 where the other is out of 1"

@@ -1,0 +1,67 @@
+"""How far each claim has been borne out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ...base.jsonable import Jsonable
+from ..index import lookups
+from ..records.model import REPORTED, Item
+
+# From the weakest to the strongest; a dispute outweighs all.
+STATUSES = (REPORTED, "replayed", "reproduced", "independent", "disputed")
+
+
+@dataclass(frozen=True)
+class Standing(Jsonable):
+    """`implementations` counts those that reproduce the claim and are no copies of each other."""
+
+    contract: str
+    status: str
+    implementations: int = 0
+    reproduced: tuple[str, ...] = ()
+    differing: tuple[str, ...] = ()
+    # Verified runs with nothing to compare: of new systems, or under a hidden reference.
+    replayed: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.status == "independent":
+            return f"reproduced independently by {self.implementations} implementations"
+        if self.status == "disputed":
+            return (
+                f"disputed by {len(self.differing)} of {len(self.differing + self.reproduced)} runs"
+            )
+        return self.status
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "summary": str(self)}
+
+
+def standing_of(contract: str, runs: list[Item]) -> Standing:
+    agree, differ, other = (
+        tuple(run.id for run in runs if run.verdict == verdict)
+        for verdict in ("reproduced", "differs", "verified")
+    )
+    implementations = len(agree)
+    if implementations > 1:
+        from .code_similarity import families
+
+        implementations = max(len(families([r.likeness or "" for r in runs if r.id in agree])), 1)
+    reached = (True, other, agree, implementations > 1, differ)
+    status = [name for name, holds in zip(STATUSES, reached, strict=True) if holds][-1]
+    return Standing(contract, status, implementations, agree, differ, other)
+
+
+def standings(source: lookups.Source, contracts: Iterable[str]) -> dict[str, Standing]:
+    """Runs of a hidden version are filed under the full contract if that is held, and count for both."""
+    names = {contract: {contract, contract.removesuffix("-hidden")} for contract in contracts}
+    runs: dict[str, list[Item]] = {iri: [] for both in names.values() for iri in both}
+    for item in lookups.users_of(source, runs).values():
+        for used in item.uses.keys() & runs.keys() if item.kind == "run" else ():
+            runs[used].append(item)
+    return {
+        contract: standing_of(contract, [run for iri in sorted(both) for run in runs[iri]])
+        for contract, both in names.items()
+    }

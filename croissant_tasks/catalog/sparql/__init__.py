@@ -1,0 +1,1 @@
+"""Users' SPARQL queries, our endpoint, and the client for other servers."""

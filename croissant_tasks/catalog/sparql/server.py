@@ -1,0 +1,132 @@
+"""A read-only SPARQL 1.1 Protocol endpoint. Each query has a process and a time limit of its own."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+import anyio
+import mimeparse
+import pyoxigraph as ox
+from starlette.datastructures import MultiDict
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from ...errors import CroissantTasksError, InputError
+from ...jsonld.namespaces import PREFIXES
+from ..index.index import Index
+from .query import QueryTimeout, evaluate, with_values
+from .results import Answer
+from .text import MAX_QUERY_BYTES, unknown_terms
+
+_AT_ONCE, _MAX_WAITING = 8, 200
+_RESULTS = {
+    "application/sparql-results+json": ox.QueryResultsFormat.JSON,
+    "application/json": ox.QueryResultsFormat.JSON,
+    "application/sparql-results+xml": ox.QueryResultsFormat.XML,
+    "application/xml": ox.QueryResultsFormat.XML,
+    "text/csv": ox.QueryResultsFormat.CSV,
+    "text/tab-separated-values": ox.QueryResultsFormat.TSV,
+}
+_GRAPHS = {
+    "text/turtle": ox.RdfFormat.TURTLE,
+    "application/n-triples": ox.RdfFormat.N_TRIPLES,
+    "application/ld+json": ox.RdfFormat.JSON_LD,
+    "application/rdf+xml": ox.RdfFormat.RDF_XML,
+}
+
+
+def sparql_route(folder: Path | None, timeout: float) -> Route:
+    slots = anyio.CapacityLimiter(_AT_ONCE)
+
+    async def answer(request: Request) -> Response:
+        form = MultiDict(request.query_params.multi_items())
+        if request.method == "POST":
+            body = b""
+            async for chunk in request.stream():
+                if len(body := body + chunk) > 3 * MAX_QUERY_BYTES:
+                    return PlainTextResponse("The request is too large.\n", 413)
+            text = body.decode(errors="replace")
+            match request.headers.get("content-type", "").partition(";")[0].strip().lower():
+                case "application/x-www-form-urlencoded":
+                    form = MultiDict([*form.multi_items(), *parse_qsl(text)])
+                case "application/sparql-query":
+                    form.append("query", text)
+                case "application/sparql-update":
+                    form.append("update", text)
+                case _:
+                    return PlainTextResponse("Post a form, or application/sparql-query.\n", 415)
+        if "update" in form:
+            return PlainTextResponse("This endpoint is read-only.\n", 403)
+        if len(form.getlist("query")) != 1:
+            return PlainTextResponse('Give one "query".\n', 400)
+        if slots.statistics().tasks_waiting >= _MAX_WAITING:
+            return PlainTextResponse("Too many queries are waiting.\n", 503, {"Retry-After": "5"})
+        accept = request.headers.get("accept") or "*/*"
+        return await anyio.to_thread.run_sync(_answer, folder, form, accept, timeout, limiter=slots)
+
+    return Route("/sparql", answer, methods=["GET", "POST"])
+
+
+def _answer(folder: Path | None, form: MultiDict, accept: str, timeout: float) -> Response:
+    graphs = {
+        "default_graph": list(filter(None, form.getlist("default-graph-uri"))),
+        "named_graphs": list(filter(None, form.getlist("named-graph-uri"))),
+    }
+    try:
+        with Index(folder).reading() as held:
+            given = {key[1:]: value for key, value in form.items() if key.startswith("$")}
+            try:
+                text = with_values(form["query"], given, held)
+            except CroissantTasksError as error:
+                raise InputError(str(error).replace("--param ", "$")) from None
+            found = evaluate(
+                text,
+                "query",
+                held.index.store,
+                timeout,
+                graphs if any(graphs.values()) else {},
+            )
+    except CroissantTasksError as error:
+        status = (
+            503
+            if isinstance(error, QueryTimeout)
+            else 400
+            if isinstance(error, InputError)
+            else 500
+        )
+        return PlainTextResponse(f"{error}\n", status)
+    is_graph = found.startswith(b"#")
+    offered = list(_GRAPHS if is_graph else _RESULTS)
+    media = _best(accept, offered)
+    if media is None:
+        return PlainTextResponse(f"This answer comes as {', '.join(offered)}.\n", 406)
+    if is_graph:
+        found = (
+            ox.serialize(
+                ox.parse(found, ox.RdfFormat.N_TRIPLES), format=_GRAPHS[media], prefixes=PREFIXES
+            )
+            or b""
+        )
+    elif media == "text/csv":
+        found = Answer.read(found).to_csv().encode()
+    elif _RESULTS[media] != ox.QueryResultsFormat.JSON:
+        found = (
+            ox.parse_query_results(found, ox.QueryResultsFormat.JSON).serialize(
+                format=_RESULTS[media]
+            )
+            or b""
+        )
+    headers = {"Vary": "Accept"}
+    if notes := " ".join(unknown_terms(form["query"]))[:1000]:
+        headers["CT-Notes"] = notes.encode("ascii", "replace").decode()
+    return Response(found, media_type=media, headers=headers)
+
+
+def _best(accept: str, offered: list[str]) -> str | None:
+    """Our first choice among those that the client likes most."""
+    try:
+        return mimeparse.best_match(offered[::-1], accept) or None
+    except mimeparse.MimeTypeParseException:
+        return offered[0]

@@ -1,0 +1,1 @@
+"""The catalog's files on disk, and the transactions that change them."""

@@ -1,0 +1,190 @@
+"""The little that cross-card rules need of each card, so that cards need not stay in memory."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from sys import intern
+from typing import NamedTuple
+
+from ...cards.card import Card
+from ...cards.node import Node
+from ...cards.resolver import linked_path
+from ...jsonld.graph import Graph, Literal, Value, is_blank
+from ...jsonld.namespaces import CR, CT, PREFIXES, SC, TYPE, local_name
+from .structure import LINKS
+
+# One id must mean one thing across cards for these. Datasets and software are merely mentioned.
+_OWNED = [CR + name for name in ("TaskProblem", "TaskSolution", "EvaluationTask", "Task")]
+_OWNED += [CT + name for name in ("Contract", "Evaluator", "Artifact")]
+_SOURCE, _DERIVED = PREFIXES["dct"] + "source", PREFIXES["prov"] + "wasDerivedFrom"
+
+
+class Reference(NamedTuple):
+    subject: str
+    predicate: str
+    target: str
+    file: Path | None
+
+
+class Expectations(NamedTuple):
+    """What a problem asks of its solutions."""
+
+    metrics: tuple[str, ...]
+    fields: tuple[str, ...]
+    specs: frozenset[str]
+    # Which of dataScope, evaluator and output it states, for its contracts to inherit.
+    states: frozenset[str]
+
+
+class SolutionFacts(NamedTuple):
+    """A solution with the results of its own and its subtasks' evaluations."""
+
+    node: str
+    problem: str | None
+    # What it supplies, of "input" and "output"; None where it is described elsewhere.
+    supplies: frozenset[str] | None
+    fields: tuple[str, ...]
+    evaluated: bool
+    # The problem and metric of each kind of result, and the first result of that kind.
+    results: tuple[tuple[str | None, str, str], ...]
+
+
+class Facts(NamedTuple):
+    kind: str | None
+    # Such a card holds or pins all that it needs, so its references may lead nowhere.
+    sealed: bool
+    # The type of each named node.
+    types: dict[str, str]
+    owned: tuple[str, ...]
+    references: tuple[Reference, ...]
+    problems: dict[str, Expectations]
+    submissions: tuple[SolutionFacts, ...]
+
+
+def owned_ids(graph: Graph) -> tuple[str, ...]:
+    nodes = (node for kind in _OWNED for node in graph.instances(kind))
+    return tuple(node for node in nodes if not is_blank(node) and len(graph.nodes[node]) > 1)
+
+
+def gather(card: Card) -> Facts:
+    graph = card.graph
+    types = {node: "" for node in graph.nodes if not node.startswith("_:")}
+    for kind, instances in graph.by_type.items():
+        name = intern(local_name(str(kind)))
+        types.update((node, name) for node in instances if types.get(node) == "")
+    references = [
+        Reference(
+            subject,
+            predicate,
+            intern(target),
+            linked_path(Node(card, target)) if card.links else None,
+        )
+        for predicate in LINKS.intersection(graph.by_predicate)
+        for subject in graph.subjects(predicate)
+        for target in graph.nodes[subject][predicate]
+        if target not in graph.nodes and isinstance(target, str) and not is_blank(target)
+    ]
+    return Facts(
+        kind=card.kind,
+        sealed=card.kind == "artifact" or (card.kind is not None and card.root.has("contentHash")),
+        types=types,
+        owned=owned_ids(graph),
+        references=tuple(sorted(references, key=lambda reference: reference[:3])),
+        problems={p: expectations(Node(card, p)) for p in graph.instances(CR + "TaskProblem")},
+        submissions=() if card.kind == "run" else _submissions(graph),
+    )
+
+
+def _names(graph: Graph, values: dict[Value, None]) -> list[str]:
+    return [
+        intern(
+            value.text if isinstance(value, Literal) else graph.text(value, SC + "name") or value
+        )
+        for value in values
+    ]
+
+
+def _field_names(graph: Graph, output: Value) -> list[str]:
+    return [
+        local_name(graph.text(field, SC + "name") or str(field))
+        for key in ("schema", "recordSet")
+        for record_set in graph.values(output, CR + key)
+        for field in graph.values(record_set, CR + "field")
+    ]
+
+
+def stated_by(node: Node) -> frozenset[str]:
+    outputs = node.card.graph.values(node.id, CR + "output")
+    has_schema = any(_field_names(node.card.graph, output) for output in outputs)
+    return frozenset(
+        [key for key in ("dataScope", "evaluator") if node.has(key)] + ["output"] * has_schema
+    )
+
+
+def expectations(problem: Node) -> Expectations:
+    graph = problem.card.graph
+    return Expectations(
+        metrics=tuple(
+            name
+            for spec in graph.values(problem.id, CR + "evaluation")
+            for listed in _names(graph, graph.values(spec, CR + "expectedMetric"))
+            for name in listed.split(", ")
+        ),
+        fields=tuple(
+            n for o in graph.values(problem.id, CR + "output") for n in _field_names(graph, o)
+        ),
+        states=stated_by(problem),
+        specs=frozenset(
+            key
+            for key, spec in (("input", CR + "InputSpec"), ("output", CR + "OutputSpec"))
+            if any(spec in graph.values(v, TYPE) for v in graph.values(problem.id, CR + key))
+        ),
+    )
+
+
+def _submissions(graph: Graph) -> tuple[SolutionFacts, ...]:
+    solutions = graph.instances(CR + "TaskSolution")
+    whole = {part: node for node in solutions for part in graph.values(node, CR + "subTask")}
+
+    def top(solution: Value) -> str:
+        for _ in range(len(whole)):
+            if solution not in whole:
+                break
+            solution = whole[solution]
+        return str(solution)
+
+    results: dict[str, dict[tuple[str | None, str], str]] = {}
+    stated_problem: dict[str, str | None] = {}
+    for evaluation in graph.instances(CR + "EvaluationTask"):
+        solution = graph.value(evaluation, CR + "evaluatedSolution") or evaluation
+        problem = graph.text(evaluation, SC + "isBasedOn") or graph.text(solution, SC + "isBasedOn")
+        # An evaluation stands in for a solution that is described elsewhere.
+        owner = top(solution) if solution in graph.nodes else evaluation
+        stated_problem.setdefault(owner, problem)
+        kinds = results.setdefault(owner, {})
+        for result in graph.values(evaluation, CR + "evaluationResults"):
+            for name in _names(graph, graph.values(result, CR + "metric")):
+                kinds.setdefault((problem and intern(problem), name), str(result))
+
+    found = []
+    for node in dict.fromkeys([*(s for s in solutions if s not in whole), *results]):
+        family = [node, *graph.values(node, CR + "subTask")]
+        code = [i for member in family for i in graph.values(member, CR + "implementation")]
+        supplies = {k for k in ("input", "output") if any(graph.values(m, CR + k) for m in family)}
+        if graph.values(node, CT + "stages") or any(graph.values(i, CT + "command") for i in code):
+            supplies.add("output")
+        # A score that is only quoted from elsewhere comes without its data and outputs.
+        quoted = (graph.values(e, _SOURCE) for e in graph.values(node, CR + "evaluation"))
+        if graph.values(node, _DERIVED) or any(quoted):
+            supplies |= {"input", "output"}
+        found.append(
+            SolutionFacts(
+                node,
+                graph.text(node, SC + "isBasedOn") or stated_problem.get(node),
+                frozenset(supplies) if CR + "TaskSolution" in graph.values(node, TYPE) else None,
+                tuple(n for o in graph.values(node, CR + "output") for n in _field_names(graph, o)),
+                node in results,
+                tuple((*kind, result) for kind, result in results.get(node, {}).items()),
+            )
+        )
+    return tuple(found)

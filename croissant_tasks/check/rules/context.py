@@ -1,0 +1,88 @@
+"""Mistakes in "@context": none at all, or a namespace that is nearly the right one."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from ...base.suggestions import one_edit_apart
+from ...jsonld.namespaces import CONTEXT_URL, CR, CT, PREFIXES, SC, SC_HTTP, XSD
+from ...jsonld.parser import Reading
+from ...jsonld.source import Place, Pointer
+from ..findings import quote
+from ..fixes.repairs import Repairs
+
+USUAL_PREFIXES = {**PREFIXES, "croissant": CR, "schema": SC}
+
+_TRIMMED = re.compile(r"^(https?:/*)?(www\.)?|(/v?\d+(\.\d+)*|/tasks?)?[/#]*$")
+_TITLES = {CR: "Croissant's", SC: "schema.org's", CT: "Croissant Tasks'", XSD: "XML Schema's"}
+
+
+@lru_cache(maxsize=1024)
+def intended_namespace(written: str) -> str | None:
+    """The namespace that this one is a near miss of."""
+    if written in _TITLES or written == SC_HTTP:
+        return None
+    bare = _TRIMMED.sub("", written.strip().lower())
+    for namespace in _TITLES:
+        right = _TRIMMED.sub("", namespace.lower())
+        if bare == right or one_edit_apart(bare, right):
+            return namespace
+    return None
+
+
+def check_contexts(reading: Reading, repairs: Repairs) -> None:
+    for site in reading.sites:
+        context = site.data.get("@context")
+        if context:
+            parts = enumerate(context) if isinstance(context, list) else [(None, context)]
+            for index, part in parts:
+                pointer = (*site.pointer, "@context", *(() if index is None else (index,)))
+                _check_namespaces(part, pointer, repairs)
+        elif not site.pointer or (len(site.pointer) == 1 and isinstance(site.pointer[0], int)):
+            _supply_context(site.data, site.pointer, repairs)
+
+
+def _check_namespaces(context: Any, pointer: Pointer, repairs: Repairs) -> None:
+    for name, written in context.items() if isinstance(context, dict) else ():
+        if not isinstance(written, str) or name in ("@base", "@language"):
+            continue
+        place = Place((*pointer, name))
+        if written == SC_HTTP:
+            message = (
+                f'"{SC_HTTP}" is read as "{SC}" here, but other tools take them for two '
+                f'vocabularies. Write "{SC}".'
+            )
+            edit = repairs.replace(place.pointer, SC, safe=True)
+            repairs.report(place, "warning", "http-schema-org", message, edit)
+        elif "/" in written and (right := intended_namespace(written)):
+            message = (
+                f"{quote(written)} is not {_TITLES[right]} namespace, so none of its terms would "
+                f'be recognised. Write "{right}".'
+            )
+            edit = repairs.replace(place.pointer, right, safe=True)
+            repairs.report(place, "error", "wrong-namespace", message, edit)
+
+
+def _supply_context(data: dict[str, Any], pointer: Pointer, repairs: Repairs) -> None:
+    misspelt = next(
+        (k for k in data if k != "@context" and one_edit_apart(k.lower(), "@context")), None
+    )
+    if misspelt:
+        message = f'{quote(misspelt)} must be "@context", or no key in the card means anything.'
+        edit = repairs.rename((*pointer, misspelt), "@context", safe=True)
+        repairs.report(Place((*pointer, misspelt), True), "error", "missing-context", message, edit)
+        return
+    text = repairs.source.text
+    used = {p: iri for p, iri in USUAL_PREFIXES.items() if f'"{p}:' in text}
+    prefixed = any(re.search(rf'"{prefix}:\w+"\s*:', text) for prefix in used)
+    if f'"{CR}' in text and not prefixed:
+        return  # Expanded JSON-LD spells every address out, and needs no context.
+    context = used if prefixed else CONTEXT_URL
+    message = (
+        f'The card has no "@context", so no key in it means anything. '
+        f'Add "@context": {quote(context)}.'
+    )
+    edit = repairs.add(pointer, "@context", context, safe="@context" not in data)
+    repairs.report(Place(pointer), "error", "missing-context", message, edit)

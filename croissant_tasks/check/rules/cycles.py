@@ -1,0 +1,68 @@
+"""Stages and subtasks that cannot be put in an order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+
+from ...base.suggestions import closest
+from ...cards.card import Card
+from ...cards.node import Node
+from ...jsonld.graph import Literal
+from ...jsonld.namespaces import CR, CT
+from ..findings import Finding, finding, quote
+
+
+def check_subtasks(card: Card) -> Iterator[Finding]:
+    graph = card.graph
+    parts = {node: graph.values(node, CR + "subTask") for node in graph.subjects(CR + "subTask")}
+    if not any(part in parts for found in parts.values() for part in found):
+        return
+    try:
+        TopologicalSorter(parts).prepare()
+    except CycleError as error:
+        cycle = [Node(card, node) for node in reversed(error.args[1])]
+        names = " → ".join(quote(node.label) for node in cycle)
+        message = f"A task cannot be part of itself, but the subtasks form a cycle: {names}."
+        yield finding(
+            card.source, cycle[-2].place("subTask", cycle[-1].id), "error", "cycle", message
+        )
+
+
+def check_stages(card: Card) -> Iterator[Finding]:
+    for owner in card.graph.subjects(CT + "stages"):
+        yield from _check_sequence(Node(card, owner).nodes("stages"))
+
+
+def _check_sequence(stages: list[Node]) -> Iterator[Finding]:
+    makers = {file: stage for stage in reversed(stages) for file in stage.texts("delivers")}
+    names: set[str] = set()
+    delivered: set[str] = set()
+    for stage in stages:
+        source = stage.card.source
+        if stage.label and stage.label in names:
+            message = f"There is already a stage named {quote(stage.label)}. Rename this one."
+            yield finding(source, stage.place("name"), "error", "duplicate-stage", message)
+        names.add(stage.label)
+        for file in stage.texts("needs"):
+            place = stage.place("needs", Literal(file))
+            if file in makers and file not in delivered:
+                message = (
+                    f"{quote(file)} is only delivered by {quote(makers[file].label)}, which does "
+                    "not "
+                    "run before this stage. Stages run in order: move one, or break the cycle."
+                )
+                yield finding(source, place, "error", "cycle", message)
+            elif file not in makers:
+                near = closest(file, delivered)
+                hint = f"Did you mean {quote(near)}?" if near else "Data and code need no mention."
+                message = f"No earlier stage delivers {quote(file)}. {hint}"
+                yield finding(source, place, "error", "unmet-need", message)
+        for file in stage.texts("delivers"):
+            if file in delivered:
+                message = (
+                    f"{quote(makers[file].label)} already delivers {quote(file)}. Use another name."
+                )
+                place = stage.place("delivers", Literal(file))
+                yield finding(source, place, "error", "duplicate-stage", message)
+            delivered.add(file)

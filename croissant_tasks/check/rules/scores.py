@@ -1,0 +1,157 @@
+"""Scores and evaluators that contradict what `vocab/metrics.ttl` says of their metric."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...base import units
+from ...base.suggestions import closest
+from ...cards import vocabulary
+from ...cards.card import Card
+from ...cards.node import Node
+from ...jsonld.graph import Literal
+from ...jsonld.namespaces import CR, SC
+from ..findings import Finding, finding, quote
+
+
+def check_scores(card: Card) -> Iterator[Finding]:
+    graph = card.graph
+    unitless: list[tuple[float, Node]] = []
+    for result in graph.instances(CR + "EvaluationResult"):
+        name, value = graph.value(result, CR + "metric"), graph.value(result, CR + "value")
+        if name is None or value is None:
+            continue
+        holder = result if isinstance(value, Literal) else value
+        text = value.text if isinstance(value, Literal) else graph.text(value, SC + "value")
+        number = units.decimal(text or "")
+        if number is None:
+            continue
+        node, spec = Node(card, result), Node(card, name) if isinstance(name, str) else None
+        metric = vocabulary.find_metric(node.text("metric") or "" if spec else name[0])[0]
+        unit = graph.text(holder, SC + "unitText") or graph.text(result, SC + "unitText")
+        if fault := _outside_spec(float(number), spec) or _outside(float(number), unit, metric):
+            yield _at_value(node, fault[0], f"The score {text} {fault[1]}")
+        elif metric and metric.unit == "fraction" and not unit:
+            unitless.append((float(number), node))
+    yield from _mixed_scales(unitless)
+    for evaluation in graph.subjects(CR + "evaluationResults"):
+        seen = set()
+        for twin in graph.values(evaluation, CR + "evaluationResults"):
+            # Anything else that two results say, such as a description, tells them apart.
+            said = graph.nodes.get(str(twin), {})
+            about = frozenset((p, *values) for p, values in said.items() if p != CR + "value")
+            if about in seen and CR + "metric" in said:
+                node = Node(card, str(twin))
+                message = (
+                    f"This evaluation already has a result for {quote(node.text('metric'))}. "
+                    "Remove one, or say how they differ."
+                )
+                yield finding(
+                    card.source, node.place("metric"), "warning", "duplicate-result", message
+                )
+            seen.add(about)
+
+
+def _at_value(node: Node, code: str, message: str) -> Finding:
+    value = next(iter(node.values("value")), None)
+    place = node.place("value", value) if value else node.place("values")
+    return finding(node.card.source, place, "warning", code, message)
+
+
+def _outside_spec(number: float, spec: Node | None) -> tuple[str, str] | None:
+    for key, sign in (("minValue", -1), ("maxValue", 1)) if spec else ():
+        bound = units.decimal(spec.text(key) or "") if spec else None
+        if bound is not None and (number - float(bound)) * sign > 0:
+            return "out-of-range", f'is beyond its metric\'s "{key}" of {bound}.'
+    return None
+
+
+def _outside(
+    number: float, unit: str | None, metric: vocabulary.Metric | None
+) -> tuple[str, str] | None:
+    scale = vocabulary.proportion_scale(unit)
+    if scale == 1 and 1 < number <= 100 and (not metric or metric.maximum == 1):
+        return "percent-or-fraction", 'is too large for a fraction. Is its unit "percent"?'
+    if metric is None:
+        return None
+    # Without a unit, a score of at most 1 may have been written out of 100.
+    scale = scale or (100 if metric.maximum == 1 else 1)
+    low = None if metric.minimum is None else metric.minimum * scale
+    high = None if metric.maximum is None else metric.maximum * scale
+    if low is not None and number < low:
+        return "out-of-range", f"cannot be right: {metric.id} is never below {low:g}."
+    if high is not None and number > high:
+        limit = f"{high:g}" if unit else "1, or 100 in percent"
+        return "out-of-range", f"cannot be right: {metric.id} is at most {limit}."
+    return None
+
+
+def mixes_scales(numbers: list[float]) -> bool:
+    """0.85 beside 78 is a mix of scales; 0.9 beside 3.5 and 28 is just a low percentage."""
+    least_percent = min((number for number in numbers if number > 1), default=0)
+    return least_percent >= 30 and any(0.1 <= number < 1 for number in numbers)
+
+
+def _mixed_scales(scores: list[tuple[float, Node]]) -> Iterator[Finding]:
+    fractions = [score for score in scores if 0.1 <= score[0] < 1]
+    percents = [score for score in scores if score[0] > 1]
+    if mixes_scales([number for number, _ in scores]):
+        few, many = sorted((percents, fractions), key=len)
+        reads, other = ("percent", "fractions") if few is percents else ("a fraction", "percent")
+        message = (
+            f"The score {few[0][0]:g} reads as {reads}, but others here, such as {many[0][0]:g}, "
+            f'read as {other}. Use one scale, or give each a unit ("percent" or "fraction").'
+        )
+        yield _at_value(few[0][1], "percent-or-fraction", message)
+
+
+def check_evaluators(card: Card) -> Iterator[Finding]:
+    for owner in card.nodes("Contract", "TaskProblem", "Evaluator"):
+        evaluator = owner if owner.is_a("Evaluator") else owner.node("evaluator")
+        name = evaluator.text("metric") if evaluator else None
+        metric = vocabulary.find_metric(name or "")[0]
+        if evaluator and name and not evaluator.has("implementation"):
+            yield from _check_evaluator(evaluator, name, metric)
+        if reference := owner.node("referenceScore"):
+            yield from _check_reference(reference, evaluator, metric)
+
+
+def _check_evaluator(node: Node, name: str, metric: vocabulary.Metric | None) -> Iterator[Finding]:
+    source = node.card.source
+    if metric is None:
+        if not vocabulary.metric_plugin(name) and not name.startswith("TODO"):
+            near = closest(name, vocabulary.metrics(), 0.75)
+            advice = (
+                f'Did you mean "{near}"?' if near else 'Add the "implementation" that computes it.'
+            )
+            message = f"{quote(name)} is neither a built-in metric nor an installed one. {advice}"
+            yield finding(source, node.place("metric"), "warning", "unknown-metric", message)
+        return
+    if node.flag("lowerIsBetter") not in (None, metric.lower_is_better) and metric.id != "mean":
+        message = (
+            f"For {metric.id}, {'lower' if metric.lower_is_better else 'higher'} is better, "
+            "so leaderboards would be upside down. Turn this round."
+        )
+        yield finding(source, node.place("lowerIsBetter"), "error", "wrong-direction", message)
+
+
+def _check_reference(
+    node: Node, evaluator: Node | None, metric: vocabulary.Metric | None
+) -> Iterator[Finding]:
+    scored_in = (evaluator.text("unit") if evaluator else None) or (metric.unit if metric else None)
+    unit = node.text("unit") or scored_in
+    if unit and scored_in and not vocabulary.convertible(unit, scored_in):
+        message = (
+            f"The reference is in {quote(unit)} but the evaluator scores in {quote(scored_in)}, "
+            'so they cannot be compared. Give both the same "unit".'
+        )
+        yield finding(node.card.source, node.place("unit"), "error", "unit-mismatch", message)
+        return
+    for text in node.texts("value") + node.texts("values"):
+        number = units.decimal(text)
+        fault = None if number is None else _outside(float(number), unit, metric)
+        if not fault and number and vocabulary.proportion_scale(unit) == 100 and 0.1 < number < 1:
+            fault = "percent-or-fraction", 'is under 1%. Is its unit "fraction"?'
+        if fault:
+            yield _at_value(node, fault[0], f"The reference {text} {fault[1]}")
+            return

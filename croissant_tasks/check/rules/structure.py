@@ -1,0 +1,225 @@
+"""Ids, references and objects that a JSON-LD reader would drop or misread."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import pyoxigraph as ox
+
+from ...base.json_text import one_line
+from ...cards import vocabulary
+from ...jsonld.context import Context
+from ...jsonld.namespaces import CR, CT, SC, local_name
+from ...jsonld.parser import Reading, Site
+from ...jsonld.source import Place, Pointer, Source
+from ..findings import Finding, finding, quote
+from ..fixes.repairs import Repairs
+from .context import USUAL_PREFIXES
+from .terms import SCHEMES
+
+_UPSTREAM_LINKS = (
+    "input output implementation execution evaluation subTask evaluatedSolution schema"
+)
+_OUR_LINKS = "task solution evaluator dataset reproduces amends"
+LINKS = frozenset(
+    [SC + "isBasedOn"]
+    + [CR + name for name in _UPSTREAM_LINKS.split()]
+    + [CT + name for name in _OUR_LINKS.split()]
+)
+
+# Objects under these properties need an "@type": the usual one, then others and their signs.
+_TYPE_HINTS: dict[str | None, list[tuple[str, set[str]]]] = {
+    None: [
+        (CR + "TaskProblem", set()),
+        (CR + "EvaluationTask", {"evaluatedSolution", "evaluationResults"}),
+        (CT + "Contract", {"task", "referenceScore"}),
+        (CT + "Evaluator", {"metric", "truthField"}),
+        (CR + "TaskSolution", {"isBasedOn"}),
+    ],
+    CR + "subTask": [(CR + "Task", set()), (CR + "TaskSolution", {"isBasedOn"})],
+    CR + "output": [(SC + "Dataset", set()), (CR + "OutputSpec", {"schema"})],
+    CR + "implementation": [
+        (SC + "SoftwareApplication", set()),
+        (SC + "SoftwareSourceCode", {"codeRepository", "command"}),
+    ],
+    CR + "execution": [(CR + "ExecutionConfig", set())],
+    CR + "evaluation": [
+        (CR + "EvaluationTask", set()),
+        (CR + "EvaluationSpec", {"expectedMetric"}),
+    ],
+    CR + "evaluatedSolution": [(CR + "TaskSolution", set())],
+    CR + "evaluationResults": [(CR + "EvaluationResult", set())],
+    CR + "schema": [(CR + "RecordSet", set())],
+    CR + "field": [(CR + "Field", set())],
+}
+
+_PLAIN_ID = re.compile(r"(https?://[\w.-]+[/#]|urn:)[\w./:~@+=,-]*(#[\w./:~@+=,-]*)?", re.ASCII)
+_FORBIDDEN = re.compile(r'[\s<>"{}|\\^`\[\]]|%(?![0-9A-Fa-f]{2})')
+
+
+def duplicate_keys(source: Source) -> Iterator[Finding]:
+    pending: list[tuple[int, Pointer]] = [(source.span(Place())[0], ())]
+    while pending:
+        opening, pointer = pending.pop()
+        first: dict[str | int, int] = {}
+        for step, member in source.entries(opening):
+            if first.setdefault(step, member.start) != member.start:
+                message = (
+                    f"{quote(step)} is already given on line {source.position(first[step])[0]}, "
+                    "and JSON readers keep only one of the two. Remove one, or list both values."
+                )
+                place = Place((*pointer, step), on_key=True)
+                yield finding(source, place, "error", "duplicate-key", message)
+            if source.text[member.value_start] in "{[":
+                pending.append((member.value_start, (*pointer, step)))
+
+
+def check_structure(reading: Reading, sites: list[Site], repairs: Repairs) -> None:
+    typed = {site.id for site in sites if site.types}
+    described: dict[str, Site] = {}
+    for site in sites:
+        written = site.data.get("@id")
+        if written is not None:
+            if not _PLAIN_ID.fullmatch(written):
+                _check_id(written, (*site.pointer, "@id"), site.context, reading, repairs)
+            if len(site.data) > 1 and described.setdefault(site.id, site) is not site:
+                _check_same_node(described[site.id], site, repairs)
+        if site.id not in typed and site.slot in _TYPE_HINTS:
+            _supply_type(site, repairs)
+        for key in _link_keys(site.context, tuple(site.data)):
+            value = site.data[key]
+            if isinstance(value, str):
+                _check_link(value, (*site.pointer, key), site, key, reading, repairs)
+            for index, item in enumerate(value) if isinstance(value, list) else ():
+                if isinstance(item, str):
+                    _check_link(item, (*site.pointer, key, index), site, key, reading, repairs)
+
+
+@lru_cache(maxsize=4096)
+def _link_keys(context: Context, keys: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(k for k in keys if context.term(k).iri in LINKS or context.term(k).type == "@id")
+
+
+def _check_link(
+    text: str, pointer: Pointer, site: Site, key: str, reading: Reading, repairs: Repairs
+) -> None:
+    term = site.context.term(key)
+    if term.type == "@id":
+        _check_id(text, pointer, site.context, reading, repairs)
+        return
+    looks_like_id = bool(re.fullmatch(r"\S*[:#/]\S+", text))
+    # Upstream allows a plain URL under isBasedOn, so there it cannot fail a card.
+    tolerated = term.iri == SC + "isBasedOn"
+    if looks_like_id or tolerated:
+        right = {"@id": text if looks_like_id else "<its id>"}
+        message = (
+            f"{quote(key)} holds plain text here, which links to nothing. Write {quote(right)}."
+        )
+        edit = repairs.replace(pointer, right, safe=True) if looks_like_id else None
+        severity = "warning" if tolerated else "error"
+        repairs.report(Place(pointer), severity, "reference-as-text", message, edit)  # type: ignore[arg-type]
+
+
+def _check_id(
+    written: str, pointer: Pointer, context: Context, reading: Reading, repairs: Repairs
+) -> None:
+    iri = context.expand_id(written, reading.base)
+    place, shown = Place(pointer), quote(written)
+    scheme, colon, rest = written.partition(":")
+    if written.startswith("_:"):
+        return
+    if not written.strip():
+        repairs.report(place, "error", "bad-iri", "This id is empty. Fill it in, or remove it.")
+        repairs.replace(pointer, f"#empty-{len(repairs.findings)}", safe=False)
+    elif _FORBIDDEN.search(written.strip()) and not (_is_iri(iri) and " " not in written):
+        escaped = _FORBIDDEN.sub(lambda m: "".join(f"%{b:02X}" for b in m[0].encode()), written)
+        bad = next(_FORBIDDEN.finditer(written))[0]
+        name = "a space" if bad.isspace() else f"the character {quote(bad)}"
+        message = (
+            f"{shown} holds {name}, so JSON-LD readers drop it and all that it says. "
+            f"Take it out, or write {quote(escaped)}."
+        )
+        repairs.report(place, "error", "bad-iri", message)
+        repairs.replace(pointer, escaped, safe=False)
+    elif written != written.strip():
+        edit = repairs.replace(pointer, written.strip(), safe=True)
+        message = f"{shown} starts or ends with a space, so JSON-LD readers drop it. Take it out."
+        repairs.report(place, "error", "bad-iri", message, edit)
+    elif not _is_iri(iri):
+        message = f"{shown} is not a valid address, so JSON-LD readers drop it."
+        repairs.report(place, "error", "bad-iri", message)
+        repairs.replace(pointer, f"#invalid-{len(repairs.findings)}", safe=False)
+    elif re.match(r"(?!https?://[^/])(h+t+p+s*|https?):?/|www\.", written, re.IGNORECASE):
+        message = f'{shown} looks like a web address, but does not start with "https://".'
+        repairs.report(place, "warning", "bad-iri", message)
+    elif colon and iri == written and not rest.startswith("//") and scheme.lower() not in SCHEMES:
+        advice = f'Add "{scheme}": "{USUAL_PREFIXES.get(scheme, "<its address>")}" there.'
+        message = f'The prefix "{scheme}:" of {shown} is not declared in "@context". {advice}'
+        repairs.report(place, "warning", "undeclared-prefix", message)
+
+
+def _is_iri(iri: str) -> bool:
+    try:
+        ox.NamedNode(iri)
+    except ValueError:
+        return False
+    return True
+
+
+def _supply_type(site: Site, repairs: Repairs) -> None:
+    iris = [site.context.term(key).iri or key for key in site.data]
+    names = {local_name(iri) for iri in iris if not iri.startswith("@")}
+    if "@graph" in iris or (not names and "@id" in iris):
+        return
+    if site.slot is None and not vocabulary.properties().intersection(iris):
+        return
+    hints = _TYPE_HINTS[site.slot]
+    guess = next((iri for iri, signs in hints if signs & names), hints[0][0])
+    key = site.context.key_for(guess)
+    if not names:
+        message = f"This object is empty. Remove it, or fill in the {local_name(guess)}."
+        repairs.report(Place(site.pointer), "error", "missing-type", message)
+        repairs.replace(site.pointer, None, safe=False)
+        return
+    edit = repairs.add(site.pointer, "@type", key, safe=len(hints) == 1 and "@type" not in iris)
+    advice = "Add" if edit else "It seems to need"
+    message = f'This object has no "@type", so tools skip it. {advice} "@type": "{key}".'
+    repairs.report(Place(site.pointer), "error", "missing-type", message, edit)
+
+
+def _check_same_node(first: Site, second: Site, repairs: Repairs) -> None:
+    """A node may be described in several places, as long as they do not disagree."""
+    clashes = [
+        key
+        for key, value in second.data.items()
+        if key in first.data and key[0] != "@" and _differ(value, first.data[key])
+    ]
+    clash = next((key for key in clashes if local_name(key) != "description"), None)
+    if not clash and first.types and second.types:
+        one, other = (
+            frozenset().union(*map(vocabulary.ancestors, site.types)) for site in (first, second)
+        )
+        clash = None if one <= other or other <= one else "@type"
+    if clash or clashes:
+        source = repairs.source
+        line = source.position(source.span(Place((*first.pointer, "@id")))[0])[0]
+        message = (
+            f"The id {quote(second.data['@id'])} is already used on line {line}, with another "
+            f"{quote(clash or clashes[0])}. The two would be merged into one: give each its own id."
+        )
+        pointer = (*second.pointer, "@id")
+        # Two descriptions alone may well be of one thing.
+        repairs.report(Place(pointer), "error" if clash else "warning", "duplicate-id", message)
+        if clash:
+            repairs.replace(pointer, f"{second.data['@id']}-{len(repairs.findings)}", safe=False)
+
+
+def _differ(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict) and "@id" in one:
+        return bool(one["@id"] != other.get("@id"))
+    if isinstance(one, list) and isinstance(other, list):
+        return sorted(map(one_line, one)) != sorted(map(one_line, other))
+    return bool(one != other)

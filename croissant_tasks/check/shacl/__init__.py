@@ -1,0 +1,1 @@
+"""Runs the SHACL shapes in `shapes/`, and words their violations."""

@@ -1,0 +1,366 @@
+"""The part of SHACL Core that our shapes use, compiled into Python closures.
+
+pyshacl is the reference. A shapes graph with anything that is not known here raises
+`Unsupported` as a whole, and so does a card that needs reasoning of its own.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Collection, Iterable
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeVar
+
+from ...jsonld.graph import Graph, Literal, Properties, Value, is_blank
+from ...jsonld.namespaces import RDF, RDFS, SH, TYPE, XSD
+
+
+class Unsupported(Exception):
+    """This is a job for pyshacl."""
+
+
+class Violation(NamedTuple):
+    shape: str
+    component: str
+    focus: Value
+    value: Value | None
+
+
+Nodes = dict[Value, Properties]
+Test = Callable[[Nodes, Value], bool]
+Path = Callable[[Nodes, Value], Collection[Value]]
+Run = Callable[[Nodes, Collection[Value], list[Violation]], None]
+
+_T = TypeVar("_T")
+_NONE: Properties = {}
+_DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)"
+_LEXICAL = {
+    XSD + "string": None,
+    RDF + "langString": None,
+    XSD + "boolean": re.compile("true|false"),
+    XSD + "integer": re.compile(r"[+-]?\d+", re.ASCII),
+    XSD + "decimal": re.compile(_DECIMAL, re.ASCII),
+    XSD + "double": re.compile(_DECIMAL + r"([eE][+-]?\d{1,4})?", re.ASCII),
+}
+_NUMERIC = (XSD + "integer", XSD + "decimal", XSD + "double")
+_BOUNDS = {
+    "minInclusive": operator.ge,
+    "minExclusive": operator.gt,
+    "maxInclusive": operator.le,
+    "maxExclusive": operator.lt,
+}
+_TARGETS = ("targetClass", "targetSubjectsOf", "targetObjectsOf")
+_ON_VALUES = ("class", "datatype", "nodeKind", "pattern", "node", "not", "or", "closed", *_BOUNDS)
+_KNOWN = {
+    *_TARGETS,
+    *_ON_VALUES,
+    *"path property minCount maxCount hasValue qualifiedValueShape qualifiedMinCount flags".split(),
+    *"name message severity description alternativePath inversePath".split(),
+    *"zeroOrMorePath zeroOrOnePath".split(),
+}
+
+
+class Compiled:
+    def __init__(self, shapes: Graph) -> None:
+        self._shapes = shapes
+        self._open: set[Value] = set()
+        self._tests: dict[Value, Test] = {}
+        self._inverted: set[str] = set()
+        self._targets: dict[str, dict[Value, list[str]]] = {name: {} for name in _TARGETS}
+        self._runs: dict[str, Run] = {}
+        for shape, properties in shapes.nodes.items():
+            for predicate in properties:
+                if predicate.startswith(SH) and predicate[len(SH) :] not in _KNOWN:
+                    raise Unsupported(predicate)
+            # A shape that is also a class targets its own instances.
+            if any(not str(kind).startswith(SH) for kind in properties.get(TYPE, ())):
+                raise Unsupported(shape)
+            for name in _TARGETS:
+                for target in properties.get(SH + name, ()):
+                    self._targets[name].setdefault(target, []).append(shape)
+                    if shape not in self._runs:
+                        self._runs[shape] = self._run(shape)
+
+    def validate(self, data: Graph) -> list[Violation]:
+        if data.subjects(RDFS + "subClassOf"):
+            raise Unsupported("subClassOf")
+        by_class, by_subject, by_object = (self._targets[name] for name in _TARGETS)
+        nodes: Nodes = dict(data.nodes.items())
+        focus: dict[str, dict[Value, None]] = {}
+        for kind, instances in data.by_type.items():
+            for shape in by_class.get(kind, ()):
+                focus.setdefault(shape, {}).update(dict.fromkeys(instances))
+        for predicate, subjects in data.by_predicate.items():
+            for shape in by_subject.get(predicate, ()):
+                focus.setdefault(shape, {}).update(dict.fromkeys(subjects))
+            if predicate in by_object:
+                objects = {
+                    value: None for subject in subjects for value in nodes[subject][predicate]
+                }
+                for shape in by_object[predicate]:
+                    focus.setdefault(shape, {}).update(objects)
+            if predicate in self._inverted:
+                # An inverse path is read as a property of one stand-in node.
+                holder: dict[Any, dict[Value, None]] = nodes.setdefault("^" + predicate, {})
+                for subject in subjects:
+                    for value in nodes[subject][predicate]:
+                        holder.setdefault(value, {})[subject] = None
+        found: list[Violation] = []
+        for shape, targets in focus.items():
+            self._runs[shape](nodes, targets, found)
+        return found
+
+    def _one(self, shape: Value, name: str) -> Value | None:
+        values = self._shapes.values(shape, SH + name)
+        if len(values) > 1:
+            raise Unsupported(name)
+        return next(iter(values), None)
+
+    def _run(self, shape: str) -> Run:
+        """A shape as a function that adds each violation of its focus nodes to a list."""
+        path_node = self._one(shape, "path")
+        path = None if path_node is None else self._path(path_node)
+        on_all, on_each = self._constraints(shape)
+        nested = [self._guarded(self._run, inner) for inner in self._properties(shape)]
+
+        def run_on_nodes(nodes: Nodes, targets: Collection[Value], found: list[Violation]) -> None:
+            for component, holds in on_all:
+                found += [
+                    Violation(shape, component, t, None) for t in targets if not holds(nodes, (t,))
+                ]
+            for component, test in on_each:
+                found += [Violation(shape, component, t, t) for t in targets if not test(nodes, t)]
+            for inner in nested:
+                inner(nodes, targets, found)
+
+        def run_along_path(
+            nodes: Nodes, targets: Collection[Value], found: list[Violation]
+        ) -> None:
+            assert path is not None
+            for focus in targets:
+                values = path(nodes, focus)
+                for component, holds in on_all:
+                    if not holds(nodes, values):
+                        found.append(Violation(shape, component, focus, None))
+                for component, test in on_each:
+                    for value in values:
+                        if not test(nodes, value):
+                            found.append(Violation(shape, component, focus, value))
+                for inner in nested:
+                    inner(nodes, values, found)
+
+        # sh:closed reports each stray property, which only `_test` may gloss over.
+        if self._one(shape, "closed"):
+            raise Unsupported(shape)
+        return run_on_nodes if path is None else run_along_path
+
+    def _test(self, shape: Value) -> Test:
+        """A shape as a yes-or-no question."""
+        if shape in self._tests:
+            return self._tests[shape]
+        path_node = self._one(shape, "path")
+        on_all, on_each = self._constraints(shape)
+        tests = [test for _, test in on_each]
+        tests += [self._guarded(self._test, inner) for inner in self._properties(shape)]
+        if path_node is None and not on_all and len(tests) == 1:
+            return self._tests.setdefault(shape, tests[0])
+        path = None if path_node is None else self._path(path_node)
+        if path and len(on_all) == 1 and not tests:
+            holds, follow = on_all[0][1], path
+            return self._tests.setdefault(
+                shape, lambda nodes, focus: holds(nodes, follow(nodes, focus))
+            )
+
+        def conforms(nodes: Nodes, focus: Value) -> bool:
+            values = (focus,) if path is None else path(nodes, focus)
+            for _, holds in on_all:
+                if not holds(nodes, values):
+                    return False
+            for value in values:
+                for test in tests:
+                    if not test(nodes, value):
+                        return False
+            return True
+
+        return self._tests.setdefault(shape, conforms)
+
+    def _properties(self, shape: Value) -> list[str]:
+        inner = [str(value) for value in self._shapes.values(shape, SH + "property")]
+        if any(self._one(found, "path") is None for found in inner):
+            raise Unsupported(shape)
+        return inner
+
+    def _guarded(self, compile_: Callable[[str], _T], shape: Value) -> _T:
+        if shape in self._open or shape not in self._shapes.nodes:
+            raise Unsupported(shape)
+        self._open.add(shape)
+        try:
+            return compile_(str(shape))
+        finally:
+            self._open.discard(shape)
+
+    def _constraints(
+        self, shape: Value
+    ) -> tuple[
+        list[tuple[str, Callable[[Nodes, Collection[Value]], bool]]], list[tuple[str, Test]]
+    ]:
+        on_all: list[tuple[str, Callable[[Nodes, Collection[Value]], bool]]] = []
+        on_each: list[tuple[str, Test]] = []
+        for predicate, parameters in self._shapes.nodes.get(str(shape), _NONE).items():
+            name = predicate[len(SH) :] if predicate.startswith(SH) else ""
+            component = name[:1].upper() + name[1:]
+            for parameter in parameters:
+                if name in _ON_VALUES:
+                    on_each.append((component, self._on_value(shape, name, parameter)))
+                elif name in ("minCount", "maxCount", "qualifiedMinCount", "hasValue"):
+                    on_all.append((component, self._on_all(shape, name, parameter)))
+        return on_all, on_each
+
+    def _on_all(
+        self, shape: Value, name: str, parameter: Value
+    ) -> Callable[[Nodes, Collection[Value]], bool]:
+        if name == "hasValue" and isinstance(parameter, str):
+            return lambda nodes, values: parameter in values
+        is_count = isinstance(parameter, Literal) and parameter.datatype == XSD + "integer"
+        if name == "hasValue" or not is_count or self._one(shape, "path") is None:
+            raise Unsupported(name)
+        count = int(parameter[0])
+        if name == "minCount":
+            return lambda nodes, values: len(values) >= count
+        if name == "maxCount":
+            return lambda nodes, values: len(values) <= count
+        test = self._guarded(self._test, self._one(shape, "qualifiedValueShape") or "")
+        return lambda nodes, values: sum(test(nodes, value) for value in values) >= count
+
+    def _on_value(self, shape: Value, name: str, parameter: Value) -> Test:
+        if name == "class":
+            return lambda nodes, value: parameter in nodes.get(value, _NONE).get(TYPE, ())
+        if name == "node":
+            return self._guarded(self._test, parameter)
+        if name == "not":
+            inner = self._guarded(self._test, parameter)
+            return lambda nodes, value: not inner(nodes, value)
+        if name == "or":
+            return _any_of([self._guarded(self._test, s) for s in self._shapes.items(parameter)])
+        if name == "closed" and parameter[0] == "true" and not self._properties(shape):
+            return lambda nodes, value: value not in nodes
+        if name == "nodeKind":
+            return _node_kind(str(parameter)[len(SH) :])
+        if name == "datatype" and parameter in _LEXICAL:
+            return _datatype(str(parameter))
+        if name == "pattern" and isinstance(parameter, Literal):
+            return _pattern(parameter.text, self._shapes.text(shape, SH + "flags"))
+        if name in _BOUNDS and isinstance(parameter, Literal) and parameter.datatype in _NUMERIC:
+            return _bound(_BOUNDS[name], Decimal(parameter.text))
+        raise Unsupported(name)
+
+    def _path(self, path: Value) -> Path:
+        shapes = self._shapes
+        if isinstance(path, str) and not is_blank(path):
+            return lambda nodes, node: nodes.get(node, _NONE).get(path, ())
+        if shapes.is_list(path):
+            return _sequence([self._guarded_path(step) for step in shapes.items(path)])
+        if choices := self._one(path, "alternativePath"):
+            paths = [self._guarded_path(choice) for choice in shapes.items(choices)]
+            return lambda nodes, node: {v: None for each in paths for v in each(nodes, node)}
+        if (forward := self._one(path, "inversePath")) and not is_blank(forward):
+            self._inverted.add(str(forward))
+            stand_in = f"^{forward}"
+            return lambda nodes, node: nodes.get(stand_in, _NONE).get(node, ())  # type: ignore[arg-type]
+        if repeated := self._one(path, "zeroOrMorePath"):
+            return _closure(self._guarded_path(repeated))
+        if optional := self._one(path, "zeroOrOnePath"):
+            step = self._guarded_path(optional)
+            return lambda nodes, node: dict.fromkeys((node, *step(nodes, node)))
+        raise Unsupported(path)
+
+    def _guarded_path(self, path: Value) -> Path:
+        return self._guarded(self._path, path) if is_blank(path) else self._path(path)
+
+
+def _any_of(tests: list[Test]) -> Test:
+    def test(nodes: Nodes, value: Value) -> bool:
+        for each in tests:  # noqa: SIM110 - a generator costs twice as much here.
+            if each(nodes, value):
+                return True
+        return False
+
+    return test
+
+
+def _node_kind(kind: str) -> Test:
+    iri, blank, literal = ("IRI" in kind), ("BlankNode" in kind), ("Literal" in kind)
+    return lambda nodes, value: (
+        (blank if value.startswith("_:") else iri) if isinstance(value, str) else literal
+    )
+
+
+def _datatype(datatype: str) -> Test:
+    lexical = _LEXICAL[datatype]
+
+    def test(nodes: Nodes, value: Value) -> bool:
+        if isinstance(value, str) or value.datatype != datatype:
+            return False
+        if lexical and not lexical.fullmatch(value.text):
+            raise Unsupported(value)  # rdflib has its own ideas about INF, 1_000 and the like.
+        return True
+
+    return test
+
+
+def _pattern(pattern: str, flags: str | None) -> Test:
+    if flags not in (None, "i"):
+        raise Unsupported(flags)
+    search = None
+
+    def test(nodes: Nodes, value: Value) -> bool:
+        nonlocal search
+        if search is None:  # Most patterns are never needed for a given card.
+            try:
+                search = re.compile(pattern, re.IGNORECASE if flags else 0).search
+            except re.error:
+                raise Unsupported(pattern) from None
+        if isinstance(value, str):
+            return not value.startswith("_:") and search(value) is not None
+        return search(value.text) is not None
+
+    return test
+
+
+def _bound(compare: Callable[[Decimal, Decimal], bool], bound: Decimal) -> Test:
+    def test(nodes: Nodes, value: Value) -> bool:
+        if isinstance(value, str) or value.datatype in (XSD + "string", RDF + "langString"):
+            return False
+        if value.datatype not in _NUMERIC or not _datatype(value.datatype)(nodes, value):
+            raise Unsupported(value)
+        exact = value.datatype != XSD + "double"
+        return compare(Decimal(value.text if exact else float(value.text)), bound)
+
+    return test
+
+
+def _sequence(steps: list[Path]) -> Path:
+    def follow(nodes: Nodes, node: Value) -> Collection[Value]:
+        reached: Collection[Value] = (node,)
+        for step in steps:
+            if len(reached) == 1:
+                reached = step(nodes, *reached)
+            else:
+                reached = {value: None for at in reached for value in step(nodes, at)}
+        return reached
+
+    return follow
+
+
+def _closure(step: Path) -> Path:
+    def follow(nodes: Nodes, node: Value) -> Collection[Value]:
+        reached = {node: None}
+        pending: list[Value] = [node]
+        while pending:
+            fresh: Iterable[Value] = [v for v in step(nodes, pending.pop()) if v not in reached]
+            reached.update(dict.fromkeys(fresh))
+            pending.extend(fresh)
+        return reached
+
+    return follow

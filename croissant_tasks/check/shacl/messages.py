@@ -1,0 +1,182 @@
+"""Puts a shape's violations in the author's words, at the author's lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...cards.card import Card
+from ...cards.node import Node
+from ...jsonld.graph import Literal, Value, is_blank
+from ...jsonld.namespaces import FIRST, RDF, REST, SH, TYPE, XSD, local_name
+from ...jsonld.source import Place
+from ..findings import Finding, finding, quote
+from .compiler import Violation
+from .engine import Shapes
+
+# An author who does one of these does it all through a card, so one finding speaks for all.
+_HABITS = frozenset(
+    "placeholder-id malformed-uuid output-without-location datatype-as-text empty-results "
+    "empty-value lacks-unit lacks-source".split()
+)
+_SLOT = re.compile(r"\{[$?](this|value|path)\}")
+_DEFAULTS = {
+    "MinCount": "{$this} needs at least %s {$path}.",
+    "MaxCount": "{$this} may have at most %s {$path}.",
+    "Class": "{$path} must be of type %s, not {$value}.",
+    "Datatype": "{$path} must be of type %s, not {$value}.",
+    "Pattern": "{$path} must match the pattern %s, and {$value} does not.",
+    "In": "{$path} must be one of %s, not {$value}.",
+    "Closed": "{$this} has a property that the rules do not allow%.0s, with the value {$value}.",
+}
+
+
+class _Spot(NamedTuple):
+    """The statement that a violation is about. `value` is None where one is missing or surplus."""
+
+    subject: Value
+    predicate: str | None
+    value: Value | None
+
+
+def to_findings(card: Card, shapes: Shapes, violations: list[Violation]) -> list[Finding]:
+    # Something of the wrong kind also lacks all that the right kind would have.
+    codes = {shape: shapes.code(shape) for shape in {violation.shape for violation in violations}}
+    wrong = {v.value for v in violations if codes[v.shape] == "wrong-type"}
+    groups: dict[tuple[str, object], list[Violation]] = {}
+    for violation in violations:
+        code = codes[violation.shape]
+        if violation.focus in wrong and code != "wrong-type":
+            continue
+        alone = None if code in _HABITS else (violation.focus, violation.value)
+        groups.setdefault((violation.shape, alone), []).append(violation)
+
+    found = []
+    for (shape, _), group in groups.items():
+        subjects = {(v.focus, v.value): v for v in sorted(group, key=lambda v: v.component)}
+        first = min(subjects.values(), key=lambda v: _order(card, v))
+        spots = list(_spots(card, shapes, first))
+        more = len(subjects) - 1
+        if shapes.code(shape) in _HABITS:
+            spots = spots[:1]
+        for spot in spots:
+            message = _message(card, shapes, first, spot)
+            message += f" The same goes for {more} more in this file." if more else ""
+            place = _place(card, spot)
+            made = finding(card.source, place, shapes.severity(shape), shapes.code(shape), message)
+            node = (
+                spot.subject
+                if isinstance(spot.subject, str) and not is_blank(spot.subject)
+                else None
+            )
+            path = None if spot.predicate == "@id" else spot.predicate
+            found.append(made._replace(violation=(first.component, node, path)))
+    return found
+
+
+def _order(card: Card, violation: Violation) -> tuple[int, str, str]:
+    """Whichever engine found them, the first in the file speaks for the rest."""
+    sites = card.sites_of(violation.value or violation.focus) or card.sites_of(violation.focus)
+    return (sites[0].order if sites else 0), str(violation.value), violation.component
+
+
+def _spots(card: Card, shapes: Shapes, violation: Violation) -> Iterator[_Spot]:
+    graph, (shape, _, focus, value) = card.graph, violation
+    path = shapes.predicates(shapes.graph.value(shape, SH + "path"))
+    if path:
+        along = next((p for p in path if value in graph.values(focus, p)), path[0])
+        yield _Spot(focus, along if along != REST else None, value)
+        return
+    targets = shapes.graph.values(shape, SH + "targetObjectsOf")
+    uses = [
+        _Spot(subject, str(predicate), focus)
+        for subject, properties in (graph.nodes.items() if targets else ())
+        for predicate in targets
+        if focus in properties.get(str(predicate), ())
+    ]
+    if isinstance(focus, str) and graph.values(focus, TYPE) and shapes.code(shape).endswith("id"):
+        yield _Spot(focus, "@id", None)
+    else:
+        yield from [_outside_list(card, use) for use in uses] or [_Spot(focus, None, None)]
+
+
+def _outside_list(card: Card, spot: _Spot) -> _Spot:
+    """A list's cells are written nowhere, so an item is placed by the property that has the list."""
+    subject, predicate = spot.subject, spot.predicate
+    if predicate in (FIRST, REST):
+        holders = {v: (s, p) for s, p, v in card.graph.triples() if is_blank(v) and p != FIRST}
+        while predicate in (FIRST, REST) and subject in holders:
+            subject, predicate = holders.pop(subject)
+    return _Spot(subject, predicate, spot.value)
+
+
+def _place(card: Card, spot: _Spot) -> Place:
+    if spot.predicate == "@id":
+        return Place((*card.place(spot.subject).pointer, "@id"))
+    if not card.sites_of(spot.subject):
+        if card.sites_of(spot.value or ""):
+            return card.place(spot.value or "")
+        spot = _outside_list(card, spot._replace(predicate=REST))
+    return card.place(*spot)
+
+
+def _message(card: Card, shapes: Shapes, violation: Violation, spot: _Spot) -> str:
+    def fill(slot: re.Match[str]) -> str:
+        if slot[1] == "this":
+            text = describe(card, violation.focus, definite=True)
+            return text[0].upper() + text[1:] if slot.start() == 0 else text
+        if slot[1] == "path":
+            return _key(card, spot)
+        value = violation.focus if violation.value is None else violation.value
+        as_id = spot.predicate == "@id" or "placeholder" in shapes.code(violation.shape)
+        return _written(card, value) if as_id and isinstance(value, str) else describe(card, value)
+
+    template = shapes.graph.text(violation.shape, SH + "message")
+    return _SLOT.sub(fill, template or _default_message(shapes, violation))
+
+
+def _default_message(shapes: Shapes, violation: Violation) -> str:
+    """For a hub's rule that has no message of its own."""
+    name = violation.component[:1].lower() + violation.component[1:]
+    parameter = shapes.graph.value(violation.shape, SH + name) or ""
+    parts = shapes.graph.items(parameter) if shapes.graph.is_list(parameter) else [parameter]
+    shown = ", ".join(p.text if isinstance(p, Literal) else local_name(p) for p in parts)
+    if violation.component in _DEFAULTS:
+        return _DEFAULTS[violation.component] % shown
+    subject = "{$path}: {$value}" if shapes.graph.value(violation.shape, SH + "path") else "{$this}"
+    rule = "a rule" if any(map(is_blank, parts)) else f"the rule {name} {shown}"
+    return f"{subject} breaks {rule} in {shapes.origin}."
+
+
+def _key(card: Card, spot: _Spot) -> str:
+    sites = card.sites_of(spot.subject)
+    if not sites or not spot.predicate:
+        return quote(local_name(spot.predicate)) if spot.predicate else "This"
+    written = (k for site in sites for k in site.data if site.context.term(k).iri == spot.predicate)
+    return quote(next(written, None) or sites[0].context.key_for(spot.predicate))
+
+
+def _written(card: Card, node: str) -> str:
+    sites = card.sites_of(node)
+    return quote(sites[0].data.get("@id", node) if sites else Node(card, node).written_id)
+
+
+def describe(card: Card, value: Value, *, definite: bool = False) -> str:
+    """A value as its author would refer to it."""
+    if isinstance(value, Literal):
+        bare = value.datatype in (XSD + "integer", XSD + "double", XSD + "boolean", RDF + "JSON")
+        return value.text[:160] if bare else quote(value.text)
+    node = Node(card, value)
+    if card.graph.is_list(value):
+        return "a list"
+    kind = local_name(card.graph.text(value, TYPE) or "")
+    if definite:
+        return (
+            f"the {kind or 'object'} {quote(node.label)}"
+            if node.label
+            else f"this {kind or 'object'}"
+        )
+    if kind:
+        return f"{'an' if kind[0] in 'AEIOU' else 'a'} {kind}"
+    return "an object without a type" if node.described or not node.iri else _written(card, value)

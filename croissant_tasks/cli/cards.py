@@ -1,0 +1,179 @@
+"""Commands that write, read, pin and compare cards."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+import croissant_tasks as api
+
+from .completion import CARD, FILE, METRIC, PATH
+from .options import catalog_option, format_option
+from .output import note, say, say_json
+
+_SHOWN_SAMPLES = 20
+
+
+@click.command()
+@click.argument(
+    "kind", type=click.Choice(["dataset", "problem", "solution", "evaluator", "contract"])
+)
+@click.option("--out", type=FILE, help="Where to write the card; by default it is printed.")
+@click.option("--id", metavar="ADDRESS", help="The card's id: an address that you control.")
+@click.option("--name", help="The card's name.")
+@click.option("--description", metavar="TEXT", help="What the card is about.")
+@click.option("--license", metavar="ID", help="Such as CC-BY-4.0.")
+@click.option(
+    "--dataset",
+    type=CARD,
+    metavar="FILE",
+    help="For a dataset, its CSV, TSV or JSON Lines file; for a problem, its Croissant file.",
+)
+@click.option("--record-set", metavar="ID", help="The record set to score; by default the widest.")
+@click.option("--truth", metavar="FIELD", help="The field that holds the right answer.")
+@click.option(
+    "--train-rows", type=int, metavar="N", help="Train on the first N rows, and score the rest."
+)
+@click.option("--metric", type=METRIC, help="By default accuracy, or rmse for a Float.")
+@click.option("--task", type=CARD, help="Its problem; for a solution, also a contract.")
+@click.option(
+    "--reproduces",
+    is_flag=True,
+    help="For a solution: it implements the method of the --task contract.",
+)
+@click.option(
+    "--solution", type=CARD, help="For a contract: the solution that it claims a score for."
+)
+@catalog_option
+def new(kind: str, out: str | None, **options: Any) -> None:
+    """Start a card.
+
+    \b
+    Example: ct new problem --dataset metadata.json --truth label --out problem.jsonld
+    """
+    card = api.new_card(kind, out, **options)
+    if out:
+        note(f'Wrote {out}. "ct check {out}" lists what is left to fill in.')
+    else:
+        click.echo(card.source.text, nl=False)
+
+
+@click.command()
+@click.argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH...")
+@click.option(
+    "--inline", is_flag=True, help="Put the context inline, for tools that would fetch it."
+)
+@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a file would change.")
+@format_option()
+def fmt(paths: tuple[str, ...], inline: bool, check: bool, format_: str) -> None:
+    """Lay cards out in the standard way, keeping their meaning.
+
+    \b
+    Example: ct fmt cards/
+    """
+    done = api.format_cards(paths, inline=inline, check=check)
+    if format_ == "json":
+        say_json(done.to_dict())
+    else:
+        for path in done.changed:
+            say(f"{'Would format' if check else 'Formatted'} {path}")
+        for error in done.errors:
+            note(f"error: {error}")
+    sys.exit(1 if done.errors or (check and done.changed) else 0)
+
+
+@click.command()
+@click.argument("card", type=CARD)
+@click.option(
+    "--graph",
+    type=click.Choice(["mermaid", "svg"]),
+    is_flag=False,
+    flag_value="mermaid",
+    help="Draw its plan instead.",
+)
+@format_option()
+@catalog_option
+def show(card: str, graph: str | None, format_: str, catalog: str | None) -> None:
+    """Summarise a card, or a run.
+
+    \b
+    Example: ct show wine-qda
+    """
+    if graph:
+        click.echo(api.draw_plan(card, graph, catalog=catalog))
+        return
+    summary = api.summarise(card, catalog=catalog)
+    if format_ == "json":
+        say_json(summary)
+        return
+    say(f"{summary['name'] or card} ({'frozen ' * summary['frozen']}{summary['kind']})", bold=True)
+    facts = {"id": [summary["id"] or "none"], **summary["facts"], "hash": [summary["hash"]]}
+    if summary["lacks"]:
+        facts["lacks"] = [", ".join(summary["lacks"])]
+    if summary["errors"]:
+        facts["errors"] = [f'{summary["errors"]}; see "ct check"']
+    for heading, lines in facts.items():
+        for number, line in enumerate(lines):
+            say(f"  {'' if number else heading:<14}{' '.join(line.split())}")
+
+
+@click.command()
+@click.argument("card", type=CARD)
+@click.option("--out", type=FILE, help="Where to write it; by default over the card.")
+@click.option(
+    "--amend", metavar="REASON", help="Make a new contract of an edited copy of a frozen one."
+)
+@click.option(
+    "--id", metavar="ADDRESS", help="The amendment's id; by default the old one with -v2."
+)
+@click.option(
+    "--hide-reference", is_flag=True, help="Also write a version for implementers, to --out."
+)
+@click.option("--reveal", is_flag=True, help="Make a hidden reference public.")
+@format_option()
+@catalog_option
+def freeze(card: str, format_: str, **options: Any) -> None:
+    """Pin a contract's data, code and evaluator under one hash.
+
+    \b
+    Example: ct freeze contract.jsonld
+    """
+    frozen = api.freeze(card, **options)
+    if format_ == "json":
+        say_json(frozen.to_dict())
+        return
+    say(f"{frozen.contract.path} is frozen: {frozen.contract.hash}")
+    if frozen.hidden:
+        say(
+            f"{frozen.hidden.path} is for implementers. Keep the other to yourself: it holds the "
+            "salt."
+        )
+    for line in frozen.notes:
+        note(line)
+
+
+@click.command()
+@click.argument("before", type=CARD)
+@click.argument("after", type=CARD)
+@format_option()
+@catalog_option
+def diff(before: str, after: str, format_: str, catalog: str | None) -> None:
+    """Compare two cards by meaning, or say why two runs differ. Exits 1 if they do.
+
+    \b
+    Example: ct diff runs/qda runs/lda
+    """
+    found = api.diff(before, after, catalog=catalog)
+    if format_ == "json":
+        say_json(found.to_dict())
+    else:
+        samples = [change for change in found.differences if change.where.startswith("samples: ")]
+        for change in found.differences[: len(found.differences) - len(samples[_SHOWN_SAMPLES:])]:
+            say(str(change))
+        if samples[_SHOWN_SAMPLES:]:
+            say(f"samples: {len(samples):,} differ in all; --format json lists them.")
+        if found.same:
+            say("No difference.")
+    sys.exit(0 if found.same else 1)

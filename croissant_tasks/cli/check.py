@@ -1,0 +1,94 @@
+"""`ct-shacl`, which loads as little as it can: authors run it on every save."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+import croissant_tasks as api
+
+from .completion import CARD, CODE, FILE
+from .group import Commands
+from .options import catalog_option, format_option, version_option
+from .output import say_json, wants_colour
+
+profile_option = click.option(
+    "--profile",
+    type=click.Choice(["core", "complete", "frozen"]),
+    default="core",
+    help="core: well formed. complete: reproducible by others. frozen: also pinned.",
+)
+
+
+@click.group(cls=Commands)
+@version_option
+def ct_shacl() -> None:
+    """Check Croissant Tasks cards.
+
+    \b
+    Example: ct-shacl check cards/
+    """
+
+
+@ct_shacl.command()
+@click.argument("paths", type=CARD, nargs=-1, required=True, metavar="PATH...")
+@profile_option
+@format_option("sarif", "turtle")
+@click.option("--shapes", multiple=True, type=FILE, help="More SHACL rules, in Turtle.")
+@click.option(
+    "--engine",
+    type=click.Choice(["auto", "pyshacl"]),
+    default="auto",
+    help="pyshacl is the slow reference.",
+)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--fix", is_flag=True, help="Apply the safe fixes to the files.")
+@click.option("--ignore", multiple=True, type=CODE, help="Leave out the findings with this code.")
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use; by default one a core."
+)
+@catalog_option
+def check(paths: tuple[str, ...], format_: str, **options: Any) -> None:
+    """Check cards, and folders of them.
+
+    \b
+    Example: ct-shacl check cards/ --profile complete
+    """
+    report = api.check_cards(paths, use_settings=True, **options)
+    click.echo(api.render_report(report, format_, colour=wants_colour(sys.stdout)))
+    sys.exit(0 if report.conforms else 1)
+
+
+@ct_shacl.command()
+@click.argument("code", type=CODE, required=False)
+def explain(code: str | None) -> None:
+    """Say what a finding's code means, or list the codes.
+
+    \b
+    Example: ct-shacl explain unknown-term
+    """
+    text = api.explain(code)
+    click.echo(click.wrap_text(text, 88, preserve_paragraphs=True) if code else text)
+
+
+@ct_shacl.command()
+@profile_option
+def shapes(profile: Any) -> None:
+    """Print a profile's SHACL shapes, for any other engine.
+
+    \b
+    Example: ct-shacl shapes --profile complete > complete.ttl
+    """
+    click.echo(api.profile_shapes(profile))
+
+
+@ct_shacl.command()
+def schema() -> None:
+    """Print a JSON Schema that gives editors completion.
+
+    \b
+    Example: ct-shacl schema > card.schema.json
+    """
+    say_json(api.json_schema())

@@ -1,0 +1,215 @@
+"""Commands that make, judge, sign and pack runs."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import croissant_tasks as api
+
+from .completion import CARD, DIR, FILE, PATH
+from .options import (
+    catalog_option,
+    contract_option,
+    folder_option,
+    format_option,
+    isolate_option,
+    public_keys_option,
+    secret_option,
+    seed_option,
+    solution_option,
+    subtask_option,
+)
+from .output import note, say, say_json
+
+_TINTS = {"pass": "green", "fail": "red", "unknown": "yellow"}
+_MEANINGS = {
+    "reproduced": "the score is verified and agrees with the reference",
+    "verified": "the score is verified, and there is nothing to compare it with",
+    "differs": "the score is verified, but does not agree with the reference",
+    "unverified": "something could not be seen",
+    "incomplete": "the run did not do all that the contract requires",
+    "invalid": "the evidence or the reported score does not hold",
+}
+
+
+def _run_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(
+        [
+            folder_option("The run's folder: new or empty."),
+            solution_option,
+            subtask_option,
+            click.option("--environment", type=DIR, help="A virtual environment for the stages."),
+            seed_option,
+            click.option("--resume", is_flag=True, help="Continue an unfinished run."),
+            secret_option,
+            isolate_option,
+            format_option(),
+            catalog_option,
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("cards", type=CARD, nargs=-1, required=True, metavar="CARD...")
+@_run_options
+@click.option(
+    "--on",
+    type=click.Choice(["local", "snakemake", "cwl", "slurm"]),
+    default="local",
+    help="The engine.",
+)
+@click.option(
+    "--engine-arg",
+    "engine_arguments",
+    multiple=True,
+    metavar="WORD",
+    help="Passed on to the engine.",
+)
+@click.option("--smoke", is_flag=True, help="A quick trial on 20 records, which never counts.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Run N seeds, into DIR/seed-0 and on.",
+)
+@click.option(
+    "--fill-reference", is_flag=True, help="With --repeat, write the scores into the contract."
+)
+@click.option(
+    "--outputs", type=PATH, help="Run nothing: bring in outputs that were made elsewhere."
+)
+def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
+    """Run contracts, and keep the evidence.
+
+    \b
+    Example: ct run wine-qda wine-lda --out runs --on snakemake
+    """
+    repeat, fill, outputs, on, extra = (
+        options.pop(name)
+        for name in ("repeat", "fill_reference", "outputs", "on", "engine_arguments")
+    )
+    as_workflow = on != "local" or len(cards) > 1
+    if fill and not repeat:
+        raise click.UsageError("--fill-reference goes with --repeat.")
+    if outputs and (repeat or options["smoke"] or options["resume"] or options["subtask"]):
+        raise click.UsageError("--outputs takes no --repeat, --smoke, --resume or --subtask.")
+    if as_workflow and (fill or outputs or options["environment"]):
+        raise click.UsageError(
+            "--fill-reference, --outputs and --environment take one card, and no --on."
+        )
+    refused: dict[str, str] = {}
+    if as_workflow:
+        first = options.pop("seed")
+        seeds = (
+            [] if first is None and not repeat else range(first or 0, (first or 0) + (repeat or 1))
+        )
+        del options["resume"], options["environment"]
+        batch = api.run_many(
+            cards, out, on=on, seeds=seeds, engine_arguments=extra, log=note, **options
+        )
+        runs, refused = list(batch.runs), batch.refused
+    elif outputs:
+        known = {name: options[name] for name in ("solution", "catalog")}
+        runs = [api.adopt(cards[0], outputs, out, log=note, **known)]
+    elif repeat:
+        runs = list(api.repeat(cards[0], out, repeat, fill_reference=fill, log=note, **options))
+    else:
+        runs = [api.run(cards[0], out, log=note, **options)]
+    if format_ == "json":
+        many = {"runs": [done.to_dict() for done in runs], "refused": refused}
+        say_json(many if repeat or len(cards) > 1 else runs[0].to_dict())
+    else:
+        for line in [
+            *map(outcome, runs),
+            *(f"{folder}: not started: {why}" for folder, why in refused.items()),
+        ]:
+            say(line)
+    if fill:
+        note(f"Wrote the {len(runs)} scores into {cards[0]} as its reference.")
+    statuses = {done.status for done in runs}
+    sys.exit(2 if "unfinished" in statuses else 1 if refused or "failed" in statuses else 0)
+
+
+def outcome(done: api.Run) -> str:
+    absent = (
+        f" ({done.score.missing} predictions missing)" if done.score and done.score.missing else ""
+    )
+    trial = " (a smoke run, which never counts)" if done.smoke else ""
+    return f"{done.folder}: {done.score or done.reason or 'unfinished'}{absent}{trial}"
+
+
+@click.command()
+@click.argument("card", type=CARD)
+@_run_options
+@contract_option
+def reproduce(card: str, out: str, format_: str, **options: Any) -> None:
+    """Check, run and verify a contract. If a catalog is named, record the run there.
+
+    Given a run's folder or archive in place of CARD, it runs that run's code again.
+
+    \b
+    Example: ct reproduce wine-qda --out runs/qda
+    """
+    _announce(api.reproduce(card, out, log=note, **options), format_)
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@contract_option
+@public_keys_option
+@format_option()
+@catalog_option
+def verify(run: str, format_: str, **options: Any) -> None:
+    """Judge a run's folder or archive, without running its solution.
+
+    Exits 0 for reproduced and verified.
+
+    \b
+    Example: ct verify runs/qda --contract wine-qda
+    """
+    _announce(api.verify(run, **options), format_)
+
+
+def _announce(verdict: api.Verdict, format_: str) -> None:
+    if format_ == "json":
+        say_json(verdict.to_dict())
+    else:
+        for name, axis in verdict.axes.items():
+            click.echo(
+                f"  {name:<10} {click.style(f'{axis.status:<7}', fg=_TINTS[axis.status])} ",
+                nl=False,
+            )
+            say(axis.reason)
+        say(f"{verdict.verdict}: {_MEANINGS[verdict.verdict]}.", bold=True)
+        for line in verdict.notes:
+            say(line)
+    sys.exit(0 if verdict.passed else 1)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+def keygen(file: str) -> None:
+    """Make a key for signing runs. Keep FILE, and give out FILE.pub.
+
+    \b
+    Example: ct keygen lab.key
+    """
+    say(f"Keep {file} to yourself, and give out {api.generate_key(file)}.")
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.option("--key", required=True, type=FILE, help="Your private key.")
+def sign(run: str, key: str) -> None:
+    """Sign a run, as an in-toto Statement in a DSSE envelope.
+
+    \b
+    Example: ct sign runs/qda --key lab.key
+    """
+    say(f"Signed {run} with key {api.sign(run, key)[:12]}.")

@@ -1,0 +1,1 @@
+"""Resolves, pins, amends and hides contracts, and plans a contract's stages."""

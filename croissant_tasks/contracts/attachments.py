@@ -1,0 +1,123 @@
+"""The local files that must travel with a card, laid out so that its paths still lead to them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from ..cards.card import Card
+from ..cards.hash import file_hash, text_hash
+from ..cards.model.contract import pinned_files
+from ..cards.node import Node
+from ..cards.resolver import Finder, is_local, linked_path
+from ..datasets.dataset import local_files
+from ..jsonld.embedded import host_of
+from .code import code_files
+
+MAX_BYTES = 100 * 2**20
+
+_INHERITED = ("task", "solution", "evaluator", "isBasedOn")
+
+
+class Attachments:
+    """With `by_id`, cards that are found by id come too, and lie beside the card that needs them."""
+
+    def __init__(
+        self, card: Card, finder: Finder, *, by_id: bool = False, code: bool = True
+    ) -> None:
+        self._finder, self._by_id, self._code = finder, by_id, code
+        self._home = Path(os.path.abspath(card.path or "card.jsonld"))
+        if host_of(self._home):
+            self._home = self._home.with_name(
+                f"{self._home.name.rpartition('#')[2]}.carried.jsonld"
+            )
+        self._sources: dict[Path, Path] = {}
+        self.left_behind: list[Path] = []
+        size, pending = 0, [(card, self._home)]
+        while pending:
+            current, at = pending.pop()
+            for written, source, inner in self._named(current):
+                place = Path(os.path.normpath(at.parent / written))
+                if inner and not self._sources.get(place, source).samefile(source):
+                    place = place.with_stem(f"{place.stem}-{text_hash(inner.id or '')[:8]}")
+                if place in self._sources or place == self._home:
+                    continue
+                if not inner and size + source.stat().st_size > MAX_BYTES:
+                    self.left_behind.append(source)
+                    continue
+                self._sources[place], size = source, size + source.stat().st_size
+                pending += [(inner, place)] if inner else []
+        top = Path(os.path.commonpath([path.parent for path in (self._home, *self._sources)]))
+        # Where the card itself lies, and each file's place and source.
+        self.card = self._home.relative_to(top).as_posix()
+        self.files = {
+            p.relative_to(top).as_posix(): source for p, source in sorted(self._sources.items())
+        }
+
+    def _named(self, card: Card) -> Iterator[tuple[str, Path, Card | None]]:
+        """A stranger's card must not pull private files in: outside its folder it must know the hash."""
+        home = card.folder.resolve()
+
+        def allowed(written: str, pin: str | None) -> bool:
+            path = card.folder / written
+            plain = not Path(written).is_absolute() and os.path.isfile(path)
+            return plain and (path.resolve().is_relative_to(home) or file_hash(path) == pin)
+
+        for iri, written in card.links.items():
+            path = linked_path(Node(card, iri)) or card.folder
+            linked = (
+                self._finder.read(path)
+                if iri not in card.graph.nodes and os.path.isfile(path)
+                else None
+            )
+            if linked and linked.kind and not Path(written).is_absolute():
+                yield unquote(written), path, linked
+        for found in self._found_by_id(card) if self._by_id else ():
+            if found.path:
+                file = host_of(found.path) or found.path
+                yield file.name, file, found
+        pins: dict[str, str | None] = {}
+        if card.kind == "dataset":
+            pins = {
+                written: file.text("sha256") for written, file in local_files(card.root).items()
+            }
+        for artifact in card.nodes("Artifact"):
+            for key in ("codebase", "environment", "launcher", "guide", "files"):
+                pins |= pinned_files(artifact, key)
+        scorers = [
+            node
+            for e in card.nodes("Evaluator") + self._linked(card, "evaluator")
+            for node in e.nodes("implementation")
+        ]
+        for code in card.nodes("SoftwareSourceCode") if self._code else scorers:
+            location = code.text("codeRepository") or ""
+            folder = card.folder / location
+            if location and is_local(location) and os.path.isdir(folder):
+                own = {file.text("path") or "": file.text("sha256") for file in code.nodes("files")}
+                if code.has("revision"):
+                    self.left_behind.append(folder)
+                elif own or folder.resolve().is_relative_to(home):
+                    pins |= {
+                        f"{location}/{n}": pin
+                        for n, pin in (own or dict.fromkeys(code_files(folder))).items()
+                    }
+        yield from (
+            (name, card.folder / name, None) for name, pin in pins.items() if allowed(name, pin)
+        )
+
+    @staticmethod
+    def _linked(card: Card, key: str) -> list[Node]:
+        return [found for node in card.graph.nodes for found in Node(card, node).nodes(key)]
+
+    def _found_by_id(self, card: Card) -> Iterator[Card]:
+        """A frozen contract needs nothing but its data."""
+        keys = ("dataset", *(() if card.root.has("contentHash") else _INHERITED))
+        for node in (node for key in keys for node in self._linked(card, key)):
+            if (
+                not node.described
+                and node.id not in card.links
+                and (found := self._finder.resolve(node))
+            ):
+                yield found.card

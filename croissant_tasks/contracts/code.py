@@ -1,0 +1,124 @@
+"""Takes an implementation's code from a folder or from git, exactly as it is pinned."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cards.discovery import RUN_FILE
+from ..cards.hash import file_hash, tree_hash
+from ..cards.model.contract import Implementation
+from ..cards.node import Node
+from ..cards.resolver import is_local
+from .git import export_commit, is_clean_checkout
+
+MAX_FILES = 50_000
+MAX_BYTES = 2 * 2**30
+
+# A folder that holds one of these is an environment, a run or a catalog rather than code.
+_NOT_CODE = ("pyvenv.cfg", "conda-meta", RUN_FILE, "ct-catalog.json")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
+
+
+@dataclass(frozen=True)
+class Code:
+    files: dict[str, str]
+    commit: str | None = None
+
+
+def take_code(node: Node, target: Path) -> Code:
+    """Copies the code into `target`. Raises `CardError` if it is not what the node pins."""
+    declared = Implementation.read(node)
+    target.mkdir(parents=True, exist_ok=True)
+    location = declared.repository
+    if location is None:
+        raise node.error('Add "codeRepository": the folder or git address that holds the code.')
+    folder = node.card.folder / location if is_local(location) else None
+    if folder and not folder.is_dir():
+        message = f'"{location}" is not a folder. Give the folder that holds the code.'
+        raise node.error(message, "codeRepository")
+    commit = None
+    if (
+        folder is None
+        or declared.revision
+        or (not declared.files and is_clean_checkout(folder, code_files(folder)))
+    ):
+        with tempfile.TemporaryDirectory(prefix="ct-git-") as scratch:
+            commit = export_commit(
+                node, folder or location, declared.revision or "HEAD", Path(scratch), MAX_BYTES
+            )
+            tree = Path(scratch) / "tree"
+            files = _copy(node, tree, list(code_files(tree, tracked=True)), target)
+    else:
+        files = _copy(node, folder, list(declared.files or code_files(folder)), target)
+    changed = [name for name, pinned in declared.files.items() if files.get(name) != pinned]
+    if changed or declared.tree_hash not in (None, tree_hash(files)):
+        what = f'"{changed[0]}" has' if changed else "The code at this revision has"
+        raise node.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
+    return Code(files, commit)
+
+
+def code_pins(node: Node) -> Code:
+    """The hashes and commit of the code as it is now, with no copy kept."""
+    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+        return take_code(node, Path(scratch))
+
+
+def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
+    return tree_hash(files) == (pinned.tree_hash or tree_hash(pinned.files))
+
+
+def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
+    """Cards are left out, since they hold references; so are hidden files and private keys."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [
+            name
+            for name in folders
+            if tracked
+            or not (
+                name.startswith(".")
+                or name in ("__pycache__", "node_modules")
+                or any(Path(parent, name, sign).exists() for sign in _NOT_CODE)
+            )
+        ]
+        for name in names:
+            path = Path(parent, name)
+            if not name.endswith((".jsonld", ".pyc")) and (tracked or not _is_secret(path)):
+                yield path.relative_to(folder).as_posix()
+
+
+def _is_secret(path: Path) -> bool:
+    if path.name.startswith("."):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with path.open("rb") as file:
+        return bool(_PRIVATE_KEY.match(file.read(64)))
+
+
+def _copy(node: Node, folder: Path, names: list[str], target: Path) -> dict[str, str]:
+    root, size, files = folder.resolve(), 0, {}
+    for name in sorted(names):
+        source = (folder / name).resolve()
+        if not source.is_relative_to(root) or not source.is_file():
+            fault = "does not exist" if source.is_relative_to(root) else "leads out of the folder"
+            raise node.error(f'"{name}" in the code {fault}.', "codeRepository")
+        size += source.stat().st_size
+        if size > MAX_BYTES or len(names) > MAX_FILES:
+            raise node.error(
+                f"The code is more than {MAX_BYTES // 2**30} GiB or {MAX_FILES:,} files. "
+                "Keep it in a folder of its own, apart from data and models.",
+                "codeRepository",
+            )
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target / name)
+        (target / name).chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
+        files[name] = file_hash(target / name)
+    if not files:
+        raise node.error("There is no code here.", "codeRepository")
+    return files

@@ -1,0 +1,104 @@
+"""Takes a commit's files from git, byte for byte: no attribute, filter or hook has a say."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ..cards.node import Node
+from ..errors import CroissantTasksError
+
+_LINK = "120000"
+
+
+def _git(*arguments: str, folder: Path, **streams: Any) -> subprocess.CompletedProcess[str]:
+    settings = ["core.autocrlf=false", "core.fsmonitor=false", "protocol.ext.allow=never"]
+    try:
+        return subprocess.run(
+            ["git", *(word for setting in settings for word in ("-c", setting)), *arguments],
+            cwd=folder,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            **{"input": "", "stdout": subprocess.PIPE, **streams},
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="surrogateescape",
+        )
+    except FileNotFoundError:
+        raise CroissantTasksError("This code is in git, and git is not installed.") from None
+
+
+def is_clean_checkout(folder: Path, files: Iterable[str]) -> bool:
+    """Whether HEAD is the code. If not, the files are pinned one by one instead."""
+    if not (folder / ".git").exists() or not shutil.which("git"):
+        return False
+    tracked = _git("ls-files", "-z", folder=folder).stdout.split("\0")
+    differs = _git("diff", "--quiet", "HEAD", "--", ".", ":!*.jsonld", folder=folder).returncode
+    ignored = _git("ls-files", "-zoi", "--exclude-standard", folder=folder).stdout.split("\0")
+    return not differs and set(files) <= {*tracked, *ignored}
+
+
+def export_commit(
+    node: Node, repository: Path | str, revision: str, scratch: Path, room: int
+) -> str:
+    """Writes the files into `scratch`/tree, and returns the commit's id."""
+
+    def git(*arguments: str, folder: Path, key: str, **streams: Any) -> str:
+        done = _git(*arguments, folder=folder, **streams)
+        if done.returncode:
+            reason = done.stderr.strip().splitlines()[-1:] or [f'there is no revision "{revision}"']
+            raise node.error(f"git could not get the code: {reason[0]}", key)
+        return (done.stdout or "").strip()
+
+    if isinstance(repository, str):
+        git(
+            "clone",
+            "--bare",
+            "--quiet",
+            "--",
+            repository,
+            "git",
+            folder=scratch,
+            key="codeRepository",
+        )
+        repository = scratch / "git"
+    wanted = ("--verify", "--quiet", "--end-of-options", revision + "^{commit}")
+    commit = git("rev-parse", *wanted, folder=repository, key="revision")
+    listing = git("ls-tree", "-rzl", commit, folder=repository, key="revision")
+    rows = (row.partition("\t") for row in listing.split("\0"))
+    blobs = [(*about.split(), name) for about, _, name in rows if " blob " in about]
+    if sum(int(blob[3]) for blob in blobs) > room:
+        raise node.error(f"The code is more than {room // 2**30} GiB.", "codeRepository")
+    # Links come last, so that no file is written through one.
+    blobs.sort(key=lambda blob: blob[0] == _LINK)
+    with tempfile.TemporaryFile(dir=scratch) as contents:
+        wanted_blobs = "".join(blob[2] + "\n" for blob in blobs)
+        git(
+            "cat-file",
+            "--batch",
+            folder=repository,
+            key="revision",
+            input=wanted_blobs,
+            stdout=contents,
+        )
+        contents.seek(0)
+        for mode, _, _, size, name in blobs:
+            path = scratch / "tree" / name
+            if not path.parent.resolve().is_relative_to((scratch / "tree").resolve()):
+                raise node.error(f'"{name}" in the code leads out of the folder.', "codeRepository")
+            contents.readline()
+            _write(path, mode, contents.read(int(size) + 1)[:-1])
+    return commit
+
+
+def _write(path: Path, mode: str, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if mode == _LINK:
+        path.symlink_to(os.fsdecode(content))
+    else:
+        path.write_bytes(content)
+        path.chmod(0o755 if mode.endswith("755") else 0o644)

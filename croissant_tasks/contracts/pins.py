@@ -1,0 +1,241 @@
+"""Pins a contract: copies in all that a verdict rests on, hashes it, and seals the whole.
+
+A frozen contract needs no other card to be verified against. Nothing here writes to disk.
+"""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..base.format_version import FORMAT_VERSION
+from ..base.json_text import Json
+from ..cards import vocabulary
+from ..cards.card import Card
+from ..cards.edit import editable, sealed
+from ..cards.hash import text_hash, tree_hash
+from ..cards.model.contract import Evaluator
+from ..cards.node import Node
+from ..cards.plain_copy import plain_copy
+from ..cards.resolver import Finder, is_local
+from ..datasets.scope import ScopeReader
+from ..jsonld.namespaces import CONTEXT_URL, local_name
+from ..jsonld.source import Number
+from .code import code_pins
+
+DEFAULT_STAGE, DEFAULT_PREDICTIONS = "predict", "predictions.csv"
+
+
+def pinned(
+    card: Card, finder: Finder, path: Path | None = None, subtask: str | None = None
+) -> Card:
+    """The frozen form of a contract, or of a problem taken as one, as it would lie at `path`."""
+    if card.kind not in ("contract", "problem"):
+        raise card.root.error(f"This is a {card.kind} card, and a contract or problem is needed.")
+    parts = runnable_subtasks(card.root) if card.kind == "problem" else {}
+    if subtask and subtask not in parts:
+        raise card.root.error(
+            f'There is no subtask "{subtask}" to run. It has: {", ".join(parts) or "none"}.'
+        )
+    return _Freezer(parts[subtask] if subtask else card.root, finder, path or card.path).freeze()
+
+
+def derived_id(problem: Node) -> str:
+    """The id of the contract that a problem or subtask is run under."""
+    return f"{problem.iri or problem.card.base + 'problem'}-contract"
+
+
+def runnable_subtasks(problem: Node) -> dict[str, Node]:
+    """Those with data of their own, by the ends of their ids; all, while nothing names its data."""
+    parts = [node for node in problem.nodes("subTask") if node.iri and node.described]
+    with_data = [node for node in parts if node.has("dataScope")]
+    return {
+        local_name(n.id): n for n in (with_data if with_data or problem.has("dataScope") else parts)
+    }
+
+
+class _Freezer:
+    def __init__(self, root: Node, finder: Finder, path: Path | None) -> None:
+        self.root, self.finder, self.path = root, finder, path
+        self.folder = path.parent if path else Path()
+        card = root.card
+        if card.kind == "problem":
+            self.task = card.root
+            self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "name": root.label}
+            self.data["@id"] = derived_id(root)
+        else:
+            self.task = self._follow(card.root, "task") or card.root
+            self.data = editable(card)
+
+    def freeze(self) -> Card:
+        data = self.data
+        solution = self._follow(self.root, "solution", required=not self.root.has("implementation"))
+        data["task"] = self.task.iri or data.get("task")
+        if solution and solution.iri:
+            data["solution"] = solution.iri
+        evaluator = self._pin_evaluator()
+        self._pin_data(evaluator)
+        for key in ("output", "budget", "protocol", "stages", "license"):
+            if not self.root.has(key) or self.root.is_a("TaskProblem"):
+                if (value := self._inherited(key)) is not None:
+                    data[key] = value
+            elif key == "output" and (output := self._follow(self.root, key)):
+                data[key] = plain_copy(output)
+        owner = solution if solution and not self.root.has("implementation") else self.root
+        code = self._follow(owner, "implementation")
+        if code and not code.is_a("ImplementationSpec"):
+            data["implementation"] = self._pinned_code(code)
+        self._pin_stages(owner)
+        self._keep_digits()
+        for key in ("reproduces", "amends"):
+            if earlier := self._follow(self.root, key, required=False):
+                data[key] = earlier.iri
+        return sealed({**data, "formatVersion": FORMAT_VERSION}, self.path)
+
+    def _follow(self, owner: Node, key: str, required: bool = True) -> Node | None:
+        written = owner.node(key)
+        found = self.finder.resolve(written) if written else None
+        # A contract that states its data and evaluator can do without its task's card.
+        dispensable = key == "task" and owner.has("dataScope") and owner.has("evaluator")
+        if written and not found and required and not dispensable:
+            message = f'"{written.written_id}" was not found beside this card or in the catalog.'
+            raise owner.error(message, key, "dangling-reference")
+        return found
+
+    def _owner(self, key: str) -> Node:
+        if not self.root.has(key) and not self.task.has(key):
+            raise self.root.error(
+                f'Add "{key}" to this card or to its task.', code="missing-property"
+            )
+        owner = self.root if self.root.has(key) else self.task
+        if owner.node(key) is None:
+            raise owner.error(f'"{key}" must be an object.', key, "wrong-type")
+        return owner
+
+    def _inherited(self, key: str) -> Any:
+        owner = self.root if self.root.has(key) else self.task
+        if key == "protocol":
+            return owner.mapping(key) or None
+        parts = [plain_copy(node) for node in owner.nodes(key) if node.described]
+        if key == "stages":
+            return parts or None
+        return (parts[0] if len(parts) == 1 else parts) or owner.text(key)
+
+    def _path_from_here(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.folder)).as_posix()
+
+    def _pin_evaluator(self) -> Evaluator:
+        node = self._follow(self._owner("evaluator"), "evaluator")
+        assert node is not None
+        data, evaluator = _in_order(node), Evaluator.read(node)
+        if node.iri:
+            data["isBasedOn"] = node.iri
+        metric = vocabulary.find_metric(evaluator.metric)[0]
+        if code := self._follow(node, "implementation"):
+            data["implementation"] = self._pinned_code(code)
+            pins = data["implementation"]
+            data.setdefault("version", pins.get("revision") or _code_version(pins["files"]))
+        elif metric:
+            data.setdefault("unit", metric.unit)
+            data.setdefault("lowerIsBetter", metric.lower_is_better)
+            data["version"] = metric.version
+        elif plugin := vocabulary.metric_plugin(evaluator.metric):
+            data["version"] = plugin.dist.version if plugin.dist else "unknown"
+        else:
+            message = f'"{evaluator.metric}" is neither a built-in metric nor an installed one.'
+            raise node.error(message, "metric", "unknown-metric")
+        self.data["evaluator"] = data
+        return evaluator
+
+    def _pin_data(self, evaluator: Evaluator) -> None:
+        owner = self._owner("dataScope")
+        self.data["dataScope"] = self._pinned_scope(owner.nodes("dataScope")[0], evaluator)
+        trainer = self.root if self.root.has("trainingData") else self.task
+        scopes = [self._pinned_scope(node, None) for node in trainer.nodes("trainingData")]
+        if scopes:
+            self.data["trainingData"] = scopes
+        names = [self.data["dataScope"]["name"], *(scope["name"] for scope in scopes)]
+        if len({name.casefold() for name in names}) < len(names):
+            message = 'Two data scopes have the same name. Give each a "name" of its own.'
+            raise trainer.error(message, "trainingData")
+
+    def _pinned_scope(self, node: Node, evaluator: Evaluator | None) -> Json:
+        reader = ScopeReader(node, self.finder, evaluator)
+        pins, data = reader.pin(), _in_order(node)
+        dataset = reader.dataset.node
+        found_by_id = dataset.iri and self.finder.by_id(dataset.iri) is not None
+        data.pop("datasetId", None)
+        if found_by_id:
+            data["dataset"] = dataset.iri
+        elif dataset.card.path and dataset == dataset.card.root:
+            from urllib.parse import quote
+
+            data["dataset"] = quote(self._path_from_here(dataset.card.path))
+            if own_id := dataset.iri or dataset.text("url"):
+                data["datasetId"] = own_id
+        else:
+            message = "Keep the dataset in a Croissant file of its own, and give that file's path."
+            raise node.error(message, "dataset")
+        data = {
+            "name": reader.scope.name,
+            **data,
+            "recordSet": pins.record_set,
+            "count": pins.count,
+        }
+        if pins.version:
+            data["version"] = pins.version
+        data |= {"files": file_list(pins.files), "recordsHash": pins.records_hash}
+        if evaluator:
+            data |= {"unlabelledHash": pins.unlabelled_hash, "truthHash": pins.truth_hash}
+        return data
+
+    def _pinned_code(self, node: Node) -> Json:
+        code = code_pins(node)
+        data, location = _in_order(node), node.text("codeRepository") or ""
+        if is_local(location):
+            data["codeRepository"] = self._path_from_here(node.card.folder / location)
+        if code.commit:
+            return {**data, "revision": code.commit, "treeHash": tree_hash(code.files)}
+        return {**data, "files": file_list(code.files)}
+
+    def _pin_stages(self, owner: Node) -> None:
+        """The contract says what each stage must do, and its solution with which command."""
+        written = self.data.get("stages") or [_in_order(stage) for stage in owner.nodes("stages")]
+        stages: Any = copy.deepcopy(written or [{"name": DEFAULT_STAGE}])
+        stages = stages if isinstance(stages, list) else [stages]
+        if not any(stage.get("delivers") for stage in stages):
+            stages[-1]["delivers"] = DEFAULT_PREDICTIONS
+        commands = {stage.label: stage.texts("command") for stage in owner.nodes("stages")}
+        for stage in stages:
+            if command := commands.get(stage.get("name")):
+                stage["command"] = list(command)
+        self.data["stages"] = stages
+
+    def _keep_digits(self) -> None:
+        """Many JSON tools turn 14.0 into 14, so a score that ends in a zero is kept as text."""
+        reference = self.data.get("referenceScore")
+        value = reference.get("value") if isinstance(reference, dict) else None
+        if isinstance(value, Number) and (
+            value.text.endswith("0") or value.text != repr(float(value))
+        ):
+            reference["value"] = value.text  # type: ignore[index]
+
+
+def _code_version(files: list[Json]) -> str:
+    """The version of a command evaluator that states none. Frozen contracts store it."""
+    entries = (f"{{'path': {file['path']!r}, 'sha256': '{file['sha256']}'}}" for file in files)
+    return text_hash(f"[{', '.join(entries)}]")[:12]
+
+
+def file_list(files: Mapping[str, str]) -> list[Json]:
+    return [{"path": path, "sha256": digest} for path, digest in files.items()]
+
+
+def _in_order(node: Node) -> Json:
+    """A plain copy with the keys in the order in which the author wrote them."""
+    data = plain_copy(node)
+    written = [key for site in node.card.sites_of(node.id) for key in site.data if key in data]
+    return {key: data[key] for key in dict.fromkeys([*written, *data])}

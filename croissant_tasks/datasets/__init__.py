@@ -1,0 +1,1 @@
+"""Croissant datasets and their records, read through mlcroissant."""

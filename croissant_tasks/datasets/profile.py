@@ -1,0 +1,178 @@
+"""What a Croissant dataset tells of a problem on it: its truth, key, splits and counts."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections import Counter
+from pathlib import Path
+from urllib.parse import quote
+
+from ..base import resources
+from ..base.json_text import Json
+from ..cards import vocabulary
+from ..cards.card import Card
+from ..cards.hash import file_hash
+from ..cards.node import Node
+from ..contracts.pins import file_list
+from ..errors import CroissantTasksError
+from ..jsonld.embedded import host_of
+from ..jsonld.namespaces import local_name
+from .dataset import Dataset, field_type, is_croissant, local_files
+
+_USUAL_TRUTH = ("label", "target", "answer", "class", "y")
+_SCORED_SPLITS = ("test", "validation", "valid", "val", "dev")
+
+_log = logging.getLogger("croissant_tasks")
+
+
+def link_to(card: Card | None, folder: Path) -> str:
+    """By id in the bundled catalog; else by path, which stays right when the author changes the id."""
+    if card is None:
+        return "TODO"
+    if (
+        card.path is None
+        or host_of(card.path)
+        or (card.id or "").startswith(resources.CATALOG_PREFIX)
+    ):
+        return card.id or "TODO"
+    return quote(Path(os.path.relpath(card.path, folder)).as_posix())
+
+
+class Survey:
+    """Only local data is read."""
+
+    def __init__(
+        self, card: Card, record_set: str | None, truth: str | None, train_rows: int | None
+    ) -> None:
+        self.train_rows = train_rows
+        if card.kind != "dataset" or not is_croissant(card.root):
+            raise CroissantTasksError(f"{card.source.path} is not a Croissant dataset.")
+        self.card, self.dataset = card, Dataset(card.root)
+        names = list(self.dataset.record_sets)
+        if not names or record_set not in (None, *names):
+            raise CroissantTasksError(
+                f"{card.source.path} has the record sets: {', '.join(names) or 'none'}."
+            )
+        self.record_set = record_set or max(
+            sorted(names),
+            key=lambda n: (truth in self.dataset.fields(n), len(self.dataset.fields(n))),
+        )
+        self.fields = self.dataset.fields(self.record_set)
+        if truth not in (None, *self.fields):
+            raise CroissantTasksError(
+                f'"{self.record_set}" has no field "{truth}". It has: {", ".join(self.fields)}.'
+            )
+        labelled = [
+            n
+            for n, f in self.fields.items()
+            if any(str(t).endswith("/Label") for t in f.data_types or ())
+        ]
+        self.truth = truth or next(
+            iter(labelled + [n for n in self.fields if n.lower() in _USUAL_TRUTH]), None
+        )
+        keys = Node(card, self._record_set_id()).nodes("cr:key")
+        key = local_name(keys[0].id) if len(keys) == 1 else self._named("id")
+        self._split_field = self._named("split")
+        self.key = key if key in self.fields and key != self.truth else None
+        self.splits: Counter[str | None] = Counter()
+        self.files: dict[str, str] = {}
+        self._classes: set[int] = set()
+        self._unlabelled: Counter[str | None] = Counter()
+        files = card.root.nodes("distribution")
+        if not any(":" in (file.text("contentUrl") or "") for file in files):
+            self._read()
+
+    def _named(self, usual: str) -> str | None:
+        """The field of that name, in any letter case."""
+        if usual in self.fields:
+            return usual
+        return next((name for name in self.fields if name.lower() == usual), None)
+
+    def _record_set_id(self) -> str:
+        sets = self.card.root.nodes("cr:recordSet")
+        return next((n.id for n in sets if local_name(n.id) == local_name(self.record_set)), "")
+
+    def _read(self) -> None:
+        ids = set()
+        for record in self.dataset.records(self.record_set):
+            split = str(record[self._split_field]) if self._split_field else None
+            self.splits[split] += 1
+            if (truth := record.get(self.truth or "")) in (None, ""):
+                self._unlabelled[split] += 1
+            else:
+                self._classes.add(hash(str(truth)))
+            ids.add(str(record.get(self.key or "")))
+        if len(ids) < self.splits.total():
+            self.key = None
+        for written in local_files(self.card.root):
+            path = self.card.folder / written
+            if (
+                path.is_file()
+                and ".." not in Path(written).parts
+                and not Path(written).is_absolute()
+            ):
+                self.files[Path(written).as_posix()] = file_hash(path)
+
+    def evaluator_settings(self, metric: str) -> Json:
+        known, settings = vocabulary.find_metric(metric)[0], Json()
+        if known and known.id in vocabulary.OF_ONE_CLASS and len(self._classes) > 2:
+            settings["parameters"] = {"average": "macro"}
+        scored = self._scored_split() if self.train_rows is None else None
+        blank = self._unlabelled[scored] if scored else self._unlabelled.total()
+        if self.truth and blank:
+            _log.warning(
+                '"%s" is empty in %d of the records, which are not scored.', self.truth, blank
+            )
+            settings["onNullTruth"] = "skip"
+        return settings
+
+    def usual_metric(self) -> str:
+        kind = field_type(self.fields[self.truth]) if self.truth else "Text"
+        if kind == "Integer" and len(self._classes) > max(self.splits.total() / 2, 10):
+            _log.warning(
+                '"%s" seldom repeats. If it is a quantity, pass --metric rmse.', self.truth
+            )
+        return "rmse" if kind == "Float" else "accuracy"
+
+    def _splits_by_name(self) -> dict[str, str]:
+        return {local_name(split).lower(): split for split in self.splits if split}
+
+    def _scored_split(self) -> str | None:
+        by_name = self._splits_by_name()
+        return next((by_name[name] for name in _SCORED_SPLITS if name in by_name), None)
+
+    def scopes(self, folder: Path) -> Json:
+        def scope(split: str | None) -> Json:
+            found = {
+                "dataset": link_to(self.card, folder),
+                "version": self.card.root.text("version"),
+                "recordSet": self.record_set,
+                "split": split,
+                "splitField": split and self._split_field != "split" and self._split_field,
+                "count": self.splits[split],
+                "files": file_list(self.files),
+            }
+            return {key: value for key, value in found.items() if value}
+
+        if self.train_rows is not None:
+            cut, total, whole = self.train_rows, self.splits.total(), scope(None)
+            if cut < 1 or 0 < total <= cut:
+                raise CroissantTasksError(
+                    f"Training on {cut} of the {total} rows leaves one side empty."
+                )
+            scored_count = {"count": total - cut} if total else {}
+            return {
+                "trainingData": {"name": "train", **whole, "count": cut, "rows": f"0:{cut}"},
+                "dataScope": {"name": "test", **whole, **scored_count, "rows": f"{cut}:"},
+            }
+        by_name, scored = self._splits_by_name(), self._scored_split()
+        if scored is None and (self._split_field or not self.splits):
+            choices = (
+                f" ({', '.join(map(local_name, by_name.values()))})"
+                if by_name
+                else ', or "rows" or "count" in its place'
+            )
+            return {"dataScope": scope(f"TODO: the split to score{choices}")}
+        training = {"trainingData": scope(by_name["train"])} if "train" in by_name else {}
+        return {"dataScope": scope(scored), **training}

@@ -1,0 +1,1 @@
+"""A catalog's web site, written as files or served."""

@@ -1,0 +1,70 @@
+"""Lays out a plot of runs against a reference's interval. A template draws it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from ..cards.model.contract import ReferenceScore
+from ..catalog.records.model import ScoreRecord
+from ..catalog.reports.comparability import convert
+from ..scoring.tolerance import bounds
+
+LEFT, RIGHT = 24, 436
+_MAX_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Plot:
+    """All positions are in the picture's own units."""
+
+    ticks: list[tuple[float, str]]
+    rows: dict[str, list[tuple[float, str, ScoreRecord]]]
+    # The interval's start, centre and end, and how to say it.
+    band: tuple[float, float, float, str] | None
+    unit: str | None
+
+
+def plot(
+    runs: list[ScoreRecord], reference: ReferenceScore | None, unit: str | None
+) -> Plot | None:
+    """`unit` is the reference's."""
+    unit = unit or (runs[0].unit if runs else None)
+    values = [convert(run.value or 0, run.unit, unit) for run in runs]
+    centre, half = map(float, bounds(reference)) if reference else (math.nan, 0.0)
+    extent = values + ([centre - half, centre + half] if reference else [])
+    if not extent or not all(abs(value) < 1e150 for value in extent):
+        return None
+    margin = (
+        max((max(extent) - min(extent)) * 0.15, abs(extent[0]) * 1e-9)
+        if len(set(extent)) > 1
+        else abs(extent[0]) / 50
+    )
+    margin = max(margin, 1e-12) if any(extent) else 1
+    low, high = min(extent) - margin, max(extent) + margin
+
+    def x(value: float) -> float:
+        return round(LEFT + (value - low) / (high - low) * (RIGHT - LEFT), 1)
+
+    power = 10.0 ** math.floor(math.log10((high - low) / 4))
+    step = next(power * n for n in (1, 2, 5, 10) if (high - low) / (power * n) <= 5)
+    places = max(-math.floor(math.log10(step)), 0)
+    ticks = [
+        (x(n * step), f"{n * step:.{places}f}")
+        for n in range(math.ceil(low / step), math.floor(high / step) + 1)
+    ]
+    rows: dict[str, list[tuple[float, str, ScoreRecord]]] = {}
+    for run, value in sorted(zip(runs, values, strict=True), key=lambda pair: pair[0].system):
+        if run.system in rows or len(rows) < _MAX_ROWS:
+            rows.setdefault(run.system, []).append((x(value), f"{value:.6g}", run))
+    band = (
+        (
+            x(centre - half),
+            x(centre),
+            x(centre + half),
+            f"{centre:.{places + 2}f}".rstrip("0").rstrip(".") + f" ± {half:.2g}",
+        )
+        if reference
+        else None
+    )
+    return Plot(ticks, rows, band, unit)

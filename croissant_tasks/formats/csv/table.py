@@ -1,0 +1,274 @@
+"""A table of results as people keep them: a row for each score, or a column for each metric or task."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import date, datetime
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from dateutil import parser as dates
+
+from ...base.json_text import one_line
+from ...base.suggestions import folded
+from ...cards import vocabulary
+from ...catalog.records.identity import address
+from ...catalog.records.scores import read_number
+from ...errors import InputError
+from ...jsonld.source import Number
+from ...tables.csv_writer import csv_cell, csv_text
+from ...tables.reader import Table, read_table
+from ..collect import Gathered
+from ..model import (
+    Found,
+    Given,
+    LeftOut,
+    Score,
+    Setting,
+    System,
+    is_absent,
+    named_dataset,
+    protocol,
+    typed_task,
+)
+from .headings import HEADINGS, SUMMARIES, Column, plain_digits, read_heading, score_columns
+
+PATTERNS = ("*.csv", "*.tsv")
+
+
+def read(path: Path, given: Given) -> Iterator[Found]:
+    table = read_table(path, [name for names in HEADINGS.values() for name in names])
+    roles = {
+        role: found
+        for role, names in HEADINGS.items()
+        if (found := next(filter(None, map(table.find, names)), None))
+    }
+    others = [name for name in table.names if name and name not in roles.values()]
+    if "system" not in roles and not given.system:
+        raise InputError(
+            f'{path}: no column names the system. Head one "model" or "system", or pass --system. '
+            f"The columns are {', '.join(map(json.dumps, table.names[:12]))}."
+        )
+    cells = {name: _cells(table, name) for name in table.names if name}
+    has_task = bool(roles.keys() & {"task", "dataset"})
+    columns = score_columns(path, roles, {name: cells[name] for name in others}, has_task)
+    for name in others:
+        if not any(name in (column.heading, column.stderr) for column in columns):
+            yield LeftOut(f'the column "{name}", which holds no scores')
+    if "status" in roles:
+        yield LeftOut('the column "status": an imported score is only ever reported')
+    by_task = not has_task and ("metric" in roles or not given.task)
+    has_task |= bool(given.task)
+    if not has_task and (
+        metric := next(
+            (c for c in columns if not c.label or vocabulary.find_metric(c.label)[0]), None
+        )
+    ):
+        raise InputError(
+            f'{path}: "{metric.heading}" is a score of no named task. Add a column "task", or pass --task.'
+        )
+    yield from _rows(
+        table,
+        {role: cells[name] for role, name in roles.items()},
+        {c: cells[c.heading] for c in columns},
+        {c: cells[c.stderr] for c in columns if c.stderr},
+        by_task,
+        given,
+    )
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    table.find(name)  # Refuses a heading that stands twice.
+    found = table.fetch(name)
+    same: dict[Any, str] = {}
+    texts = (
+        "" if cell is None else str(cell)
+        for cell in (found if isinstance(found, list) else found.to_pylist())
+    )
+    return [same.get(text) or same.setdefault(text, csv_cell(text)) for text in texts]
+
+
+def _rows(
+    table: Table,
+    roles: dict[str, list[str]],
+    columns: dict[Column, list[str]],
+    spreads: dict[Column, list[str]],
+    by_task: bool,
+    given: Given,
+) -> Iterator[Found]:
+    # 1,133 is a decimal only in a column where other cells show that commas are.
+    decimal_comma = {
+        c: any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|^0,\d", v) for v in cells)
+        for c, cells in columns.items()
+    }
+    system_of, absent = lru_cache(maxsize=None)(System), 0
+    for index in range(table.size):
+        row = {role: cells[index] for role, cells in roles.items()}
+        row["system"] = name = row.get("system", "").strip("*").strip()
+        if re.fullmatch(r":?-+:?", name) or folded(name).rstrip(".:") in SUMMARIES:
+            yield LeftOut(
+                "a rule, or a row that sums up the others", f"{table.path}: {table.place(index)}"
+            )
+            continue
+        try:
+            for column, cells in columns.items():
+                if column in spreads:
+                    row["stderr"] = spreads[column][index]
+                elif spreads:
+                    row.pop("stderr", None)
+                if is_absent(cell := cells[index]):
+                    absent += 1
+                    yield LeftOut(
+                        "a cell with no score",
+                        f"{table.path}: {table.place(index)}" if absent == 1 else None,
+                    )
+                    continue
+                if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) and not any(decimal_comma.values()):
+                    raise ValueError(
+                        f'"{cell}" may be a thousand or a decimal. Write it with a point, or no comma'
+                    )
+                yield _score(
+                    row,
+                    column,
+                    cell,
+                    by_task,
+                    system_of(row.get("system") or None, row.get("revision") or None),
+                    given,
+                )
+        except ValueError as error:
+            raise InputError(f"{table.path}: {table.place(index)}: {error}.") from None
+
+
+def _score(
+    row: dict[str, str], column: Column, cell: str, by_task: bool, system: System, given: Given
+) -> Score:
+    if not system.name and not given.system:
+        raise ValueError("the row names no system. Fill that in, or remove the row if it is a note")
+    task = (
+        (column.label if by_task else "")
+        or row.get("task")
+        or row.get("dataset")
+        or (given.task and given.task.name)
+    )
+    if not task:
+        raise ValueError("the row names no task")
+    parts = tuple((role, text) for role, text in row.items() if text and role not in _OF_RESULT)
+    setting = _setting(task, column.shots, parts)
+    if given.task and task == given.task.name:
+        setting = setting._replace(task=given.task)
+    metric = (
+        read_heading(row["metric"]) if row.get("metric") else Column("", "") if by_task else column
+    )
+    higher, lower = _flag(row.get("higher")), _flag(row.get("lower"))
+    stated = (lower, None if higher is None else not higher, metric.lower, column.lower)
+    error = row.get("stderr", "").removeprefix("±").removeprefix("+/-")
+    spread = read_number(plain_digits(error))[0] if error else None
+    if spread is None and not is_absent(error):
+        raise ValueError(f'the standard error "{error}" is not a number')
+    unit = row.get("unit") or metric.unit or column.unit
+    scale = vocabulary.proportion_scale(unit)
+    digits = plain_digits(cell)
+    return Score(
+        system,
+        setting,
+        metric.label or None,
+        digits if read_number(digits)[0] else cell,
+        unit="percent" if scale == 100 else unit.casefold() if unit and scale else unit,
+        lower_is_better=next((flag for flag in stated if flag is not None), None),
+        standard_error=float(spread) if spread else None,
+    )
+
+
+_OF_RESULT = frozenset("status system revision metric unit stderr lower higher".split())
+
+
+def _flag(text: str | None) -> bool | None:
+    if not text or is_absent(text):
+        return None
+    if folded(text) not in ("true", "yes", "y", "1", "false", "no", "n", "0"):
+        raise ValueError(f'the direction must be true or false, not "{text}"')
+    return folded(text) in ("true", "yes", "y", "1")
+
+
+@lru_cache(maxsize=100_000)
+def _setting(task: str, shots: str, parts: tuple[tuple[str, str], ...]) -> Setting:
+    row = {role: text for role, text in parts if not is_absent(text)}
+    settings, own_id = row.get("protocol", ""), address(row.get("id"))
+    try:
+        stated = dict(json.loads(settings, parse_float=Number, parse_constant=str))
+    except (ValueError, TypeError, RecursionError):
+        stated = {"setting": settings}
+    shots = shots or row.get("shots", "")
+    counted = re.fullmatch(r"(\d{1,6})(\.0*|[ -]?shots?)?", shots, re.IGNORECASE)
+    stated |= {"shots": int(counted[1]) if counted else shots} if shots else {}
+    seed = re.fullmatch(r"([0-9]{1,15})(\.0*)?", row.get("seed", ""))
+    notes = [f"Seed {row['seed']}." if "seed" in row and not seed else "", row.get("notes", "")]
+    return Setting(
+        typed_task(own_id or task, (row["domain"],) if "domain" in row else ())._replace(name=task),
+        dataset=named_dataset(row.get("dataset", "")),
+        subset=row.get("subset"),
+        version=row.get("version"),
+        split=row["split"].casefold() if "split" in row else None,
+        protocol=protocol(stated),
+        harness=row.get("harness"),
+        source=row.get("source"),
+        date=_date(row["date"]) if "date" in row else None,
+        description=" ".join(filter(None, notes)) or None,
+        seed=int(seed[1]) if seed else None,
+    )
+
+
+def _date(text: str) -> str:
+    if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
+        return text
+    try:
+        # Two defaults show which parts the text left out, and two orders whether it is ambiguous.
+        readings = [
+            dates.parse(
+                text,
+                default=datetime(year, month, day),
+                dayfirst=first and not text[:4].isdigit(),
+                ignoretz=True,
+            ).date()
+            for (year, month, day), first in (
+                ((2000, 1, 1), False),
+                ((2004, 3, 3), False),
+                ((2000, 1, 1), True),
+            )
+        ]
+    except (ValueError, OverflowError):
+        raise ValueError(f'"{text}" is not a date. Write it as year-month-day') from None
+    if readings[0] != readings[2] or readings[0].year != readings[1].year:
+        raise ValueError(
+            f'the date "{text}" can be read in several ways. Write it as year-month-day'
+        )
+    day: date = readings[0]
+    return day.isoformat()[: 10 if day == readings[1] else 7]
+
+
+def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+    rows = [
+        {
+            "system": (score := found.score).system,
+            "task": found.task.name,
+            "metric": score.metric,
+            "value": score.text,
+            "unit": score.unit,
+            "stderr": None if read_number(score.text)[1] is not None else score.uncertainty,
+            "lower": {True: "true", False: "false", None: None}[score.lower_is_better],
+            "status": score.status,
+            **{key: score.setting.get(key) for key in ("dataset", "subset", "version", "split")},
+            "protocol": found.protocol and one_line(found.protocol),
+            "harness": score.setting.get("evaluator"),
+            "seed": score.seed,
+            "source": score.source,
+            "date": score.date,
+            "id": score.task,
+        }
+        for found in gathered
+    ]
+    cells = [["" if value in (None, {}) else str(value) for value in row.values()] for row in rows]
+    return {"scores.csv": csv_text([[HEADINGS[role][0] for role in rows[0]], *cells])}

@@ -1,0 +1,59 @@
+"""Writes scores in the formats of hubs and other tools."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..base.json_text import write_text
+from ..base.jsonable import Jsonable
+from ..cards.resolver import CardLike, CatalogPath, PathLike, several
+from ..errors import CroissantTasksError
+from . import registry
+from .collect import gather
+
+
+@dataclass(frozen=True)
+class Exported(Jsonable):
+    """`files` gives each file's text by its path. `notes` say what the format could not hold."""
+
+    files: Mapping[str, str]
+    notes: tuple[str, ...]
+
+
+def export_scores(
+    cards: CardLike | Iterable[CardLike],
+    out: PathLike | None = None,
+    *,
+    to: str,
+    system: str | None = None,
+    catalog: CatalogPath = None,
+) -> Exported:
+    """The scores of cards, of runs, or of the catalog's tasks, contracts and solutions.
+
+    `out` is a file or, for mteb and every-eval-ever, a folder. Without it nothing is written.
+    """
+    if to not in registry.WRITTEN:
+        raise CroissantTasksError(
+            f'Scores are exported to {", ".join(registry.WRITTEN)}, not "{to}".'
+        )
+    given = several(cards)
+    notes: list[str] = []
+    files: dict[str, str] = registry.module(to).write(gather(given, catalog, system), notes)
+    if out:
+        is_file = to not in registry.FOLDERS and not Path(out).is_dir()
+        files = {
+            str(Path(out) if is_file else Path(out, name)): text for name, text in files.items()
+        }
+        for name, text in files.items():
+            if Path(name).exists() and Path(name).read_bytes() != text.encode():
+                advice = (
+                    '"ct embed" updates a README.'
+                    if name.endswith(".md")
+                    else "Remove it, or name another."
+                )
+                raise CroissantTasksError(f"{name} exists, with other content. {advice}")
+        for name, text in files.items():
+            write_text(Path(name), text)
+    return Exported(files, tuple(notes))

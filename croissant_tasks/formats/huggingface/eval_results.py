@@ -1,0 +1,109 @@
+"""A model repository's `.eval_results/*.yaml`. It names no model, metric or unit."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from ...base.json_text import one_line
+from ...jsonld.namespaces import local_name
+from ..collect import Gathered, not_held, numeric, one_system
+from ..json_yaml import read_yaml
+from ..model import (
+    Found,
+    Given,
+    LeftOut,
+    Setting,
+    System,
+    Task,
+    hub_dataset,
+    imported_id,
+    iso_date,
+    protocol,
+    scored,
+    stated_only,
+)
+from .front_matter import to_yaml
+
+PATTERNS = ("*.yaml", "*.yml")
+# Notes are free text. Those with such a word describe the setup, and keep their score apart.
+_SETUP = re.compile(
+    r"(?i)\b(tools?|shots?|cot|chain.of.thought|thinking|reasoning|(pass|maj)@\d+)\b"
+)
+
+
+def read(path: Path, given: Given) -> Iterator[Found]:
+    for entry in read_yaml(path):
+        dataset = entry.need("dataset")
+        name, part = dataset.need("id").text, dataset.need("task_id").text
+        setting = Setting(
+            Task(imported_id("hf", name, part), f"{name} {part}"),
+            dataset=hub_dataset(name),
+            version=dataset["revision"].text or None,
+            source=entry["source"]["url"].text or entry["source"]["name"].text or None,
+            date=iso_date(entry["date"]),
+            description=entry["notes"].text or None,
+            protocol=protocol({"notes": entry["notes"].text})
+            if _SETUP.search(entry["notes"].text)
+            else None,
+        )
+        if entry["date"] and not setting.date:
+            yield LeftOut("a date that is not written as year-month-day", entry["date"])
+        if entry["verifyToken"]:
+            yield LeftOut("the Hub's verifyToken, which is not our verification", entry)
+        if "value" not in entry.data:
+            raise entry.error('has no "value".')
+        said = _own_notes(entry["notes"].text)
+        metric, unit = said.pop("metric", None), said.pop("unit", None)
+        if metric:
+            own = {
+                "split": said.pop("split", None),
+                "subset": said.pop("subset", None),
+                "harness": said.pop("evaluator", None),
+            }
+            setting = setting._replace(description=None, **own, protocol=protocol(said))  # type: ignore[arg-type]
+        yield scored(entry["value"], System(), setting, metric, unit=unit)
+
+
+def _own_notes(notes: str) -> dict[str, str]:
+    """The format has no field for a metric or setting, so our export puts them in the notes, as JSON."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return {str(key): str(value) for key, value in dict(json.loads(notes)).items()}
+    return {}
+
+
+def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+    notes.append(
+        f"The file names no model: put it in the repository of {one_system(gathered)}. Metric, "
+        "unit and setting are in its notes."
+    )
+    not_held(
+        gathered,
+        notes,
+        "the verdicts of verified scores",
+        "uncertainty",
+        "direction",
+        "sources that are not web addresses",
+    )
+    entries = []
+    for found in numeric(gathered, notes):
+        score, setting = found.score, dict(found.score.setting)
+        setting.pop("dataset", None)
+        dataset = {
+            "id": found.dataset or found.task.name,
+            "task_id": unquote(local_name(score.task)),
+            "revision": setting.pop("version", None),
+        }
+        entry = {
+            "dataset": stated_only(dataset),
+            "value": found.number,
+            "date": score.date,
+            "source": {"url": score.source} if (score.source or "").startswith("http") else None,
+            "notes": one_line(stated_only({**setting, "metric": score.metric, "unit": score.unit})),
+        }
+        entries.append(stated_only(entry))
+    return {"results.yaml": to_yaml(entries)}

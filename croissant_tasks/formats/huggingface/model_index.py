@@ -1,0 +1,159 @@
+"""The `model-index` in the front matter of a Hugging Face model card. It states no units."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ...base.json_text import Json
+from ...cards import vocabulary
+from ..collect import Gathered, not_held, one_system
+from ..json_yaml import MAX_YAML_BYTES, Part, read_document_text, read_yaml
+from ..model import (
+    Found,
+    Given,
+    LeftOut,
+    Setting,
+    System,
+    Task,
+    hub_dataset,
+    imported_id,
+    named_dataset,
+    protocol,
+    scored,
+    stated_only,
+)
+from .front_matter import split, to_yaml
+
+PATTERNS = ("*.md",)
+_NO_DATASET = ("none", "unknown", "custom", "other")
+
+
+def read(path: Path, given: Given) -> Iterator[Found]:
+    text = read_document_text(path, MAX_YAML_BYTES)
+    matter = text if path.suffix.lower() in (".yaml", ".yml") else split(text).numbered
+    models = read_yaml(path, matter)["model-index"]
+    if not models:
+        yield LeftOut("a file with no model-index in its front matter")
+    yield from read_models(models)
+
+
+def read_models(models: Part) -> Iterator[Found]:
+    for model in models:
+        results = list(model.need("results")) if model["results"].data != [] else []
+        names = defaultdict(set)
+        for result in results:
+            names[_dataset_key(result)].add(result["dataset"]["name"].text)
+        for result in (result for result in results if result["metrics"].data != []):
+            by_name = len(names[_dataset_key(result)]) > 1
+            yield from _result(result, System(model["name"].text or None), by_name)
+
+
+def _dataset_key(result: Part) -> str:
+    return repr({key: part.plain() for key, part in result["dataset"].items() if key != "name"})
+
+
+def _result(result: Part, system: System, by_name: bool) -> Iterator[Found]:
+    """`by_name` is for parts of a dataset that nothing but their names tells apart."""
+    dataset = result.need("dataset")
+    name, kind = dataset.need("type").text, result["task"]["type"].text
+    title = dataset["name"].text
+    is_blank = name.casefold() in _NO_DATASET
+    name = (title or name) if is_blank else name
+    subset = " ".join(filter(None, (dataset["config"].text, title * (by_name and not is_blank))))
+    args = dataset["args"].plain()
+    setting = Setting(
+        Task(imported_id("hf", name), name, (kind,) if kind else ()),
+        dataset=named_dataset(name) if is_blank else hub_dataset(name),
+        subset=subset or None,
+        version=dataset["revision"].text or None,
+        split=dataset["split"].text or None,
+        protocol=protocol(args if isinstance(args, dict) else {"args": args}),
+        source=result["source"]["url"].text or result["source"]["name"].text or None,
+        description=title or None,
+    )
+    for metric in result.need("metrics"):
+        args = metric["args"].plain()
+        args = dict(args) if isinstance(args, dict) else {"args": args}
+        # These are where our own export keeps what the format has no field for.
+        unit, lower = args.pop("unit", None), args.pop("lower_is_better", None)
+        if metric["verified"].flag or metric["verifyToken"]:
+            yield LeftOut("the Hub's verified mark, which is not our verification", metric)
+        yield scored(
+            metric["value"],
+            system,
+            setting,
+            _metric(metric),
+            unit=unit if isinstance(unit, str) else None,
+            lower_is_better=lower if isinstance(lower, bool) else None,
+            name=metric["name"].text or None,
+            harness=" ".join(filter(None, (metric["config"].text, protocol(args)))) or None,
+        )
+
+
+def _metric(metric: Part) -> str:
+    """Many cards give the variant only in the name: "type: rouge" with "name: Rouge1"."""
+    kind, name = metric.need("type").text, metric["name"].text
+    variant = re.escape(vocabulary.spelling(kind)) + r"(@?\d+|l|lsum)"
+    return name if re.fullmatch(variant, vocabulary.spelling(name)) else kind
+
+
+def results(gathered: list[Gathered], notes: list[str]) -> tuple[str, list[Json]]:
+    """The model's name, and a result for each score."""
+    not_held(
+        gathered,
+        notes,
+        "the verdicts of verified scores",
+        "uncertainty",
+        "dates",
+        "sources that are not web addresses",
+    )
+    entries, readers = [], defaultdict(set)
+    for found in gathered:
+        readers[found.dataset].add(found.task.id)
+    for found in gathered:
+        score, setting = found.score, found.score.setting
+        dataset = {
+            "type": found.dataset or found.task.name,
+            "name": found.task.name,
+            "config": setting.get("subset"),
+        }
+        dataset |= {"split": setting.get("split"), "revision": setting.get("version")}
+        # Several tasks may read one dataset, and only args can tell their scores apart.
+        shares = found.dataset and len(readers[found.dataset]) > 1
+        args = found.protocol | ({"task": found.task.name} if shares else {})
+        metric = {
+            "type": score.metric,
+            "value": score.text
+            if found.number is None or "±" in score.text or "+/-" in score.text
+            else found.number,
+            "config": setting.get("evaluator"),
+            "args": stated_only(
+                {"unit": score.unit, "lower_is_better": score.lower_is_better or None}
+            ),
+        }
+        is_address = score.source and score.source.startswith("http")
+        entry = {
+            "task": {"type": next(iter(found.task.domains), "other")},
+            "dataset": stated_only({**dataset, "args": args}),
+            "metrics": [stated_only(metric)],
+            "source": {"url": score.source} if is_address else None,
+        }
+        entries.append(stated_only(entry))
+    return one_system(gathered), entries
+
+
+def merged(entries: list[Json], key: Callable[[Json], str]) -> list[Json]:
+    """One result for each key, with all their metrics."""
+    found: dict[str, Json] = {}
+    for entry in entries:
+        found.setdefault(key(entry), {**entry, "metrics": []})["metrics"] += entry["metrics"]
+    return list(found.values())
+
+
+def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+    system, entries = results(gathered, notes)
+    index = [{"name": system, "results": merged(entries, lambda e: repr({**e, "metrics": None}))}]
+    return {"README.md": f"---\n{to_yaml({'model-index': index})}---\n"}

@@ -1,0 +1,228 @@
+"""Reads another tool's JSON or YAML so that numbers keep their digits and errors name their line.
+
+Nothing in a document is ever constructed or imported: a YAML tag such as !function stays text.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import CroissantTasksError, InputError
+from ..jsonld.source import MAX_DEPTH, Number, Place, Pointer, Source
+from ..jsonld.syntax_errors import explain_text
+
+MAX_BYTES = 512 * 2**20
+MAX_YAML_BYTES = 16 * 2**20
+_MAX_YAML_VALUES = 2_000_000
+_JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]{1,3})?")
+_TAG = "tag:yaml.org,2002:"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A value in a document, or the absence of one."""
+
+    data: Any
+    path: Path
+    pointer: Pointer
+    line_of: Callable[[Pointer], int]
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line_of(self.pointer)}"
+
+    @property
+    def _name(self) -> str:
+        steps = "".join(
+            f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.pointer
+        )
+        return steps.lstrip(".") or "the file"
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"{self.place}: {self._name} {message}")
+
+    def _at(self, step: str | int, data: Any) -> Part:
+        return Part(data, self.path, (*self.pointer, step), self.line_of)
+
+    def __bool__(self) -> bool:
+        return self.data not in (None, "", [], {})
+
+    def __getitem__(self, key: str) -> Part:
+        return self._at(key, self._mapping().get(key))
+
+    def _mapping(self) -> dict[str, Any]:
+        if not isinstance(self.data, dict | None):
+            raise self.error("must hold names with values.")
+        return self.data or {}
+
+    def need(self, key: str) -> Part:
+        if not (found := self[key]):
+            raise self.error(f'has no "{key}".')
+        return found
+
+    def items(self) -> Iterator[tuple[str, Part]]:
+        return ((key, self._at(key, value)) for key, value in self._mapping().items())
+
+    def __iter__(self) -> Iterator[Part]:
+        if not isinstance(self.data, list | None):
+            raise self.error("must be a list.")
+        return (self._at(index, value) for index, value in enumerate(self.data or ()))
+
+    @property
+    def text(self) -> str:
+        """As written; empty where there is nothing."""
+        if isinstance(self.data, dict | list):
+            raise self.error("must be one value, such as text or a number.")
+        if isinstance(self.data, Number):
+            return self.data.text
+        found = json.dumps(self.data) if isinstance(self.data, bool) else str(self.data)
+        return "" if self.data is None else found.strip().encode(errors="replace").decode()
+
+    @property
+    def number(self) -> float | None:
+        """Also of one that is written as text."""
+        found = as_number(self.data.strip()) if isinstance(self.data, str) else self.data
+        if isinstance(found, bool) or not isinstance(found, int | float):
+            return None
+        return found if abs(found) < 1e300 else None
+
+    @property
+    def flag(self) -> bool | None:
+        if isinstance(self.data, str):
+            return {"yes": True, "on": True, "no": False, "off": False}.get(self.data.lower())
+        return self.data if isinstance(self.data, bool) else None
+
+    def plain(self, depth: int = 0) -> Any:
+        """As strict JSON."""
+        if depth > MAX_DEPTH // 2:
+            raise self.error(f"is nested more than {MAX_DEPTH // 2} levels deep.")
+        if isinstance(self.data, dict):
+            return {key: part.plain(depth + 1) for key, part in self.items()}
+        if isinstance(self.data, list):
+            return [part.plain(depth + 1) for part in self]
+        return (
+            self.data
+            if self.data is None or self.flag is not None or self.number is not None
+            else self.text
+        )
+
+
+def read_document_text(path: Path, limit: int = MAX_BYTES) -> str:
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: the file is larger than {limit // 2**20} MiB.")
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: the file is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise CroissantTasksError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+class _Json(Source):
+    """Unlike a card, it may hold NaN."""
+
+    def _parse(self) -> Any:
+        return json.loads(self.text, parse_float=Number, parse_constant=Number)
+
+
+def read_json(path: Path) -> Part:
+    text = read_document_text(path)
+    try:
+        source = _Json(text, path)
+    except json.JSONDecodeError as error:
+        offset, cause = explain_text(text, error)
+        raise InputError(f"{path}:{text.count(chr(10), 0, offset) + 1}: {cause}") from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            f"{path}: a value is nested too deeply, or a number is too long."
+        ) from None
+    return Part(
+        source.data, path, (), lambda pointer: source.position(source.span(Place(pointer))[0])[0]
+    )
+
+
+def read_yaml(path: Path, text: str | None = None) -> Part:
+    """`text` is the file's start, where only that is YAML."""
+    text = read_document_text(path, MAX_YAML_BYTES) if text is None else text
+    lines: dict[Pointer, int] = {(): 1}
+    merged: set[int] = set()
+
+    def plain(node: yaml.Node, pointer: Pointer, line: int) -> Any:
+        lines[pointer] = line + 1
+        if len(lines) > _MAX_YAML_VALUES or len(pointer) > MAX_DEPTH:
+            raise RecursionError
+        if isinstance(node, yaml.SequenceNode):
+            return [
+                plain(item, (*pointer, n), item.start_mark.line)
+                for n, item in enumerate(node.value)
+            ]
+        if isinstance(node, yaml.MappingNode):
+            # Merging changes a node, which an alias may bring up again.
+            if id(node) not in merged:
+                merged.add(id(node))
+                _require_unique_keys(node, path)
+            loader.flatten_mapping(node)
+            return {
+                str(k.value): plain(v, (*pointer, str(k.value)), k.start_mark.line)
+                for k, v in node.value
+            }
+        return _scalar(node.tag, node.value)
+
+    try:
+        loader = yaml.SafeLoader(text)
+        root = loader.get_single_node()
+        data = plain(root, (), root.start_mark.line) if root else None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}:{line}: this is not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: this is not valid YAML: {str(error).splitlines()[0]}.") from None
+    except RecursionError:
+        raise InputError(
+            f"{path}: the YAML is nested more than {MAX_DEPTH} levels deep, or its aliases make "
+            f"more than {_MAX_YAML_VALUES:,} values."
+        ) from None
+    return Part(
+        data,
+        path,
+        (),
+        lambda p: next(lines[p[:n]] for n in range(len(p), -1, -1) if p[:n] in lines),
+    )
+
+
+def _require_unique_keys(node: yaml.MappingNode, path: Path) -> None:
+    first: dict[str, yaml.Node] = {}
+    for key, value in node.value:
+        earlier = first.setdefault(str(key.value), value)
+        if key.value != "<<" and earlier is not value and earlier.value != value.value:
+            raise InputError(
+                f'{path}:{key.start_mark.line + 1}: "{key.value}" is given twice, and one would '
+                'be lost. Is a "-" missing before an entry?'
+            )
+
+
+def _scalar(tag: str, text: str) -> Any:
+    if not tag.startswith(_TAG):
+        return f"{tag} {text}"
+    if tag in (_TAG + "int", _TAG + "float"):
+        return as_number(text)
+    # To YAML 1.1, "no" is false as well, but it may be Norwegian.
+    if tag == _TAG + "bool" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    return None if tag == _TAG + "null" else text
+
+
+def as_number(text: str) -> Number | int | str:
+    """A number that is written again with the same digits; or the text, where JSON cannot do that."""
+    if len(text) > 100 or not _JSON_NUMBER.fullmatch(text) or not math.isfinite(float(text)):
+        return text
+    return int(text) if text.lstrip("-").isdigit() else Number(text)

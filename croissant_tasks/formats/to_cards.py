@@ -1,0 +1,140 @@
+"""Makes cards of imported scores. A result's id is a hash of all that it says, so it is imported once."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+
+from ..base.json_text import Json
+from ..base.templates import slug
+from ..cards.hash import text_hash
+from ..jsonld.namespaces import CONTEXT_URL
+from ..jsonld.source import Number
+from .json_yaml import as_number
+from .model import IMPORTED, UNNAMED_METRIC, Score, Setting, System, Task, stated_only
+
+_SCORES_A_CARD = 2_000
+# A table with more systems than this has several in each card.
+_MANY_SYSTEMS, _SCORES_A_SHARED_CARD = 20_000, 200
+
+
+def result_id(score: Score) -> str:
+    """The id of an imported score, whichever file it was found in.
+
+    Catalogs store these ids, so this list of fields and its order must never change.
+    """
+    system, at = score.system, score.setting
+    said = (
+        *(system.name, system.version, system.paper, at.task.id),
+        *(at.dataset, at.subset, at.version, at.split, at.protocol, at.harness),
+        *(at.source, at.date, at.description, at.seed),
+        *(score.metric, score.value, score.unit, score.lower_is_better, score.standard_error),
+        *(score.harness, score.name),
+    )
+    return f"{IMPORTED}result/{text_hash(ascii(said))[:24]}"
+
+
+def stub(task: Task, datasets: Iterable[str]) -> Json:
+    return stated_only(
+        {
+            "@context": CONTEXT_URL,
+            "@id": task.id,
+            "@type": "Task",
+            "name": task.name,
+            "keywords": list(task.keywords),
+            "input": sorted(datasets),
+            "subTask": list(task.subtasks),
+            "creativeWorkStatus": "Stub",
+        }
+    )
+
+
+def result_cards(
+    by_system: dict[System, list[Score]], origin: Json, is_new: Callable[[str], bool]
+) -> Iterator[Json]:
+    """Empties `by_system` as it goes."""
+    least = _SCORES_A_SHARED_CARD if len(by_system) > _MANY_SYSTEMS else 1
+    solutions: list[Json] = []
+    size = 0
+    for system in list(by_system):
+        fresh = [(iri, score) for score in by_system.pop(system) if is_new(iri := result_id(score))]
+        for at in range(0, len(fresh), _SCORES_A_CARD):
+            some = fresh[at : at + _SCORES_A_CARD]
+            solutions.append(_solution(system, some, origin))
+            if (size := size + len(some)) >= least:
+                yield _card(solutions)
+                solutions, size = [], 0
+    if solutions:
+        yield _card(solutions)
+
+
+def _card(solutions: list[Json]) -> Json:
+    return {"@context": CONTEXT_URL, **({"@graph": solutions} if solutions[1:] else solutions[0])}
+
+
+def _solution(system: System, scores: list[tuple[str, Score]], origin: Json) -> Json:
+    name = system.name or f"unnamed {f'in {system.paper}' if system.paper else ''}"
+    # Catalogs store this id too, so it is made of these four keys alone.
+    file = {key: origin[key] for key in ("@type", "name", "encodingFormat", "sha256")}
+    mark = text_hash(ascii((file, [iri for iri, _ in scores])))[:12]
+    own = f"{IMPORTED}system/{slug(name, '-')}-{mark}"
+    results: dict[Setting, list[Json]] = {}
+    for iri, score in scores:
+        results.setdefault(score.setting, []).append(_result(iri, score))
+    return stated_only(
+        {
+            "@id": own,
+            "@type": "TaskSolution",
+            "name": system.name,
+            "version": system.version,
+            "citation": system.paper,
+            "wasDerivedFrom": origin,
+            "isBasedOn": list(dict.fromkeys(setting.task.id for setting in results)),
+            "implementation": stated_only({"@type": "SoftwareApplication", "name": system.name}),
+            "evaluation": [
+                {**_evaluation(setting), "evaluatedSolution": own, "evaluationResults": found}
+                for setting, found in results.items()
+            ],
+        }
+    )
+
+
+@lru_cache(maxsize=4096)
+def _evaluation(setting: Setting) -> Json:
+    return stated_only(
+        {
+            "@type": "EvaluationTask",
+            "isBasedOn": setting.task.id,
+            "description": setting.description,
+            "input": setting.dataset,
+            "recordSet": setting.subset,
+            "datasetVersion": setting.version,
+            "split": setting.split,
+            "protocol": setting.protocol and json.loads(setting.protocol, parse_float=Number),
+            "harness": setting.harness,
+            "seed": setting.seed,
+            "source": setting.source,
+            "dateCreated": setting.date,
+        }
+    )
+
+
+def _result(iri: str, score: Score) -> Json:
+    value = as_number(score.value)
+    # Many JSON tools would turn 90.640 into 90.64, and text they leave alone.
+    keeps_digits = not isinstance(value, Number) or score.value == repr(float(value))
+    spread = score.standard_error
+    return stated_only(
+        {
+            "@id": iri,
+            "@type": "EvaluationResult",
+            "name": score.name,
+            "metric": score.metric or UNNAMED_METRIC,
+            "value": value if keeps_digits else score.value,
+            "unit": score.unit,
+            "lowerIsBetter": score.lower_is_better,
+            "standardError": spread if spread is not None and spread >= 0 else None,
+            "harness": score.harness,
+        }
+    )

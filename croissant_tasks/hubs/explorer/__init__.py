@@ -1,1 +1,0 @@
-"""The explorer: the pages of a catalog, written as a static site or served."""

@@ -1,0 +1,231 @@
+"""A JSON file's text, its data and the way from a value back to its line.
+
+Numbers keep their digits. Positions are worked out only when someone asks for one.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import CardError, CroissantTasksError
+from .embedded import carried_cards, host_of
+
+MAX_BYTES = 16 * 2**20
+MAX_DEPTH = 64
+_MAX_DIGITS = 400
+BOM = "\ufeff"
+
+Pointer = tuple[str | int, ...]
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)
+
+
+class Number(float):
+    """A JSON number with a point or exponent, which remembers how it was written."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __new__(cls, text: str) -> Number:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+    def __reduce__(self) -> tuple[type[Number], tuple[str]]:
+        return Number, (self.text,)
+
+
+class Place(NamedTuple):
+    """A value in a JSON document or, with `on_key`, the key that leads to it."""
+
+    pointer: Pointer = ()
+    on_key: bool = False
+
+
+class Member(NamedTuple):
+    """The offsets of one entry of an object or array. An array's entries start at their value."""
+
+    start: int
+    key_end: int
+    value_start: int
+    end: int
+
+
+class Source:
+    """One JSON document. Raises `CardError` if it does not parse."""
+
+    def __init__(self, text: str, path: Path | str) -> None:
+        self.text = text
+        self.path = path
+        self.has_duplicates = False
+        # What the text still calls a key that a checker corrected, by its object's offset.
+        self.renamed: dict[tuple[int, str | int], str] = {}
+        self._members: dict[
+            int, tuple[dict[str | int, Member], Iterator[tuple[str | int, Member]]]
+        ] = {}
+        self.data = self._parse()
+
+    def _parse(self) -> Any:
+        try:
+            return json.loads(
+                self.text,
+                parse_float=_number,
+                parse_constant=_number,
+                object_pairs_hook=self._object,
+            )
+        except RecursionError:
+            raise too_deep(self.path) from None
+        except ValueError as error:
+            from .syntax_errors import explain
+
+            raise explain(self, error) from None
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = dict(pairs)
+        if len(result) != len(pairs):
+            self.has_duplicates = True
+        return result
+
+    def span(self, place: Place) -> tuple[int, int]:
+        """The offsets of a place, or of the nearest enclosing value that the text has."""
+        start = self._skip_space(0)
+        end = start + 1
+        for depth, step in enumerate(place.pointer, 1):
+            if self.text[start] not in "{[":
+                break
+            member = self._member(start, self.renamed.get((start, step), step))
+            if member is None:
+                break
+            if place.on_key and depth == len(place.pointer) and isinstance(step, str):
+                return member.start, member.key_end
+            start, end = member.value_start, member.end
+        return start, end
+
+    def _member(self, opening: int, step: str | int) -> Member | None:
+        """Reads on only as far as the entry; of a repeated key, the last one counts."""
+        if opening not in self._members:
+            self._members[opening] = ({}, self.entries(opening))
+        known, unread = self._members[opening]
+        while (self.has_duplicates or step not in known) and (entry := next(unread, None)):
+            known[entry[0]] = entry[1]
+        return known.get(step)
+
+    def entries(self, opening: int) -> Iterator[tuple[str | int, Member]]:
+        """The entries of the object or array that opens at an offset, repeated keys included."""
+        text = self.text
+        keyed = text[opening] == "{"
+        at = self._skip_space(opening + 1)
+        index = 0
+        while text[at] not in "}]":
+            start = key_end = at
+            step: str | int = index
+            if keyed:
+                step, key_end = _SKIPPER.raw_decode(text, at)
+                at = self._skip_space(self._skip_space(key_end) + 1)
+            end = _SKIPPER.raw_decode(text, at)[1]
+            yield step, Member(start, key_end, at, end)
+            at = self._skip_space(end)
+            if text[at] == ",":
+                at = self._skip_space(at + 1)
+            index += 1
+
+    def _skip_space(self, at: int) -> int:
+        match = _SPACE.match(self.text, at)
+        return match.end() if match else at
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of an offset, both counted from 1."""
+        text = self.text
+        if len(text) < 100_000 and "\r" not in text:
+            return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return line_starts(self.text)
+
+    def error(self, message: str, place: Place, code: str = "bad-card") -> CardError:
+        return CardError(message, self.path, *self.position(self.span(place)[0]), code=code)
+
+
+def value_at(data: Any, pointer: Pointer) -> Any:
+    for step in pointer:
+        data = data[step]
+    return data
+
+
+def line_starts(text: str) -> list[int]:
+    return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
+
+
+def _number(text: str) -> Number:
+    number = Number(text)
+    if number - number != 0 or len(text) > _MAX_DIGITS:
+        raise ValueError(text)
+    return number
+
+
+def too_deep(path: Path | str) -> CardError:
+    return CardError(
+        f"The JSON is nested more than {MAX_DEPTH} levels deep. Give inner objects an "
+        '"@id" and list them side by side under "@graph".',
+        path,
+        code="too-large",
+    )
+
+
+def read_text(path: Path) -> str:
+    """A card file's text, with its byte-order mark if it has one."""
+    if "#" in path.name and (host := host_of(path)):
+        cards = cards_in(host)
+        if (name := path.name.rpartition("#")[2]) not in cards:
+            raise CroissantTasksError(
+                f'{host} carries no card "{name}", only: {", ".join(cards) or "none"}.'
+            )
+        return cards[name]
+    try:
+        with path.open("rb") as file:
+            raw = file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
+    except OSError as error:
+        raise CroissantTasksError(f"{path}: cannot be read: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        message = f"The file is larger than {MAX_BYTES // 2**20} MiB. Split it into several cards."
+        raise CardError(message, path, code="too-large")
+    try:
+        return raw.decode()
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        column = error.start - raw.rfind(b"\n", 0, error.start)
+        message = "The file is not UTF-8 text. Save it with the encoding UTF-8."
+        raise CardError(message, path, line, column, "json-syntax") from None
+
+
+def cards_in(host: Path) -> dict[str, str]:
+    """The texts of the cards that a dataset or page carries, by name."""
+    found = host.stat()
+    return _cards_in(host.absolute(), found.st_ctime_ns, found.st_size)
+
+
+@lru_cache(maxsize=8)
+def _cards_in(host: Path, *stamp: int) -> dict[str, str]:
+    return carried_cards(host, read_text(host).removeprefix(BOM))
+
+
+def carried_paths(host: Path) -> list[Path]:
+    """Empty for a file that carries none, or cannot be read."""
+    try:
+        return [host.with_name(f"{host.name}#{name}") for name in cards_in(host)]
+    except (OSError, CroissantTasksError):
+        return []
+
+
+def read_source(path: Path) -> Source:
+    return Source(read_text(path).removeprefix(BOM), path)

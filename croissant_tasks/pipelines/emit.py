@@ -1,0 +1,105 @@
+"""Turns a card into a folder that holds all that it needs to run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..base.jsonable import Jsonable
+from ..base.templates import render, slug
+from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ..check.checker import open_checked
+from ..contracts.attachments import Attachments
+from ..errors import CroissantTasksError
+from . import skeleton, wheel
+from .folder import CARDS, with_attachments, write_keeping_edits
+from .outline import outline
+from .scheduler import resources
+from .targets import ENGINES, TARGETS
+
+
+@dataclass(frozen=True)
+class Emitted(Jsonable):
+    """`kept` are files that someone has edited; `gaps` say what to add before it can run."""
+
+    folder: Path
+    files: tuple[str, ...]
+    kept: tuple[str, ...]
+    gaps: tuple[str, ...]
+
+
+def emit(
+    card: CardLike,
+    out: PathLike,
+    *,
+    to: str = "python",
+    solution: CardLike | None = None,
+    seeds: Iterable[int] = (),
+    catalog: CatalogPath = None,
+) -> Emitted:
+    """Writes a python, snakemake or cwl pipeline. A card with no code gets a method to fill in."""
+    if to not in TARGETS:
+        raise CroissantTasksError(f'A pipeline is one of {", ".join(TARGETS)}, not "{to}".')
+    finder = Finder(catalog)
+    opened = open_checked(card, finder)
+    other = None if solution is None else open_checked(solution, finder)
+    found = outline(opened, other, finder)
+    if other and not (other.kind == "solution" and found.has_code):
+        raise other.root.error(
+            'A solution with an implementation that has a "codeRepository" is needed.'
+        )
+    attached = Attachments(opened, finder, by_id=True, code=other is None)
+    files, gaps = with_attachments(opened, attached), list(found.gaps)
+    places = {source: CARDS + name for name, source in attached.files.items()}
+    card_path, home = CARDS + attached.card, Path(out).resolve()
+    if opened.path and opened.path.resolve().is_relative_to(home / CARDS):
+        # The folder's own card, emitted again: it and its files stay where their author has them.
+        files, card_path = {}, opened.path.resolve().relative_to(home).as_posix()
+        places = {
+            source: Path(os.path.relpath(source.resolve(), home)).as_posix() for source in places
+        }
+    gaps += [
+        f"{path.name} is too large or is in git: copy it under {CARDS} yourself."
+        for path in attached.left_behind
+        if files
+    ]
+    if other:
+        files |= skeleton.copied(other, found, finder)
+    elif not found.has_code:
+        files |= skeleton.skeleton(found, finder)
+        if len(found.plan.stages) > 1:
+            gaps.append(f'Give the other stages a "command" in {skeleton.SOLUTION}.')
+    dataset = next(
+        (at for source, at in places.items() if found.dataset and source.samefile(found.dataset)),
+        None,
+    )
+    values = {
+        "target": to,
+        "name": opened.root.label,
+        "description": opened.root.text("description"),
+        "card": card_path,
+        "solution": skeleton.SOLUTION if skeleton.SOLUTION in files else None,
+        "skeleton": not found.has_code,
+        "dataset": dataset,
+        "record_set": found.record_set,
+        "stages": found.plan.stages,
+        "secrets": sorted({name for stage in found.plan.stages for name in stage.secrets}),
+        "budget": found.budget,
+        "resources": resources(found.budget),
+        "seeds": list(seeds) or list(found.seeds),
+        "subtasks": {f"{n}_{slug(name)}": name for n, name in enumerate(found.subtasks, 1)}
+        or {"all": ""},
+        "gaps": gaps,
+        "wheel": wheel.WHEEL,
+        "dependencies": wheel.dependencies(),
+        "engine": ENGINES.get(to),
+    }
+    templates = {"README.md": "README.md", "requirements.txt": "requirements.txt", **TARGETS[to]}
+    files |= {name: render(template, __package__, **values) for name, template in templates.items()}
+    if dataset is None:
+        files.pop("data.py", None)
+    files[wheel.WHEEL] = wheel.wheel()
+    kept = write_keeping_edits(files, Path(out))
+    return Emitted(Path(out), tuple(sorted(files)), tuple(kept), tuple(gaps))

@@ -1,0 +1,82 @@
+"""Writes a generated folder without ever overwriting what someone has edited in it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from ..base.format_version import FORMAT_VERSION, too_new
+from ..base.json_text import dumps, write_text
+from ..cards.card import Card
+from ..cards.hash import file_hash
+from ..contracts.attachments import Attachments
+from ..errors import CroissantTasksError
+
+MANIFEST = ".ct-emit.json"
+CARDS = "card/"
+
+# Text that we made, or a file to copy.
+Files = dict[str, bytes | Path]
+
+
+def with_attachments(card: Card, attached: Attachments) -> Files:
+    copies: Files = {CARDS + name: source for name, source in attached.files.items()}
+    return {**copies, CARDS + attached.card: card.source.text.encode()}
+
+
+def write_files(files: Mapping[str, bytes | Path], folder: Path) -> None:
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
+        runnable = (
+            content.startswith(b"#!")
+            if isinstance(content, bytes)
+            else content.stat().st_mode & 0o100
+        )
+        path.chmod(0o755 if runnable else 0o644)
+
+
+def write_keeping_edits(files: Files, folder: Path) -> list[str]:
+    """Returns the files that were left alone because they are not as we last wrote them.
+
+    Where we would now write one of those differently, that goes beside it as `<name>.new`.
+    """
+    earlier = _read_manifest(folder / MANIFEST)
+    hashes = {
+        name: hashlib.sha256(content).hexdigest()
+        if isinstance(content, bytes)
+        else file_hash(content)
+        for name, content in sorted(files.items())
+    }
+    present = {name: file_hash(folder / name) for name in hashes if (folder / name).exists()}
+    kept = [
+        name for name, found in present.items() if found not in (hashes[name], earlier.get(name))
+    ]
+    write_files(
+        {n: c for n, c in files.items() if n not in kept and present.get(n) != hashes[n]}, folder
+    )
+    write_files({f"{n}.new": files[n] for n in kept if earlier.get(n) != hashes[n]}, folder)
+    write_text(
+        folder / MANIFEST, dumps({"formatVersion": FORMAT_VERSION, "files": earlier | hashes})
+    )
+    return kept
+
+
+def _read_manifest(path: Path) -> dict[str, str]:
+    """Without a readable one, every file that differs counts as edited."""
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        manifest = json.loads(path.read_bytes())
+        if manifest["formatVersion"] > FORMAT_VERSION:
+            raise CroissantTasksError(too_new(path.parent, manifest["formatVersion"]))
+        return dict(manifest["files"])
+    return {}
+
+
+def require_empty(folder: Path, advice: str = "Name another folder.") -> None:
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise CroissantTasksError(f"{folder} is not empty. {advice}")

@@ -1,0 +1,130 @@
+"""The `method/` folder of a pipeline: someone's solution, or a skeleton with a trivial baseline."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..base.templates import render
+from ..cards.card import Card
+from ..cards.model.contract import Field, Stage
+from ..cards.resolver import Finder
+from ..contracts.code import take_code
+from ..jsonld.namespaces import LOCAL_BASE
+from .folder import Files
+from .outline import Outline
+
+METHOD = "method/"
+SOLUTION = METHOD + "solution.jsonld"
+
+_TYPES = {
+    "text": "str",
+    "string": "str",
+    "url": "str",
+    "boolean": "bool",
+    "integer": "int",
+    "long": "int",
+}
+_TYPES |= dict.fromkeys(("float", "double", "decimal", "number"), "float")
+_BLANKS: dict[str, Any] = {
+    "str": "unknown",
+    "bool": False,
+    "int": 0,
+    "float": 0.0,
+    "Any": "unknown",
+}
+
+
+def solution_card(head: dict[str, Any], stages: tuple[Stage, ...], code: dict[str, Any]) -> bytes:
+    implementation = {"@type": "SoftwareSourceCode", **{k: v for k, v in code.items() if v}}
+    steps = [
+        {"name": stage.name, "command": list(stage.command)} for stage in stages if stage.command
+    ]
+    data = {
+        "@id": None,
+        "@type": "TaskSolution",
+        **head,
+        "implementation": implementation,
+        "stages": steps,
+    }
+    return Card.from_dict({key: value for key, value in data.items() if value}).source.text.encode()
+
+
+def _problem_id(outline: Outline, finder: Finder) -> str:
+    task = outline.card.root.node("task") or outline.card.root
+    return (finder.resolve(task) or task).iri or LOCAL_BASE + "problem"
+
+
+def copied(solution: Card, outline: Outline, finder: Finder) -> Files:
+    root = solution.root
+    code = root.nodes("implementation")[0]
+    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+        names = take_code(code, Path(scratch)).files
+        files: Files = {METHOD + name: Path(scratch, name).read_bytes() for name in names}
+    head = {
+        "@id": root.iri,
+        **{key: root.text(key) for key in ("name", "description", "license")},
+        "isBasedOn": _problem_id(outline, finder),
+        "reproduces": [(finder.resolve(node) or node).id for node in root.nodes("reproduces")],
+    }
+    where = {"codeRepository": ".", "requirements": code.text("requirements")}
+    return {**files, SOLUTION: solution_card(head, outline.plan.stages, where)}
+
+
+def skeleton(outline: Outline, finder: Finder) -> Files:
+    evaluator, problem = outline.evaluator, _problem_id(outline, finder)
+    outputs = {field.name: field for field in outline.output_fields}
+    key = outputs.pop(evaluator.key, None) or next(
+        (f for f in outline.record_fields if f.name == evaluator.key), Field(evaluator.key, None)
+    )
+    usual = next((n for n in ("prediction", evaluator.truth_field) if n in outputs), None)
+    answer = evaluator.prediction_field or usual or next(iter(outputs), "prediction")
+    outputs.setdefault(answer, Field(answer, None))
+    truth = next((f for f in outline.record_fields if f.name == evaluator.truth_field), None)
+    values = {
+        "key": key,
+        "answer": outputs[answer],
+        "truth": truth,
+        "outputs": [key, *outputs.values()],
+        "records": outline.record_fields,
+        "predictions": outline.plan.predictions,
+        "any_untyped": "Any" in map(_item_type, [key, *outputs.values(), *outline.record_fields]),
+        "type_of": _python_type,
+        "item_type": _item_type,
+        "blank": _blank,
+    }
+    last = next(
+        stage for stage in outline.plan.stages if outline.plan.predictions in stage.delivers
+    )
+    # By the card's own id, so that under a contract it is not that of the author's own solution.
+    stem = (outline.card.id or problem).partition("#")[0]
+    head = {"@id": f"{stem}-method", "name": "My method", "isBasedOn": problem}
+    return {
+        METHOD + "method.py": render("method.py", __package__, **values),
+        METHOD + "main.py": render("main.py", __package__, **values),
+        SOLUTION: solution_card(
+            head, (Stage(last.name, ("python", "main.py")),), {"codeRepository": "."}
+        ),
+    }
+
+
+def _blank(field: Field) -> Any:
+    """An answer that the schema allows, as far as a few tries can find one."""
+    usual = _BLANKS[_item_type(field)]
+    tries = [usual, "A", "a", "0", "1", "yes", "true"] if isinstance(usual, str) else [usual, 1]
+    with suppress(re.error):
+        usual = next(
+            (value for value in tries if re.search(field.pattern or "", str(value))), usual
+        )
+    return [] if field.is_array else usual
+
+
+def _item_type(field: Field) -> str:
+    return _TYPES.get((field.data_type or "").lower(), "Any")
+
+
+def _python_type(field: Field) -> str:
+    return f"list[{_item_type(field)}]" if field.is_array else _item_type(field)

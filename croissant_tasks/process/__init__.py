@@ -1,0 +1,1 @@
+"""Runs other people's code: within a budget, and in a sandbox."""

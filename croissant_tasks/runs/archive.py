@@ -1,0 +1,148 @@
+"""A run as one file. Unpacking takes only plain files, and only to within a scratch folder."""
+
+from __future__ import annotations
+
+import logging
+import lzma
+import shutil
+import stat
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ..base.format_version import require_version
+from ..cards.discovery import RUN_FILE
+from ..errors import CroissantTasksError, InputError
+from .folder import fault_of
+from .record import PRIVATE, Run
+
+SIGNATURE = "signature.dsse.json"
+# In a submitted archive: a summary for people, of which only the version is believed.
+SUBMISSION = "submission.json"
+MAX_FILES = 100_000
+MAX_BYTES = 64 * 2**30
+# Real runs pack to a tenth or a hundredth of their size; small ones may do better.
+MAX_RATIO, _SMALL = 1_000, 256 * 2**20
+
+
+class UnsafeArchive(InputError):
+    """An archive is damaged, or holds something that no run does."""
+
+
+def evidence_files(run: Run) -> list[str]:
+    """The files that make up a run, which are all that is ever copied of it."""
+    for name in run.files:
+        if fault := fault_of(run.folder, name):
+            raise InputError(f"{run.folder}: {name} {fault}.")
+    return [RUN_FILE, *run.files, *([] if fault_of(run.folder, SIGNATURE) else [SIGNATURE])]
+
+
+def write_zip(run: Run, target: Path, extra: Mapping[str, str] = {}) -> None:
+    names = evidence_files(run)
+    if (run.folder / PRIVATE).exists():
+        logging.getLogger("croissant_tasks").warning(
+            "%s will hold a reference that was hidden. Share it only once that is revealed.", target
+        )
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        archive = zipfile.ZipFile(target, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False)
+    except FileExistsError:
+        raise CroissantTasksError(f"{target} exists. Name another file.") from None
+    try:
+        with archive:
+            for name in names:
+                archive.write(run.folder / name, name)
+            for name, text in extra.items():
+                archive.writestr(name, text)
+    except BaseException:
+        target.unlink()
+        raise
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Path]:
+    """The run's folder, whether `path` is that folder, its record, or a zip or tar of it."""
+    if path.is_dir() or path.name == RUN_FILE:
+        yield path if path.is_dir() else path.parent
+        return
+    if not path.is_file():
+        raise CroissantTasksError(f"{path}: there is no such folder or archive.")
+    with tempfile.TemporaryDirectory(prefix="ct-run-") as scratch:
+        try:
+            _unpack(path, Path(scratch))
+        except (
+            zipfile.BadZipFile,
+            tarfile.TarError,
+            zlib.error,
+            lzma.LZMAError,
+            OSError,
+            EOFError,
+            RuntimeError,
+            ValueError,
+        ) as error:
+            if getattr(error, "errno", None):  # A fault of this disk, and none of the archive.
+                raise
+            raise UnsafeArchive(f"{path.name} is damaged: {error}") from None
+        found = [*Path(scratch).glob(RUN_FILE)] or [*Path(scratch).glob(f"*/{RUN_FILE}")]
+        if len(found) != 1:
+            raise CroissantTasksError(f"{path} holds {len(found)} runs, and one is needed.")
+        require_version(found[0].with_name(SUBMISSION), path)
+        yield found[0].parent
+
+
+def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:
+    """Each entry but the folders: its name, its size, and how to open it if it is a plain file."""
+    with path.open("rb") as file:
+        is_zip = file.read(2) == b"PK"
+    if is_zip:
+        with zipfile.ZipFile(path) as zipped:
+            for entry in (entry for entry in zipped.infolist() if not entry.is_dir()):
+                is_link = stat.S_ISLNK(entry.external_attr >> 16)
+                yield (
+                    entry.filename,
+                    entry.file_size,
+                    None if is_link else partial(zipped.open, entry),
+                )
+    elif tarfile.is_tarfile(path):
+        with tarfile.open(path) as tarred:
+            for member in (member for member in tarred if not member.isdir()):
+                opener = partial(tarred.extractfile, member)
+                yield member.name, member.size, opener if member.isreg() else None
+    else:
+        raise CroissantTasksError(f"{path} is neither a run's folder nor a zip or tar archive.")
+
+
+def _safe_members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
+    room = min(MAX_BYTES, max(path.stat().st_size * MAX_RATIO, _SMALL))
+    for count, (name, size, opener) in enumerate(_members(path), 1):
+        parts = PurePosixPath(name)
+        if parts.is_absolute() or ".." in parts.parts or "\\" in name:
+            raise UnsafeArchive(f"{name} in {path.name} leads out of the archive")
+        if opener is None:
+            raise UnsafeArchive(f"{name} in {path.name} is a link or device, not a file")
+        room -= size
+        if room < 0 or count > MAX_FILES:
+            raise UnsafeArchive(
+                f"{path.name} unpacks to more than {MAX_FILES:,} files, {MAX_BYTES // 2**30} GiB "
+                f"or {MAX_RATIO} times its size; unpack it yourself if you trust it"
+            )
+        yield name, opener
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    # The entries are gone through once without writing, so that a refusal is quick.
+    for _ in _safe_members(path):
+        pass
+    for name, opener in _safe_members(path):
+        try:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with opener() as content, (folder / name).open("xb") as file:
+                shutil.copyfileobj(content, file)
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            raise UnsafeArchive(f"{name} stands twice in {path.name}") from None

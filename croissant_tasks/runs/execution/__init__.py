@@ -1,0 +1,1 @@
+"""Prepares a run folder, runs the stages and scores the predictions."""

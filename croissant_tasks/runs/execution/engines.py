@@ -1,0 +1,218 @@
+"""Runs many contracts as one workflow: on this machine, or through Snakemake, cwltool or Slurm.
+
+Each run's folder is prepared here, so that bad input fails at once. The engine then drives the
+same steps as a local run, and so leaves the same evidence.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from ...base.jsonable import Jsonable
+from ...base.templates import render
+from ...cards.card import Card
+from ...cards.model.contract import Budget
+from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...errors import CroissantTasksError, missing_extra
+from ...jsonld.namespaces import local_name, safe_name
+from ...pipelines.scheduler import resources
+from ..log import Log, silent
+from ..record import Run, load_run
+from .runner import require_secrets
+from .steps import finish_run, planned, run_stage, start_run
+
+_MODULES = {
+    "local": "json",
+    "snakemake": "snakemake",
+    "cwl": "cwltool",
+    "slurm": "snakemake_executor_plugin_slurm",
+}
+
+
+@dataclass(frozen=True)
+class Batch(Jsonable):
+    """`refused` says, for each run that could not be started, why."""
+
+    runs: tuple[Run, ...]
+    refused: dict[str, str]
+
+    @property
+    def finished(self) -> bool:
+        return not self.refused and all(run.status == "finished" for run in self.runs)
+
+
+def run_many(
+    cards: CardLike | Iterable[CardLike],
+    out: PathLike,
+    *,
+    on: str = "local",
+    solution: CardLike | None = None,
+    subtask: str | None = None,
+    smoke: bool = False,
+    seeds: Sequence[int] = (),
+    secrets: Iterable[str] = (),
+    isolate: bool | None = None,
+    engine_arguments: Sequence[str] = (),
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Batch:
+    """Runs into `out`, or with several cards or seeds into `out/<name>/seed-N`.
+
+    One failure does not stop the rest. Called again, it does only what is missing; a run that
+    failed or is of other code is set aside and started afresh.
+    """
+    if on not in _MODULES:
+        raise CroissantTasksError(f'The engines are {", ".join(_MODULES)}, not "{on}".')
+    if not find_spec(_MODULES[on]):
+        raise missing_extra("This engine", on)
+    if on == "slurm" and not shutil.which("sbatch"):
+        raise CroissantTasksError("Slurm's sbatch is not on the PATH.")
+    granted, runs, refused = set(several(secrets)), [], {}
+    places = _places(several(cards), Path(out), seeds, Finder(catalog))
+    for folder, (card, seed) in places.items():
+        try:
+            started = start_run(
+                card,
+                folder,
+                seed=seed,
+                engine=on,
+                set_aside=True,
+                catalog=catalog,
+                log=log,
+                solution=solution,
+                subtask=subtask,
+                smoke=smoke,
+            )
+            require_secrets(planned(started)[0].stages[len(started.stages) :], granted)
+            runs.append(started)
+        except CroissantTasksError as error:
+            if len(places) == 1:
+                raise
+            refused[str(folder)] = str(error)
+    pending = [run for run in runs if run.status == "unfinished"]
+    if on == "local":
+        for run in pending:
+            for stage in run.system.stages:
+                run_stage(run.folder, stage.name, secrets=granted, isolate=isolate, log=log)
+            finish_run(run.folder, log=log)
+    elif pending:
+        flags = [word for name in sorted(granted) for word in ("--secret", name)]
+        flags += [] if isolate is None else ["--isolate" if isolate else "--no-isolate"]
+        _drive(
+            on,
+            {f"run{n}": _job(run, flags) for n, run in enumerate(pending)},
+            Path(out),
+            engine_arguments,
+            log,
+        )
+    return Batch(tuple(load_run(run.folder) for run in runs), refused)
+
+
+def _places(
+    cards: Sequence[CardLike], out: Path, seeds: Sequence[int], finder: Finder
+) -> dict[Path, tuple[CardLike, int | None]]:
+    def name(card: CardLike) -> str:
+        written = card.id or "" if isinstance(card, Card) else os.fspath(card)
+        return safe_name(Path(local_name(written)).stem)
+
+    folders = [out / name(card) for card in cards] if len(cards) > 1 else [out]
+    if len(set(folders)) < len(folders):
+        folders = [out / safe_name(local_name(finder.open_task(card).id or "")) for card in cards]
+    if len(set(folders)) != len(cards):
+        raise CroissantTasksError("Give one or more cards, with a different name each.")
+    return {
+        folder / f"seed-{seed}" if len(seeds) > 1 else folder: (card, seed)
+        for card, folder in zip(cards, folders, strict=True)
+        for seed in seeds or (None,)
+    }
+
+
+def _job(run: Run, flags: list[str]) -> dict[str, Any]:
+    """The commands that are left to run, and what to ask of a scheduler for them."""
+    step, folder = (
+        [sys.executable, "-P", "-m", "croissant_tasks", "step"],
+        str(run.folder.resolve()),
+    )
+    numbers = range(len(run.stages) + 1, len(run.system.stages) + 1)
+    budget = planned(run)[0].budget or Budget()
+    commands = [[*step, "stage", folder, str(number), *flags] for number in numbers]
+    return {
+        "commands": [*commands, [*step, "score", folder]],
+        "cpus": budget.cpus or 1,
+        **resources(budget),
+    }
+
+
+def _drive(on: str, jobs: dict[str, Any], out: Path, extra: Sequence[str], log: Log) -> None:
+    # Beside the runs, since a cluster's nodes share that disk and not the temporary one.
+    with tempfile.TemporaryDirectory(prefix=".ct-engine-", dir=out.resolve().parent) as scratch:
+        folder = Path(scratch)
+        (folder / "jobs.json").write_text(json.dumps({"jobs": jobs}))
+        if on == "cwl":
+            (folder / "workflow.cwl").write_bytes(render("engine.cwl", __package__, jobs=jobs))
+            words = {
+                # cwltool gives each step a home of its own, where no environment is kept.
+                f"{n}_{i}": ["env", f"HOME={Path.home()}", *command]
+                for n, job in jobs.items()
+                for i, command in enumerate(job["commands"])
+            }
+            (folder / "job.json").write_text(json.dumps(words))
+            command = [
+                "cwltool",
+                "--preserve-entire-environment",
+                "--on-error",
+                "continue",
+                "--disable-color",
+            ]
+            command += [*extra, "workflow.cwl", "job.json"]
+        else:
+            gpus = any("gpu" in job for job in jobs.values())
+            (folder / "Snakefile").write_bytes(render("engine.smk", __package__, gpus=gpus))
+            where = (
+                ["--executor", "slurm", "--jobs", "100", *_slurm_options()]
+                if on == "slurm"
+                else ["--cores", "all"]
+            )
+            command = ["snakemake", "--keep-going", "--nocolor", *where, *extra]
+        _follow([sys.executable, "-P", "-m", *command], folder, log)
+
+
+def _slurm_options() -> list[str]:
+    """Snakemake asks sacct about its jobs, and would wait for ever on a cluster without accounting."""
+    accounts = (
+        shutil.which("sacct")
+        and not subprocess.run(["sacct", "-nX"], capture_output=True).returncode
+    )
+    options = ["--slurm-init-seconds-before-status-checks", "3", "--latency-wait", "30"]
+    return [*options, "--slurm-status-command", "sacct" if accounts else "squeue"]
+
+
+def _follow(command: list[str], folder: Path, log: Log) -> None:
+    """The engine's own exit status says little: each run's record says how far it came."""
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as engine:
+        try:
+            for line in engine.stdout or ():
+                if line.strip():
+                    log(line.rstrip())
+        except BaseException:
+            engine.send_signal(signal.SIGINT)  # On this one, Snakemake cancels its jobs.
+            raise

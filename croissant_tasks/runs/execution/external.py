@@ -1,0 +1,58 @@
+"""Makes a run of outputs that were made elsewhere."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from ...cards.hash import file_hash
+from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ...errors import CroissantTasksError, InputError
+from ..log import Log, silent
+from ..record import EXTERNAL, OUTPUTS, Run
+from .prepare import job_for, prepare
+from .runner import occupied, scored_run
+
+
+def adopt(
+    card: CardLike,
+    outputs: PathLike,
+    out: PathLike,
+    *,
+    solution: CardLike | None = None,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Run:
+    """Makes a run of outputs that were made elsewhere: a predictions file, or a folder of deliveries.
+
+    Nothing is known of how they were made, so `stages` and `budget` will be unknown.
+    """
+    finder, folder, source = Finder(catalog), Path(out), Path(outputs)
+    job = job_for(card, solution, finder)
+    wanted = Path(job.plan.predictions)
+    if source.is_dir():
+        names = [name for stage in job.plan.stages for name in stage.delivers]
+        given = {name: source / name for name in names if (source / name).is_file()}
+    else:
+        given = {job.plan.predictions: source}
+    if not given.get(job.plan.predictions, source / wanted).is_file():
+        raise CroissantTasksError(f"{source}: there is no {wanted} here.")
+    if source.is_file() and source.suffix.lower() != wanted.suffix.lower():
+        raise InputError(f"{source}: the contract asks for {wanted}, a {wanted.suffix} file.")
+    with occupied(folder, exists=False):
+        current = prepare(
+            job, folder, finder, engine=EXTERNAL, seed=0, smoke=False, with_code=False
+        )
+        files = dict(current.files)
+        for name, path in given.items():
+            (folder / OUTPUTS / name).parent.mkdir(parents=True, exist_ok=True)
+            files[OUTPUTS + name] = file_hash(Path(shutil.copyfile(path, folder / OUTPUTS / name)))
+        system = replace(current.system, stages=())
+        if solution is None:
+            system = replace(system, id=None, name=f"{source.name}, made elsewhere")
+        current = scored_run(
+            replace(current, files=files, system=system), job.contract, job.plan, log
+        )
+        current.save()
+    return current

@@ -1,0 +1,57 @@
+"""Takes up a run that was interrupted."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from ...cards.discovery import VERDICT_FILE
+from ...contracts.code import code_pins
+from ...errors import CroissantTasksError, InputError
+from ..folder import damaged_files
+from ..log import Log
+from ..record import CODE, LOGS, OUTPUTS, Run, load_run
+from .prepare import Job
+from .stage import log_file
+
+
+class OtherRun(CroissantTasksError):
+    """A folder holds a run that cannot be continued as the one asked for."""
+
+
+def resumed(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) -> Run:
+    """The run cut back to the stages that succeeded and whose files still have their hashes."""
+    earlier = load_run(folder)
+    if (earlier.contract_hash, earlier.system.id) != (job.card.hash, job.system.id):
+        raise OtherRun(f"{folder} is a run of another contract or solution. Name another folder.")
+    if seed not in (None, earlier.seed) or smoke != earlier.smoke or not _same_code(job, earlier):
+        raise OtherRun(f"{folder} is a run with another seed or other code. Name another folder.")
+    if earlier.status == "failed":
+        # Trying again in place would hide a failed attempt from the record and from the budget.
+        raise OtherRun(f"{folder} has failed, and stays as it is. Start a run in another folder.")
+    if earlier.status == "finished":
+        return earlier
+    damaged = damaged_files(earlier)
+    if basic := [path for path in damaged if not path.startswith((OUTPUTS, LOGS))]:
+        raise InputError(f"{folder / basic[0]} {damaged[basic[0]]}, so this run cannot be resumed.")
+    files = {
+        path: digest
+        for path, digest in earlier.files.items()
+        if not path.startswith((OUTPUTS, LOGS))
+    }
+    kept = []
+    for number, (record, stage) in enumerate(zip(earlier.stages, job.plan.stages, strict=False)):
+        own = [*record.generated, log_file(number, stage)]
+        if damaged.keys() & own:
+            break
+        files |= {path: earlier.files[path] for path in own}
+        kept.append(record)
+        log(f"Stage {number + 1} of {len(job.plan.stages)}: {stage.name} is done and unchanged")
+    (folder / VERDICT_FILE).unlink(missing_ok=True)
+    return replace(earlier, stages=tuple(kept), files=files)
+
+
+def _same_code(job: Job, earlier: Run) -> bool:
+    if job.code is None or job.system.stages != earlier.system.stages:
+        return False
+    return code_pins(job.code).files == earlier.under(CODE)

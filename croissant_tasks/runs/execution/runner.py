@@ -1,0 +1,177 @@
+"""Runs a contract: prepare, each stage in order, score. The record is saved after every step."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ...cards.discovery import RUN_FILE
+from ...cards.model.contract import Contract, Stage
+from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...contracts.plan import Plan
+from ...errors import CroissantTasksError, InputError
+from ...process import sandbox
+from ..folder import score_outputs
+from ..log import Log, silent
+from ..record import CODE, Run, now
+from .environment import Environment, environment_for
+from .prepare import Job, claim_folder, job_for, prepare
+from .resume import resumed
+from .stage import execute
+
+
+def run(
+    card: CardLike,
+    out: PathLike,
+    *,
+    solution: CardLike | None = None,
+    subtask: str | None = None,
+    seed: int | None = None,
+    smoke: bool = False,
+    resume: bool = False,
+    secrets: Iterable[str] = (),
+    isolate: bool | None = None,
+    environment: PathLike | None = None,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Run:
+    """Runs a contract's code, or another `solution`, and keeps the evidence in `out`.
+
+    A stage that fails is recorded, not raised. `secrets` names the environment variables that the
+    contract may have. `isolate` demands or declines bubblewrap; by default it is used if it works.
+    `environment` is a virtual environment for the stages, in place of the one that is declared.
+    """
+    finder, folder = Finder(catalog), Path(out)
+    job = job_for(card, solution, finder, subtask)
+    require_commands(job)
+    require_secrets(job.plan.stages, set(several(secrets)))
+    given = Environment.at(Path(environment)) if environment else None
+    isolated = use_isolation(isolate, log)
+    resuming = resume and (folder / RUN_FILE).exists()
+    with occupied(folder, resuming):
+        current = begun(
+            job, folder, finder, resuming, engine="local", seed=seed, smoke=smoke, log=log
+        )
+        while current.status == "unfinished":
+            current = advance(current, job.contract, job.plan, isolated, log, given)
+    return current
+
+
+def begun(
+    job: Job,
+    folder: Path,
+    finder: Finder,
+    resuming: bool,
+    *,
+    engine: str,
+    seed: int | None,
+    smoke: bool,
+    log: Log,
+) -> Run:
+    if not job.was_frozen:
+        log('The contract is not frozen, so it is pinned as it stands now. See "ct freeze".')
+    if job.card.root.has("salt"):
+        own = ", and its score is likely the reference" * (job.system.id == job.contract.solution)
+        log(f"This run holds the hidden reference{own}. Share only runs of the hidden version.")
+    if resuming:
+        current = resumed(job, folder, seed, smoke, log)
+    else:
+        log("Checking the data and code")
+        chosen = (job.contract.seed or 0) if seed is None else seed
+        current = prepare(
+            job, folder, finder, engine=engine, seed=chosen, smoke=smoke, with_code=True
+        )
+    if current.status == "unfinished":
+        current.save()
+    return current
+
+
+def require_commands(job: Job) -> None:
+    for stage in job.plan.stages:
+        if job.code is None or not stage.command:
+            raise CroissantTasksError(
+                f'Nothing says how to run the stage "{stage.name}". Name a solution (--solution) '
+                'whose implementation has a "codeRepository" and a "command".'
+            )
+
+
+def require_secrets(stages: Iterable[Stage], granted: set[str]) -> None:
+    for stage in stages:
+        for name in stage.secrets:
+            if name not in granted:
+                raise CroissantTasksError(
+                    f'The stage "{stage.name}" asks for the secret {name}. '
+                    f"If you trust its code with that, pass --secret {name}."
+                )
+            if name not in os.environ:
+                raise CroissantTasksError(f"The secret {name} is not set in the environment.")
+
+
+def use_isolation(wanted: bool | None, log: Log) -> bool:
+    isolated = wanted is not False and sandbox.available()
+    if wanted and not isolated:
+        raise CroissantTasksError(
+            "Isolation needs bubblewrap (bwrap), which is missing or cannot run here."
+        )
+    if not isolated:
+        log("Not isolated: without bubblewrap, stages can reach your files and the network.")
+    return isolated
+
+
+@contextmanager
+def occupied(folder: Path, exists: bool) -> Iterator[None]:
+    """Holds a run folder against other runners. The kernel lets go if we are killed."""
+    made = not exists and claim_folder(folder)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            made = False
+            raise CroissantTasksError(f"{folder} is in use by another run.") from None
+        yield
+    finally:
+        if made and not any(folder.iterdir()):
+            folder.rmdir()
+        os.close(descriptor)
+
+
+def advance(
+    current: Run,
+    contract: Contract,
+    plan: Plan,
+    isolated: bool,
+    log: Log,
+    given: Environment | None = None,
+) -> Run:
+    """Runs the next stage or, after the last, the evaluator."""
+    number = len(current.stages)
+    if number == len(plan.stages):
+        current = scored_run(current, contract, plan, log)
+    else:
+        stage = plan.stages[number]
+        code = current.folder / CODE
+        environment = given or environment_for(
+            current.system.requirements, code, current.under(CODE), log
+        )
+        log(f"Stage {number + 1} of {len(plan.stages)}: {stage.name}")
+        current = replace(current, platform=current.platform or environment.describe())
+        current, failure = execute(current, contract, stage, environment, isolate=isolated, log=log)
+        if failure:
+            current = replace(current, status="failed", reason=failure, ended_at=now())
+    current.save()
+    return current
+
+
+def scored_run(current: Run, contract: Contract, plan: Plan, log: Log) -> Run:
+    try:
+        score = score_outputs(current.folder, contract, plan)
+    except InputError as error:
+        return replace(current, status="failed", reason=str(error), ended_at=now())
+    for note in score.notes:
+        log(note)
+    return replace(current, status="finished", score=score, ended_at=now())

@@ -1,0 +1,259 @@
+"""Runs one stage in a fresh working folder, and takes what it delivers into the run."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from ...cards.hash import file_hash
+from ...cards.model.contract import Budget, Contract, Stage
+from ...errors import CroissantTasksError
+from ...jsonld.namespaces import safe_name
+from ...process import sandbox
+from ..log import Log
+from ..record import CODE, INPUTS, LOGS, OUTPUTS, Run, StageRecord, input_file, now
+from .environment import Environment
+
+DATA = "ct-data"
+MAX_LOG_BYTES = 64 * 2**20
+
+_SCRATCH = ".work"
+_CHUNK = 2**16
+
+
+def log_file(number: int, stage: Stage) -> str:
+    return f"{LOGS}{number + 1}-{safe_name(stage.name)}.log"
+
+
+def execute(
+    run: Run,
+    contract: Contract,
+    stage: Stage,
+    environment: Environment,
+    *,
+    isolate: bool,
+    log: Log,
+) -> tuple[Run, str | None]:
+    """The run with this stage recorded, and why the stage failed if it did."""
+    budget = contract.budget or Budget()
+    secrets = {name: os.environ[name] for name in stage.secrets}
+    scratch = run.folder.resolve() / _SCRATCH
+    log_path = log_file(len(run.stages), stage)
+    clear_scratch(run.folder)
+    try:
+        _furnish(scratch / "work", run, contract, stage, isolate)
+        (scratch / "tmp").mkdir()
+        job = _job(run, contract, stage, environment, scratch, isolate)
+        job["environment"] |= secrets
+        started = now()
+        measured = supervise(job, run.folder / log_path, list(secrets.values()), log)
+        ended = now()
+        delivered, fault = _collect(scratch / "work", run.folder, stage, secrets)
+    finally:
+        clear_scratch(run.folder)
+    given = [path for path in run.files if path.startswith(INPUTS)] + [
+        OUTPUTS + f for f in stage.needs
+    ]
+    record = StageRecord(
+        stage.name,
+        stage.command,
+        started,
+        ended,
+        isolation="bubblewrap" if isolate else "none",
+        unenforced=tuple(sorted(_unenforced(budget, stage, isolate, measured))),
+        used={path: run.files[path] for path in given},
+        generated=delivered,
+        **measured,
+    )
+    if record.stopped_by:
+        fault = f"it went over the budget's {record.stopped_by}"
+    elif record.exit_code:
+        fault = f"it exited with {record.exit_code}"
+    files = {**run.files, **delivered, log_path: file_hash(run.folder / log_path)}
+    failure = fault and f'Stage "{stage.name}" failed: {fault}. See {log_path}.'
+    return replace(run, stages=(*run.stages, record), files=files), failure
+
+
+def clear_scratch(folder: Path) -> None:
+    scratch = folder / _SCRATCH
+    for parent, folders, _ in os.walk(scratch):
+        for path in (Path(parent, name) for name in folders):
+            if not path.is_symlink():
+                path.chmod(0o700)  # A stage may have left folders that cannot be emptied.
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _furnish(work: Path, run: Run, contract: Contract, stage: Stage, isolate: bool) -> None:
+    """Code that comes with ready-made outputs, or with the held-out data, is given without them."""
+    scope = contract.data_scope
+    withheld = set(scope.files.values()) if scope and contract.holds_out_truth else set()
+    deliveries = {file for planned in contract.stages for file in planned.delivers}
+    copies = {
+        name: CODE + name
+        for name, digest in run.under(CODE).items()
+        if name not in deliveries and digest not in withheld
+    }
+    copies |= {name: OUTPUTS + name for name in stage.needs}
+    if not isolate:
+        copies |= {f"{DATA}/{name}": INPUTS + name for name in run.under(INPUTS)}
+    for name in (*copies, *stage.delivers, f"{DATA}/_"):
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+    for name, source in copies.items():
+        shutil.copy(run.folder / source, work / name)
+
+
+def _job(
+    run: Run,
+    contract: Contract,
+    stage: Stage,
+    environment: Environment,
+    scratch: Path,
+    isolate: bool,
+) -> dict[str, Any]:
+    budget = contract.budget or Budget()
+    temporary = "/tmp" if isolate else str(scratch / "tmp")
+    variables = environment.variables(budget, run.seed, stage.network)
+    variables |= {"HOME": temporary, "TMPDIR": temporary, "CT_STAGE": stage.name}
+    variables |= stage_data(contract) | {"CT_PROTOCOL": json.dumps(dict(contract.protocol))}
+    if run.smoke:
+        variables["CT_SMOKE"] = "1"
+    command = list(stage.command)
+    if command[0] == "python" and not shutil.which(
+        "python", path=variables["PATH"].partition(os.pathsep)[0]
+    ):
+        command[0] = sys.executable
+    if isolate:
+        command = sandbox.wrapped(
+            tuple(command),
+            work=scratch / "work",
+            scratch=scratch / "tmp",
+            mounts={DATA: run.folder.resolve() / INPUTS},
+            interpreter=environment.folders,
+            concealed=[run.folder],
+            network=stage.network,
+            gpus=bool(budget.gpus),
+        )
+    spent = sum(record.seconds for record in run.stages)
+    return {
+        "command": command,
+        "folder": str(scratch / "work"),
+        "watched": str(scratch),
+        "environment": variables,
+        "wallTime": None if budget.wall_time is None else budget.wall_time - spent,
+        "memory": budget.memory,
+        "storage": budget.storage,
+        "cpus": budget.cpus,
+    }
+
+
+def stage_data(contract: Contract) -> dict[str, str]:
+    """The variables that tell a stage where its records are."""
+    assert contract.data_scope is not None
+    scopes = {"CT_DATA": contract.data_scope}
+    if len(contract.training_data) == 1:
+        scopes["CT_TRAINING_DATA"] = contract.training_data[0]
+    return {
+        key: input_file(scope.name).replace(INPUTS, DATA + "/", 1) for key, scope in scopes.items()
+    }
+
+
+def supervise(job: dict[str, Any], log_path: Path, secrets: list[str], log: Log) -> dict[str, Any]:
+    log_path.parent.mkdir(exist_ok=True)
+    program = [sys.executable, "-P", str(Path(sandbox.__file__).with_name("supervisor.py"))]
+    pipe = subprocess.PIPE
+    # In a session of its own it does not get our Ctrl-C: it sees our end of the pipe close.
+    process = subprocess.Popen(
+        program, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    )
+    assert process.stdin and process.stdout and process.stderr
+    with process, log_path.open("wb") as file:
+        process.stdin.write(json.dumps(job).encode() + b"\n")
+        process.stdin.flush()
+        for line in _redacted_lines(process.stderr, [s.encode() for s in secrets if s]):
+            if file.tell() < MAX_LOG_BYTES:
+                file.write(line)
+                if file.tell() >= MAX_LOG_BYTES:
+                    file.write(b"\n[The log is cut off here.]\n")
+                file.flush()
+                log("  " + line.decode(errors="replace").rstrip())
+        report = process.stdout.read()
+    if not report:
+        raise CroissantTasksError(f"The stage's supervisor was stopped. See {log_path}.")
+    measured: dict[str, Any] = json.loads(report)
+    return measured
+
+
+def _redacted_lines(stream: IO[bytes], secrets: list[bytes]) -> Iterator[bytes]:
+    """Lines as they come. A secret with line breaks is blanked line by line."""
+    parts = sorted({part for secret in secrets for part in secret.splitlines() if part}, key=len)
+    held = b""
+    while chunk := os.read(stream.fileno(), _CHUNK):
+        held += chunk
+        end = max(held.rfind(b"\n"), held.rfind(b"\r")) + 1
+        ready, held = (held[:end], held[end:]) if end else (b"", held)
+        if len(held) > _CHUNK:
+            # An endless line is let through, but for a tail that may hold the start of a secret.
+            held, keep = _blanked(held, parts), len(parts[-1]) if parts else 1
+            ready, held = ready + held[:-keep], held[-keep:]
+        yield from _blanked(ready, parts).splitlines(keepends=True)
+    if held:
+        yield _blanked(held, parts)
+
+
+def _blanked(text: bytes, secrets: list[bytes]) -> bytes:
+    for secret in reversed(secrets):
+        text = text.replace(secret, b"[secret]")
+    return text
+
+
+def _collect(
+    work: Path, folder: Path, stage: Stage, secrets: Mapping[str, str]
+) -> tuple[dict[str, str], str | None]:
+    delivered, fault = {}, None
+    for name in stage.delivers:
+        path = work / name
+        if path.resolve() != path:
+            fault = f'"{name}" is a link, and only real files are kept'
+        elif not path.is_file():
+            fault = f'it did not write the file "{name}"'
+        elif leaked := next((key for key, value in secrets.items() if _holds(path, value)), None):
+            fault = f'"{name}" holds the secret {leaked}, so it was not kept'
+        else:
+            target = folder / OUTPUTS / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.chmod(0o644)
+            shutil.copyfile(path, target)
+            delivered[OUTPUTS + name] = file_hash(target)
+    return delivered, fault
+
+
+def _holds(path: Path, secret: str) -> bool:
+    import mmap
+
+    # Something shorter would turn up in honest outputs by chance.
+    if len(secret) < 8 or not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(secret.encode()) >= 0
+
+
+def _unenforced(
+    budget: Budget, stage: Stage, isolate: bool, measured: dict[str, Any]
+) -> Iterator[str]:
+    if budget.cpus and not measured["cpus"]:
+        yield "cpus"
+    if budget.gpus or (budget.gpus == 0 and not isolate):
+        yield "gpus"
+    if not isolate:
+        yield "file access"
+        if budget.storage is not None:
+            yield "storage outside the working folder"
+        if not stage.network:
+            yield "network"

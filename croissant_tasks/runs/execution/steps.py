@@ -1,0 +1,136 @@
+"""A run in separate steps, for an engine to drive. Each needs only the run's folder.
+
+A step that is already done does nothing, so an engine may repeat one. After a failure the later
+steps do nothing either, and the run's record says why.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from ...cards.card import read_card
+from ...cards.discovery import RUN_FILE
+from ...cards.model.contract import Contract
+from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...contracts.plan import Plan, plan
+from ...errors import CroissantTasksError, InputError
+from ..folder import damaged_files
+from ..log import Log, silent
+from ..record import CONTRACT, EXTERNAL, Run, load_run
+from ..verification.axes import Verdict
+from ..verification.verdict import save_verdict
+from ..verification.verifier import verify
+from .prepare import job_for
+from .resume import OtherRun
+from .runner import advance, begun, occupied, require_commands, require_secrets, use_isolation
+
+
+def start_run(
+    card: CardLike,
+    out: PathLike,
+    *,
+    solution: CardLike | None = None,
+    subtask: str | None = None,
+    seed: int | None = None,
+    smoke: bool = False,
+    engine: str = "local",
+    set_aside: bool = False,
+    catalog: CatalogPath = None,
+    log: Log = silent,
+) -> Run:
+    """Checks the data and code, and fills the run's folder; or takes up the same run if it is there.
+
+    With `set_aside`, a run there that failed or is of other code is kept as `<out>.earlier-N`.
+    """
+    if engine == EXTERNAL:
+        raise CroissantTasksError(f'"{EXTERNAL}" is kept for outputs that were made elsewhere.')
+    finder, folder = Finder(catalog), Path(out)
+    job = job_for(card, solution, finder, subtask)
+    require_commands(job)
+
+    def begin() -> Run:
+        resuming = (folder / RUN_FILE).exists()
+        with occupied(folder, resuming):
+            return begun(
+                job,
+                folder,
+                finder,
+                resuming,
+                engine=engine,
+                seed=seed,
+                smoke=smoke,
+                log=log,
+            )
+
+    try:
+        return begin()
+    except OtherRun:
+        if not set_aside:
+            raise
+    here = Path(os.path.abspath(folder))
+    aside = next(
+        p for n in count(1) if not (p := here.with_name(f"{here.name}.earlier-{n}")).exists()
+    )
+    log(f"The earlier run is kept as {here.rename(aside)}")
+    return begin()
+
+
+def planned(current: Run) -> tuple[Contract, Plan]:
+    """The run's own contract, and its stages with the commands of the solution that runs."""
+    contract = Contract.read(read_card(current.folder / CONTRACT).root)
+    steps = plan(contract)
+    commands = {stage.name: stage.command for stage in current.system.stages}
+    stages = tuple(replace(stage, command=commands.get(stage.name, ())) for stage in steps.stages)
+    return contract, replace(steps, stages=stages)
+
+
+def _opened(folder: Path) -> tuple[Run, Contract, Plan]:
+    current = load_run(folder)
+    for name, fault in damaged_files(current).items():
+        raise InputError(f"{folder / name} {fault}, so this run cannot go on.")
+    return current, *planned(current)
+
+
+def run_stage(
+    run: PathLike,
+    stage: str | int,
+    *,
+    secrets: Iterable[str] = (),
+    isolate: bool | None = None,
+    log: Log = silent,
+) -> Run:
+    """Runs a stage, given by its name or its number from 1."""
+    with occupied(Path(run), exists=True):
+        current, contract, steps = _opened(Path(run))
+        names = [planned.name for planned in steps.stages]
+        number = names.index(stage) + 1 if stage in names else stage
+        if not isinstance(number, int) or not 1 <= number <= len(names):
+            raise CroissantTasksError(
+                f"{current.folder} has no stage {stage!r}. It has: {', '.join(names)}."
+            )
+        if current.status != "unfinished" or number <= len(current.stages):
+            return current
+        if number > len(current.stages) + 1:
+            raise CroissantTasksError(f'The stage "{names[len(current.stages)]}" has to run first.')
+        require_secrets(steps.stages[number - 1 : number], set(several(secrets)))
+        return advance(current, contract, steps, use_isolation(isolate, log), log)
+
+
+def finish_run(run: PathLike, *, log: Log = silent) -> Verdict:
+    """Scores the predictions, and saves the verdict under the run's own contract."""
+    folder = Path(run)
+    with occupied(folder, exists=True):
+        current, contract, steps = _opened(folder)
+        if current.status == "unfinished":
+            if len(current.stages) < len(steps.stages):
+                raise CroissantTasksError(
+                    f'The stage "{steps.stages[len(current.stages)].name}" has to run first.'
+                )
+            advance(current, contract, steps, False, log)
+        verdict = verify(folder, contract=read_card(folder / CONTRACT))
+        save_verdict(verdict, folder)
+    return verdict

@@ -1,0 +1,1 @@
+"""Judges a run from its files, without running the solution's code."""

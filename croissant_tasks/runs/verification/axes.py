@@ -1,0 +1,324 @@
+"""The verdict, as a pure function of a trusted contract, a run's record and what was observed.
+
+Each axis is judged by itself, and always against the trusted contract rather than the run's copy.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ...base.units import show_score, show_seconds, show_size
+from ...cards.model.contract import Budget, Contract
+from ...contracts.code import is_pinned_code
+from ...contracts.plan import Plan
+from ...scoring import tolerance
+from ...scoring.evaluator import Score
+from ..record import CODE, CONTRACT, EVALUATOR, EXTERNAL, OUTPUTS, TRUTH, Run, input_file
+
+Status = Literal["pass", "fail", "unknown"]
+
+AXES = ("evidence", "stages", "budget", "artifacts", "replay", "reference")
+VERIFIED = ("differs", "verified", "reproduced")
+
+
+@dataclass(frozen=True)
+class Axis:
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`score` is the replayed one. `trust` says whose contract it was judged by."""
+
+    axes: Mapping[str, Axis]
+    run: str | None = None
+    contract: str | None = None
+    contract_hash: str | None = None
+    trust: Literal["named", "catalog", "run"] = "run"
+    score: Score | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        status = {name: axis.status for name, axis in self.axes.items()}
+        if "fail" in (status["evidence"], status["replay"]):
+            return "invalid"
+        five = [status[name] for name in AXES[:5]]
+        if "fail" in five:
+            return "incomplete"
+        if "unknown" in five:
+            return "unverified"
+        return {"fail": "differs", "unknown": "verified", "pass": "reproduced"}[status["reference"]]
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in ("reproduced", "verified")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "score": self.score and self.score.value,
+            "metric": self.score and self.score.metric,
+            "unit": self.score and self.score.unit,
+            "axes": {
+                name: {"status": a.status, "reason": a.reason} for name, a in self.axes.items()
+            },
+            "run": self.run,
+            "contract": self.contract,
+            "contractHash": self.contract_hash,
+            "trust": self.trust,
+            "notes": list(self.notes),
+        }
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the verifier saw for itself."""
+
+    damaged: Mapping[str, str] = field(default_factory=dict)
+    # Faults of the record, the contract's copy and the signature.
+    faults: tuple[str, ...] = ()
+    signer: str | None = None
+    is_trusted: bool = True
+    replayed: Score | None = None
+    # Why the predictions are unfit; and why they were not scored, if for another reason.
+    output_fault: str | None = None
+    not_replayed: str | None = None
+
+
+def unreadable(reason: str) -> Verdict:
+    unknown = Axis("unknown", "the run's record cannot be used")
+    return Verdict({name: Axis("fail", reason) if name == "evidence" else unknown for name in AXES})
+
+
+def judge(contract: Contract, plan: Plan, run: Run, seen: Observed) -> dict[str, Axis]:
+    return {
+        "evidence": _evidence(contract, run, seen),
+        "stages": _stages(contract, plan, run),
+        "budget": _budget(contract.budget or Budget(), run),
+        "artifacts": _artifacts(plan, run, seen),
+        "replay": _replay(run, seen),
+        "reference": _reference(contract, run, seen.replayed),
+    }
+
+
+def _failing(faults: list[str]) -> Axis:
+    faults = list(dict.fromkeys(faults))
+    more = f"; and {len(faults) - 3} more" if len(faults) > 3 else ""
+    return Axis("fail", "; ".join(faults[:3]) + more)
+
+
+def runs_own_code(contract: Contract, run: Run) -> bool:
+    return (
+        bool(contract.implementation)
+        and run.system.id == contract.solution
+        and run.engine != EXTERNAL
+    )
+
+
+def _evidence(contract: Contract, run: Run, seen: Observed) -> Axis:
+    faults = [*(f"{name} {fault}" for name, fault in seen.damaged.items()), *seen.faults]
+    if faults := faults or list(_unpinned(contract, run)):
+        return _failing(faults)
+    whose = "the trusted" if seen.is_trusted else "the run's own"
+    signed = f"; signed by key {seen.signer[:12]}" if seen.signer else ""
+    return Axis("pass", f"{len(run.files)} files have their hashes, under {whose} contract{signed}")
+
+
+def _unpinned(contract: Contract, run: Run) -> Iterator[str]:
+    if CONTRACT not in run.files:
+        yield f"{CONTRACT} is not among the run's files"
+    for record in run.stages:
+        for name, digest in record.generated.items():
+            if run.files.get(name) != digest:
+                yield f'{name} is not the file that stage "{record.name}" delivered'
+    if not run.smoke:
+        for name, pin in pinned_data(contract).items():
+            if run.files.get(name) != pin:
+                yield f"{name} is not the data that the contract pins"
+    code = contract.implementation
+    if code and runs_own_code(contract, run) and not is_pinned_code(code, run.under(CODE)):
+        # Under the hidden version, the runner could not know that the id was taken.
+        advice = (
+            ', yet its card has the id of the contract\'s solution: give it an "@id" of its own'
+        )
+        yield f"{CODE} is not the code that the contract pins" + advice * (
+            run.contract != contract.id
+        )
+    scorer = contract.evaluator and contract.evaluator.implementation
+    if scorer and not is_pinned_code(scorer, run.under(EVALUATOR)):
+        yield f"{EVALUATOR} is not the evaluator that the contract pins"
+
+
+def pinned_data(contract: Contract) -> dict[str, str | None]:
+    scope = contract.data_scope
+    assert scope is not None
+    return {
+        TRUTH: scope.truth_hash,
+        input_file(scope.name): scope.unlabelled_hash
+        if contract.holds_out_truth
+        else scope.records_hash,
+        **{input_file(other.name): other.records_hash for other in contract.training_data},
+    }
+
+
+def _stages(contract: Contract, plan: Plan, run: Run) -> Axis:
+    if run.smoke:
+        return Axis("fail", "this is a smoke run on a few records, which never counts")
+    if run.engine == EXTERNAL:
+        return Axis("unknown", "the outputs were made elsewhere, so no stage was seen")
+    if faults := list(_stage_faults(contract, plan, run)):
+        return _failing(faults)
+    names = " → ".join(stage.name for stage in plan.stages)
+    isolated = all(record.isolation != "none" for record in run.stages)
+    return Axis(
+        "pass",
+        f"{names} ran{' in order' if plan.stages[1:] else ''}, "
+        f"{'' if isolated else 'not '}isolated",
+    )
+
+
+def _stage_faults(contract: Contract, plan: Plan, run: Run) -> Iterator[str]:
+    required, ran = [s.name for s in plan.stages], [record.name for record in run.stages]
+    if run.status == "unfinished":
+        yield "the run is unfinished"
+    for record in run.stages:
+        if record.stopped_by or record.exit_code:
+            end = f"was stopped by the {record.stopped_by} limit" if record.stopped_by else None
+            yield f'"{record.name}" {end or f"exited with {record.exit_code}"}'
+    yield from (f'"{name}" did not run' for name in required if name not in ran)
+    times = [time for record in run.stages for time in (record.started_at, record.ended_at)]
+    if ran != [name for name in required if name in ran] or times != sorted(times):
+        yield (
+            f"the stages ran as {' → '.join(ran)}, not one after another as {' → '.join(required)}"
+        )
+        return
+    made: dict[str, str] = {}
+    planned = {stage.name: stage for stage in plan.stages}
+    for record in run.stages:
+        stage = planned[record.name]
+        for name in (OUTPUTS + file for file in stage.needs):
+            if name not in made or record.used.get(name) != made[name]:
+                yield f'"{stage.name}" was not given {name} from an earlier stage'
+        if runs_own_code(contract, run) and record.command != stage.command:
+            yield f'"{stage.name}" ran another command than the contract\'s'
+        made |= record.generated
+        for name in (OUTPUTS + file for file in stage.delivers):
+            if name in run.files and name not in made:
+                yield f'{name} did not come from "{stage.name}"'
+
+
+def _budget(budget: Budget, run: Run) -> Axis:
+    if not run.stages:
+        made = (
+            "the outputs were made elsewhere" if run.engine == EXTERNAL else "no stage has finished"
+        )
+        return Axis("unknown", f"{made}, so nothing was measured")
+    uses = [
+        (
+            "wallTime",
+            sum(r.seconds for r in run.stages),
+            budget.wall_time,
+            show_seconds,
+        ),
+        ("memory", max(r.peak_memory for r in run.stages), budget.memory, show_size),
+        ("storage", max(r.peak_storage for r in run.stages), budget.storage, show_size),
+    ]
+    stopped = {record.stopped_by for record in run.stages}
+    parts = {
+        name: (name in stopped or used > limit, f"{name} {show(used)} of {show(limit)}")
+        for name, used, limit, show in uses
+        if limit is not None
+    }
+    over = [f"over the limit: {text}" for exceeded, text in parts.values() if exceeded]
+    cpus = max(record.cpus or 0 for record in run.stages)
+    if budget.cpus and cpus > budget.cpus:
+        over.append(f"it had {cpus} CPUs, of {budget.cpus} allowed")
+    if over:
+        return _failing(over)
+    if run.status == "unfinished":
+        return Axis("unknown", "the run is unfinished")
+    loose = sorted({limit for r in run.stages for limit in r.unenforced} & {"cpus", "gpus"})
+    within = ", ".join(text for _, text in parts.values()) or "the contract sets no limit"
+    return Axis("pass", within + (f" ({' and '.join(loose)} not enforced)" if loose else ""))
+
+
+def _artifacts(plan: Plan, run: Run, seen: Observed) -> Axis:
+    required = [OUTPUTS + file for stage in plan.stages for file in stage.delivers]
+    absent = [
+        n
+        for n in required
+        if n not in run.files or seen.damaged.get(n, "has changed") != "has changed"
+    ]
+    scored, score = OUTPUTS + plan.predictions, seen.replayed
+    if absent and (run.engine != EXTERNAL or scored in absent):
+        return _failing([f"{name} was not delivered" for name in absent])
+    if seen.output_fault:
+        return Axis("fail", seen.output_fault)
+    if score is None:
+        return Axis("unknown", f"{scored} is there, but was not held against the data scope")
+    if score.missing:
+        return Axis("fail", f"{scored} has no prediction for {score.missing} of the records")
+    if absent:
+        return Axis("unknown", f"{scored} is whole, but {absent[0]} was not brought in")
+    counted = [
+        f"{n} {name}" for name in ("null", "duplicate", "extra") if (n := getattr(score, name))
+    ]
+    aside = f" ({', '.join(counted)})" if counted else ""
+    return Axis("pass", f"{scored} fits the schema and covers every record{aside}")
+
+
+def _replay(run: Run, seen: Observed) -> Axis:
+    reported, replayed = run.score, seen.replayed
+    if replayed is None:
+        if reported and seen.output_fault and not seen.not_replayed:
+            return Axis("fail", f"the run reports {reported}, but its predictions cannot be scored")
+        return Axis("unknown", seen.not_replayed or "the predictions cannot be scored")
+    if reported is None:
+        return Axis("unknown", f"the run reports no score; the evaluator gives {replayed}")
+    # Sums may differ in their last bits between machines.
+    same = math.isclose(reported.value, replayed.value, rel_tol=1e-9, abs_tol=1e-12)
+    if same and (reported.metric, reported.unit) == (replayed.metric, replayed.unit):
+        return Axis("pass", f"{replayed} on {replayed.rows} records, as reported")
+    exact = (
+        f" ({replayed.value!r} against {reported.value!r})"
+        if str(replayed) == str(reported)
+        else ""
+    )
+    return Axis("fail", f"the evaluator gives {replayed}, and the run reports {reported}{exact}")
+
+
+def _reference(contract: Contract, run: Run, score: Score | None) -> Axis:
+    reference = contract.reference
+    if reference is None:
+        return Axis("unknown", "the contract claims no score")
+    if reference.commitment:
+        return Axis(
+            "unknown", "the reference is hidden; the holder of the full contract can compare"
+        )
+    if not {contract.id, run.contract, f"{contract.id}-hidden"} & set(run.system.reproduces):
+        return Axis(
+            "unknown",
+            'this is a new system: its card does not say that it "reproduces" this contract',
+        )
+    if reference.scale != contract.scale:
+        return Axis(
+            "unknown", f"the reference is for the {reference.scale} scale, and this contract is not"
+        )
+    if score is None or run.smoke:
+        return Axis("unknown", "there is no replayed score for the whole data scope")
+    unit = reference.unit or (contract.evaluator and contract.evaluator.unit) or score.unit
+    converted = tolerance.in_unit(score.value, score.unit, unit)
+    if converted is None:
+        return Axis("unknown", f'{show_score(score.value, score.unit)} cannot be put in "{unit}"')
+    agreement = tolerance.compare(converted, reference, unit)
+    bounded = (
+        "; at bounded scale, which says nothing of the paper's number"
+        if contract.scale == "bounded"
+        else ""
+    )
+    return Axis("pass" if agreement.agrees else "fail", agreement.reason + bounded)

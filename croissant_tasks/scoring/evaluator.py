@@ -1,0 +1,175 @@
+"""Applies an evaluator to predictions and truth."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..base import units
+from ..base.jsonable import Jsonable
+from ..base.suggestions import closest
+from ..cards import vocabulary
+from ..cards.model.contract import Evaluator
+from ..check.findings import listing
+from ..errors import CroissantTasksError, ScoringError
+from ..tables.reader import Table, read_table
+from . import external
+from .columns import Indices, Rows, Scorer
+from .join import Joined, join
+from .metrics import BUILT_IN
+
+MAX_RESAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class Score(Jsonable):
+    """`value` is a fraction wherever the metric is one, whatever unit a card shows it in."""
+
+    metric: str
+    value: float
+    unit: str
+    rows: int
+    missing: int = 0
+    null: int = 0
+    duplicate: int = 0
+    extra: int = 0
+    groups: Mapping[str, float] = field(default_factory=dict)
+    interval: tuple[float, float] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {
+            name: getattr(self, name) for name in ("rows", "missing", "null", "duplicate", "extra")
+        }
+
+    def __str__(self) -> str:
+        return f"{self.metric} {units.show_score(self.value, self.unit)}"
+
+
+def read_for(evaluator: Evaluator, path: Path, shown: Path | str | None = None) -> Table:
+    wanted = [*evaluator.truth_fields, evaluator.prediction_field or "prediction"]
+    return read_table(path, wanted, shown)
+
+
+def evaluate(
+    evaluator: Evaluator,
+    predictions: Table,
+    truth: Table | None,
+    *,
+    code: Path | None = None,
+    resamples: int = 0,
+) -> Score:
+    """`code` is the folder in which a command evaluator runs; the caller vouches for it."""
+    if not 0 <= resamples <= MAX_RESAMPLES:
+        raise CroissantTasksError(f"A bootstrap takes at most {MAX_RESAMPLES:,} resamples.")
+    name, unit = identity(evaluator)
+    joined = join(evaluator, predictions, truth)
+    scorer = scorer_for(evaluator, joined.rows, code)
+    everything = np.arange(len(joined.rows.ids))
+    members = _members(joined)
+
+    def overall(at: Indices, parts: list[Indices]) -> float:
+        if evaluator.aggregation == "pooled" or not parts:
+            return _defined(scorer, at)
+        weights = [len(part) if evaluator.aggregation == "weighted" else 1 for part in parts]
+        return float(np.average([_defined(scorer, part) for part in parts], weights=weights))
+
+    value = overall(everything, list(members.values()))
+    if not math.isfinite(value):
+        raise ScoringError(
+            f"{predictions.path}: {name} is not defined for these rows. It needs finite values "
+            "and, in each subtask, more than one class or distinct number."
+        )
+    groups = {group: _defined(scorer, rows) for group, rows in members.items()}
+    interval = None
+    if resamples:
+        # Resampling within subtasks keeps each of them, and its weight, in every resample.
+        strata, random = list(members.values()) or [everything], np.random.default_rng(0)
+        draws = ([random.choice(rows, len(rows)) for rows in strata] for _ in range(resamples))
+        values = np.array([overall(np.concatenate(parts), parts) for parts in draws])
+        if (usable := values[np.isfinite(values)]).size:
+            low, high = np.quantile(usable, [0.025, 0.975])
+            interval = (float(low), float(high))
+    counts = (joined.missing, joined.null, joined.duplicate, joined.extra)
+    defined = {group: found for group, found in groups.items() if math.isfinite(found)}
+    return Score(
+        name, value, unit, len(everything), *counts, defined, interval, tuple(joined.rows.notes)
+    )
+
+
+def _members(joined: Joined) -> dict[str, Indices]:
+    members: dict[str, list[int]] = {}
+    for row, group in enumerate(joined.groups or ()):
+        members.setdefault(group, []).append(row)
+    return {group: np.array(members[group], np.intp) for group in sorted(members)}
+
+
+def _defined(scorer: Scorer, at: Indices) -> float:
+    """NaN where the libraries find the metric undefined, which they signal in several ways."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return scorer(at)
+        except ValueError:
+            return math.nan
+
+
+def identity(evaluator: Evaluator) -> tuple[str, str]:
+    """The metric's name and the unit that its scores are kept in."""
+    metric, parameters = vocabulary.find_metric(evaluator.metric)
+    if evaluator.implementation or (metric is None and vocabulary.metric_plugin(evaluator.metric)):
+        return evaluator.metric, evaluator.unit or ""
+    if metric is None:
+        near = closest(evaluator.metric, vocabulary.metrics(), 0.7)
+        hint = f'Did you mean "{near}"?' if near else f"Built in: {', '.join(sorted(BUILT_IN))}."
+        raise CroissantTasksError(f'There is no metric "{evaluator.metric}". {hint}')
+    name = evaluator.metric if parameters else metric.id
+    if metric.id == "mean" and vocabulary.proportion_scale(evaluator.unit):
+        return name, "fraction"
+    return name, metric.unit if vocabulary.proportion_scale(
+        metric.unit
+    ) else evaluator.unit or metric.unit
+
+
+def scorer_for(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
+    if evaluator.implementation:
+        assert code is not None
+        return external.command_scorer(
+            evaluator.implementation.command, code, rows, evaluator.parameters
+        )
+    metric, implied = vocabulary.find_metric(evaluator.metric)
+    plugin = None if metric else vocabulary.metric_plugin(evaluator.metric)
+    installed = (
+        metric.version if metric else plugin.dist.version if plugin and plugin.dist else None
+    )
+    if evaluator.version not in (None, installed):
+        raise CroissantTasksError(
+            f'The evaluator pins version {evaluator.version} of "{evaluator.metric}", '
+            f"and version {installed} is installed."
+        )
+    if plugin:
+        return external.plugin_scorer(plugin, rows, evaluator.parameters)
+    assert metric is not None
+    check_parameters(evaluator)
+    return BUILT_IN[metric.id](rows, **{**dict(implied), **evaluator.parameters})
+
+
+def check_parameters(evaluator: Evaluator) -> None:
+    """Raises if a built-in metric is given a parameter that it does not have."""
+    metric, implied = vocabulary.find_metric(evaluator.metric)
+    if metric is None or evaluator.implementation:
+        return
+    allowed = list(inspect.signature(BUILT_IN[metric.id]).parameters)[1:]
+    for name in evaluator.parameters:
+        if name not in allowed:
+            takes = f"It takes {listing(allowed)}." if allowed else "It takes none."
+            raise ScoringError(f'{metric.id} has no parameter "{name}". {takes}')
+    if any(evaluator.parameters.get(name, value) != value for name, value in implied):
+        raise ScoringError(f'The name "{evaluator.metric}" contradicts its parameters.')

@@ -1,0 +1,255 @@
+"""Puts each prediction beside its truth by id, and counts what does not fit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..cards.model.contract import Evaluator
+from ..check.findings import quote
+from ..errors import ScoringError
+from ..tables.cells import Cells
+from ..tables.reader import Table
+from .columns import Column, Indices, Rows, label
+
+_ABSENT, _AMBIGUOUS = -1, -2
+# What pandas, R and spreadsheets write for "no value". They are text wherever the truth has them.
+_NULL_WORDS = frozenset(
+    ["NaN", "nan", "NAN", "null", "NULL", "None", "NA", "N/A", "n/a", "#N/A", "<NA>"]
+)
+
+
+@dataclass(frozen=True)
+class Joined:
+    rows: Rows
+    groups: list[str] | None
+    missing: int
+    null: int
+    duplicate: int
+    extra: int
+
+
+def prediction_column(evaluator: Evaluator, predictions: Table, same_file: bool) -> str:
+    if evaluator.prediction_field:
+        return evaluator.prediction_field
+    fallback = evaluator.truth_field
+    if (
+        fallback
+        and not same_file
+        and not predictions.find("prediction")
+        and predictions.find(fallback)
+    ):
+        return fallback
+    return "prediction"
+
+
+def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joined:
+    """Without `truth`, each row of `predictions` holds its own."""
+    source = truth or predictions
+    name = prediction_column(evaluator, predictions, truth is None)
+    if truth is None and name == evaluator.truth_field:
+        raise ScoringError(
+            f'"{name}" is named as both truth and prediction, so it would always be right.'
+        )
+    values = predictions.column(name) if predictions.size or truth is None else Cells([])
+    ids, own, found, duplicate, extra = _pairs(evaluator, predictions, truth)
+
+    keep = np.ones(len(ids), dtype=bool)
+    for field, wanted in evaluator.filter.items():
+        allowed = {label(value) for value in (wanted if isinstance(wanted, list) else [wanted])}
+        keep &= np.array([label(v) in allowed for v in source.column(field).values], bool)[own]
+    answers = source.column(evaluator.truth_field) if evaluator.truth_field else Cells([])
+    if evaluator.truth_field and evaluator.on_null_truth == "skip":
+        keep &= ~answers.empty_or([""])[own]
+    is_null = np.append(nulls(values, answers), [False, False])[found]
+    is_missing = found == _ABSENT
+    counts = int((is_missing & keep).sum()), int((is_null & keep).sum())
+    for absent, policy, what in (
+        (is_missing, evaluator.on_missing, "no"),
+        (is_null, evaluator.on_null, "a null"),
+    ):
+        rows = np.flatnonzero(absent & keep)
+        if rows.size and policy == "error":
+            raise ScoringError(
+                f"{predictions.path}: {rows.size} of the records have {what} prediction, such as "
+                f"id {quote(ids[rows[0]])}, and the evaluator allows none."
+            )
+        if policy == "skip":
+            keep &= ~absent
+    if not keep.any():
+        raise ScoringError(f"{source.path}: no record is left to score.")
+
+    own, found = own[keep], np.where(is_null, _ABSENT, found)[keep]
+    picked = values.take(found)
+    if evaluator.fill_value is not None:
+        pairs = zip(picked.values, found.tolist(), strict=True)
+        picked = Cells([evaluator.fill_value if row == _ABSENT else value for value, row in pairs])
+    column = Column(name, picked, lambda row: _where(predictions, int(found[row])))
+    groups = None
+    if evaluator.group_field:
+        groups = list(map(label, source.column(evaluator.group_field).take(own).values))
+    given = _truth(evaluator.truth_field, answers, own, source) if evaluator.truth_field else None
+    kept = ids if keep.all() else ids.take(np.flatnonzero(keep))
+    notes = [f"{extra} predictions have an id that the truth lacks, and were ignored."] * bool(
+        extra
+    )
+    return Joined(
+        Rows(kept, column, given, str(predictions.path), notes), groups, *counts, duplicate, extra
+    )
+
+
+def _pairs(
+    evaluator: Evaluator, predictions: Table, truth: Table | None
+) -> tuple[Cells, Indices, Indices, int, int]:
+    """Each record's id, row of truth and row of prediction; then the duplicate and extra counts."""
+    if truth is not None:
+        if not truth.size:
+            raise ScoringError(f"{truth.path}: there is a header, but no row.")
+        ids = _ids(truth, evaluator.key)
+        return ids, np.arange(len(ids)), *_match(evaluator, ids, truth, predictions)
+    if not evaluator.id_field:
+        rows = np.arange(predictions.size)
+        return Cells(rows.tolist()), rows, rows, 0, 0
+    every = _ids(predictions, evaluator.id_field)
+    chosen, duplicate = _positions(evaluator, every.values, predictions)
+    found = np.fromiter(chosen.values(), np.intp, len(chosen))
+    ids = Cells(list(chosen))
+    first = (
+        np.asarray(pc.index_in(pa.array(ids.values, pa.string()), every.text))
+        if duplicate
+        else found
+    )
+    return ids, np.where(found < 0, first, found), found, duplicate, 0
+
+
+def _where(table: Table, row: int) -> str:
+    return f"{table.path}: {table.place(row)}" if row >= 0 else 'The evaluator\'s "fillValue"'
+
+
+def _truth(name: str, answers: Cells, rows: Indices, table: Table) -> Column:
+    values = answers.take(rows)
+    empty = np.flatnonzero(values.empty_or([""]))
+    if empty.size:
+        raise ScoringError(
+            f'{_where(table, int(rows[empty[0]]))}: "{name}" is empty, so there is no truth to '
+            'score against. Leave such records out with "onNullTruth": "skip" (--on-null-truth).'
+        )
+    return Column(name, values, lambda row: _where(table, int(rows[row])))
+
+
+def nulls(values: Cells, answers: Cells) -> NDArray[np.bool_]:
+    return values.empty_or({"", *(_NULL_WORDS - answers.among(_NULL_WORDS))})
+
+
+def _ids(table: Table, name: str) -> Cells:
+    """Ids as text, so that 7 in JSON meets 7 in CSV, while 007 stays apart from both."""
+    ids = table.column(name)
+    if ids.text is None:
+        texts = [
+            i
+            if type(i) is str
+            else str(i)
+            if type(i) is int
+            else None
+            if i is None or i != i
+            else label(i)
+            for i in ids.values
+        ]
+        try:
+            ids = Cells(pa.array(texts, pa.string()))
+        except UnicodeError:
+            raise ScoringError(f'{table.path}: a value of "{name}" is not valid text.') from None
+    if (empty := np.flatnonzero(ids.empty_or([""]))).size:
+        raise ScoringError(f'{_where(table, empty[0])}: "{name}" is empty. Every row needs its id.')
+    return ids
+
+
+def _positions(evaluator: Evaluator, ids: list[str], table: Table) -> tuple[dict[str, int], int]:
+    """The row that counts for each id, and how many rows repeat an id."""
+    rows = dict(zip(ids, range(len(ids)), strict=True))
+    if len(rows) == len(ids):
+        return rows, 0
+    firsts = dict(zip(reversed(ids), range(len(ids) - 1, -1, -1), strict=True))
+    repeated = [key for key, count in Counter(ids).items() if count > 1]
+    if evaluator.on_duplicate == "error":
+        key = repeated[0]
+        raise ScoringError(
+            f"{_where(table, ids.index(key, firsts[key] + 1))}: the id {quote(key)} is already on "
+            f'{table.place(firsts[key])}. Keep one row an id, or declare "onDuplicate".'
+        )
+    for key in repeated:
+        rows[key] = {"first": firsts[key], "last": rows[key]}.get(
+            evaluator.on_duplicate, _AMBIGUOUS
+        )
+    return rows, len(ids) - len(rows)
+
+
+def _match(
+    evaluator: Evaluator, wanted: Cells, truth: Table, predictions: Table
+) -> tuple[Indices, int, int]:
+    offered = (
+        _ids(predictions, evaluator.key) if predictions.size else Cells(pa.array([], pa.string()))
+    )
+    found = np.asarray(
+        pc.index_in(*_comparable(wanted.text, offered.text)).fill_null(_ABSENT)
+    ).astype(np.intp)
+    unanswered = wanted.take(np.flatnonzero(found < 0)).values
+    # The usual case: each prediction is used exactly once, so no id is repeated or unknown.
+    used_once = (np.bincount(found[found >= 0], minlength=len(offered)) == 1).all()
+    if used_once and len(set(unanswered)) == len(unanswered):
+        return found, 0, 0
+    ids, given = wanted.values, offered.values
+    _positions(Evaluator(""), ids, truth)
+    rows, duplicate = _positions(evaluator, given, predictions)
+    found = np.fromiter((rows.pop(key, _ABSENT) for key in ids), np.intp, len(ids))
+    if rows and (found == _ABSENT).any():
+        _match_respelt(ids, found, rows, predictions)
+    if rows and (evaluator.on_extra == "error" or (found == _ABSENT).all()):
+        key = next(iter(rows))
+        raise ScoringError(
+            f"{_where(predictions, given.index(key))}: the id {quote(key)} is not in {truth.path}, "
+            f"whose ids look like {quote(ids[0])}. {len(rows)} of {len(given)} ids are unknown."
+        )
+    return found, duplicate, len(rows)
+
+
+def _comparable(*sides: pa.Array) -> list[pa.Array]:
+    """Numbers join several times as fast as text, and the same where each has just one spelling."""
+    try:
+        for side in sides:
+            side[:100].cast(pa.int64())  # A cast fails only after it has tried every row.
+        numbers = [side.cast(pa.int64()) for side in sides]
+    except pa.ArrowInvalid:
+        return list(sides)
+    plain = all(n.cast(pa.string()).equals(side) for n, side in zip(numbers, sides, strict=True))
+    return numbers if plain else list(sides)
+
+
+def _match_respelt(ids: list[str], found: Indices, rows: dict[str, int], table: Table) -> None:
+    """7.0 is the id 7. But 7 for 007, or A1 for a1, is damage that we won't guess our way past."""
+
+    def loosely(key: str) -> str:
+        return label(key).casefold().lstrip("0")
+
+    def whole(key: str) -> str:
+        stem, point, zeros = key.strip().partition(".")
+        return stem if point and stem.isdigit() and not zeros.strip("0") else key.strip()
+
+    open_rows = np.flatnonzero(found == _ABSENT).tolist()
+    exact = {whole(ids[row]): row for row in open_rows}
+    loose = {loosely(ids[row]): row for row in open_rows}
+    for key in list(rows):
+        if whole(key) in exact:
+            found[exact.pop(whole(key))] = rows.pop(key)
+    for key, at in rows.items():
+        if (row := loose.get(loosely(key))) is not None and found[row] == _ABSENT:
+            raise ScoringError(
+                f"{_where(table, max(at, 0))}: the id {quote(key)} is {quote(ids[row])} in the "
+                "truth. "
+                "A spreadsheet may have changed its zeros or letter case: write ids as they are."
+            )

@@ -1,0 +1,1 @@
+"""Reads and writes tables: CSV, TSV, JSON, JSON Lines and Parquet."""
