@@ -68,17 +68,17 @@ if TYPE_CHECKING:
     from .agents.implement.implement import implement as implement
     from .agents.implement.implement import refine_with_agent as refine_with_agent
     from .agents.mcp_server import serve_mcp as serve_mcp
+    from .api.claims import check_claims as check_claims
     from .api.diff import diff as diff
     from .api.freeze import freeze as freeze
     from .api.new import new_card as new_card
     from .api.reproduce import reproduce as reproduce
-    from .api.score import check_claims as check_claims
     from .api.score import score as score
+    from .api.show import draw_plan as draw_plan
     from .api.show import summarise as summarise
     from .api.submit import submit as submit
     from .artifacts.ablation import ablate as ablate
     from .artifacts.refine import refine as refine
-    from .base.diagrams import draw_plan as draw_plan
     from .base.llm import Model as Model
     from .cards.card import Card as Card
     from .cards.format import format_cards as format_cards
@@ -113,12 +113,12 @@ if TYPE_CHECKING:
     from .runs.execution.steps import finish_run as finish_run
     from .runs.execution.steps import run_stage as run_stage
     from .runs.execution.steps import start_run as start_run
+    from .runs.export import export_run as export_run
     from .runs.record import Run as Run
     from .runs.record import load_run as load_run
-    from .runs.ro_crate import export_run as export_run
     from .runs.signature import generate_key as generate_key
     from .runs.signature import sign as sign
-    from .runs.verification.axes import Verdict as Verdict
+    from .runs.verification.verdict import Verdict as Verdict
     from .runs.verification.verifier import verify as verify
     from .scoring.evaluator import Score as Score
 else:

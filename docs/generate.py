@@ -6,6 +6,7 @@ from pathlib import Path
 
 import croissant_tasks as ct
 from croissant_tasks.cards import vocabulary
+from croissant_tasks.cards.metrics import metrics
 from croissant_tasks.check.codes import explanations
 from croissant_tasks.jsonld.context import ours
 from croissant_tasks.jsonld.namespaces import PREFIXES, SC, local_name
@@ -74,7 +75,7 @@ def metrics_page():
             parameters(m.id),
             m.description,
         ]
-        for m in vocabulary.metrics().values()
+        for m in metrics().values()
     ]
     header = ["Metric", "Also called", "Unit", "Better", "Parameters (default)", "Meaning"]
     return f"""{NOTICE}# Built-in metrics

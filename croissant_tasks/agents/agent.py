@@ -17,10 +17,10 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from ..base.progress import silent
 from ..errors import CroissantTasksError
 from ..process import sandbox
-from ..runs.execution.stage import supervise
-from ..runs.log import silent
+from ..process.supervisor import supervise
 
 BRIEF = "BRIEF.md"
 _USAGE = "usage.json"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..cards.card import read_card
 from ..cards.diff import Difference, between_cards, differences
 from ..cards.discovery import is_run_path
-from ..cards.resolver import CardLike, CatalogPath, Finder
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..errors import CroissantTasksError, InputError
 
 if TYPE_CHECKING:
@@ -46,8 +46,8 @@ def diff(before: CardLike, after: CardLike, *, catalog: CatalogPath = None) -> C
 
         with opened(runs[0]) as one, opened(runs[1]) as other:
             return Comparison(tuple(_between_runs(load_run(one), load_run(other))))
-    finder = Finder(catalog)
-    return Comparison(tuple(between_cards(finder.open(before), finder.open(after))))
+    resolver = Resolver(catalog)
+    return Comparison(tuple(between_cards(resolver.open(before), resolver.open(after))))
 
 
 def _changed(topic: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Difference]:
@@ -122,7 +122,7 @@ def _sample(truth: str | None, predicted: str | None) -> str:
 def _samples(run: Run) -> dict[str, tuple[str | None, str | None]]:
     from ..cards.model.contract import Contract
     from ..contracts.plan import plan
-    from ..runs.folder import read_predictions
+    from ..runs.outputs import read_predictions
     from ..runs.record import CONTRACT, TRUTH
     from ..scoring.columns import label
     from ..scoring.evaluator import read_for

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..base import resources
-from ..cards import vocabulary
+from ..base.paths import PathLike
 from ..cards.card import Card
 from ..cards.edit import moved, sealed
+from ..cards.metrics import OF_ONE_CLASS, find_metric
 from ..cards.model.contract import Contract, Evaluator
-from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import check_cards, open_checked
 from ..check.findings import CheckFailed, Finding, Report
 from ..contracts import pins
@@ -52,14 +53,16 @@ def freeze(
     `hide_reference` the full contract stays in place, and `out` is the version for implementers;
     `reveal` ends that.
     """
-    finder = Finder(catalog)
+    resolver = Resolver(catalog)
     target = Path(out) if out else None
     if reveal:
         if out or amend or hide_reference:
             raise CroissantTasksError("A reference is revealed in place, and by itself.")
-        _write(secret := open_checked(card, finder), [contract := revealed(secret)])
+        _write(secret := open_checked(card, resolver), [contract := revealed(secret)])
         return Frozen(contract, None, ("Its reference is public now.",))
-    draft = open_checked(card, finder) if amend is None else amended(finder.open(card), amend, id)
+    draft = (
+        open_checked(card, resolver) if amend is None else amended(resolver.open(card), amend, id)
+    )
     if draft.kind != "contract":
         raise draft.root.error(
             f'Only contracts are frozen, and this is a {draft.kind}. See "ct new".'
@@ -68,7 +71,7 @@ def freeze(
     if target:
         target.parent.mkdir(parents=True, exist_ok=True)
     if not draft.root.has("contentHash"):
-        contract = pins.pinned(draft, finder, path)
+        contract = pins.pinned(draft, resolver, path)
     elif path == draft.path:
         contract = draft
     else:
@@ -87,7 +90,7 @@ def freeze(
         check_parameters(view.evaluator)
         plan(view)
         if contract is not draft:
-            _try_classes(contract, view.evaluator, finder)
+            _try_classes(contract, view.evaluator, resolver)
     except InputError as error:
         raise draft.root.error(str(error), "evaluator") from None
     if view.reference is None:
@@ -104,19 +107,19 @@ def freeze(
     return Frozen(contract, public, tuple(notes))
 
 
-def _try_classes(contract: Card, evaluator: Evaluator, finder: Finder) -> None:
+def _try_classes(contract: Card, evaluator: Evaluator, resolver: Resolver) -> None:
     """Whether these metrics need a "positive" or an "average" shows only on the truth."""
-    metric = vocabulary.find_metric(evaluator.metric)[0]
+    metric = find_metric(evaluator.metric)[0]
     if (
         metric
-        and metric.id in vocabulary.OF_ONE_CLASS
+        and metric.id in OF_ONE_CLASS
         and evaluator.truth_field
         and not evaluator.implementation
     ):
         from ..datasets.scope import ScopeReader
         from ..tables.reader import from_records
 
-        records = ScopeReader(contract.root.nodes("dataScope")[0], finder, evaluator).records()
+        records = ScopeReader(contract.root.nodes("dataScope")[0], resolver, evaluator).records()
         truth = from_records(
             [{n: r[n] for n in evaluator.truth_fields} for r in records], "The truth", str
         )
@@ -157,7 +160,7 @@ def _write(draft: Card, cards: list[Card]) -> None:
                 "The bundled catalog is read-only. Work on a copy of the card."
             )
         if card.path != draft.path and card.path.exists():
-            existing = Finder().read(card.path)
+            existing = Resolver().read(card.path)
             if existing is None or existing.id != card.id:
                 raise CroissantTasksError(f"{card.path} holds something else. Name another file.")
     for card in changed:

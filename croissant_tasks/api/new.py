@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ..base import resources
 from ..base.json_text import Json
-from ..cards import vocabulary
 from ..cards.card import Card
+from ..cards.metrics import find_metric, metric_plugin, metrics
 from ..cards.model.contract import ROW
-from ..cards.resolver import CardLike, CatalogPath, Finder
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..datasets.dataset import field_type
 from ..datasets.profile import Survey, link_to
 from ..errors import CroissantTasksError
@@ -79,12 +79,12 @@ def new_card(
     path = Path(out) if out else None
     if path and path.exists():
         raise CroissantTasksError(f"{path} exists. Name another file.")
-    if metric and not vocabulary.find_metric(metric)[0] and not vocabulary.metric_plugin(metric):
+    if metric and not find_metric(metric)[0] and not metric_plugin(metric):
         raise CroissantTasksError(
-            f'There is no metric "{metric}". Built in: {", ".join(vocabulary.metrics())}.'
+            f'There is no metric "{metric}". Built in: {", ".join(metrics())}.'
         )
-    finder, folder = Finder(catalog), path.parent if path else Path()
-    problem = finder.open_task(task) if task else None
+    resolver, folder = Resolver(catalog), path.parent if path else Path()
+    problem = resolver.open_task(task) if task else None
     if problem and problem.kind != "problem" and (kind, problem.kind) != ("solution", "contract"):
         raise CroissantTasksError(f"{task} is a {problem.kind} card, not a problem.")
     if reproduces and (kind, problem and problem.kind) != ("solution", "contract"):
@@ -101,7 +101,7 @@ def new_card(
             f'{table} needs a Croissant file first: "ct new dataset --dataset {table} --out metadata.json".'
         )
     elif kind == "problem":
-        source = Survey(finder.open(dataset), record_set, truth, train_rows) if dataset else None
+        source = Survey(resolver.open(dataset), record_set, truth, train_rows) if dataset else None
         body = _problem(source, truth, metric, folder)
     elif kind == "evaluator":
         body = {
@@ -114,11 +114,11 @@ def new_card(
         if problem and problem.kind == "contract":
             written = problem.root.nodes("task")[0]
             body |= {"reproduces": body["isBasedOn"]} if reproduces else {}
-            body["isBasedOn"] = (finder.resolve(written) or written).id
+            body["isBasedOn"] = (resolver.resolve(written) or written).id
         if (folder / "requirements.txt").is_file():
             body["implementation"]["requirements"] = "requirements.txt"
     else:
-        body = _contract(problem, finder.open(solution) if solution else None, folder)
+        body = _contract(problem, resolver.open(solution) if solution else None, folder)
     # Solutions tend to have a folder each, and the same file name.
     within = f"{folder.resolve().name}-" if kind == "solution" and path else ""
     stem = re.sub(
@@ -143,7 +143,7 @@ def new_card(
 
 
 def _evaluator(metric: str, key: str | None, truth: str | None) -> Json:
-    known = vocabulary.find_metric(metric)[0]
+    known = find_metric(metric)[0]
     return {
         "metric": metric,
         **({"idField": key} if key else {}),
@@ -160,7 +160,7 @@ def _problem(source: Survey | None, truth: str | None, metric: str | None, folde
     key_type = field_type(source.fields[key]) if source and key else "Text" if key else "Integer"
     answer_type = field_type(source.fields[truth]) if source and truth else "Text"
     metric = metric or (source.usual_metric() if source else "accuracy")
-    known = vocabulary.find_metric(metric)[0]
+    known = find_metric(metric)[0]
     answer: Json = {"@type": "Field", "name": "prediction", "dataType": answer_type}
     if known and known.id in _SCORES:
         answer["dataType"] = "Float"

@@ -7,17 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..base.paths import PathLike
+from ..base.progress import Log, silent
 from ..cards.card import Card
 from ..cards.discovery import is_run_path
-from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ..cards.resolver import CardLike, CatalogPath, Resolver, several
 from ..catalog.catalog import Catalog
 from ..errors import CroissantTasksError, InputError
 from ..runs.execution.prepare import contract_and_solution
 from ..runs.execution.rerun import rerun
 from ..runs.execution.runner import run
-from ..runs.log import Log, silent
-from ..runs.verification.axes import VERIFIED, Verdict
-from ..runs.verification.verdict import save_verdict
+from ..runs.verification.verdict import VERIFIED, Verdict, save_verdict
 from ..runs.verification.verifier import verify
 
 
@@ -40,7 +40,7 @@ def reproduce(
 
     Given a run, it runs that run's code again on its records, under `contract` if one is named.
     """
-    finder, notes = Finder(catalog), []
+    resolver, notes = Resolver(catalog), []
     if is_run_path(card):
         if solution or subtask or resume:
             raise CroissantTasksError(
@@ -50,7 +50,7 @@ def reproduce(
             Path(card),
             Path(out),
             contract,
-            finder,
+            resolver,
             seed=seed,
             secrets=set(several(secrets)),
             isolate=isolate,
@@ -58,7 +58,7 @@ def reproduce(
             log=log,
         )
         notes.append(compared)
-        if not contract and not finder.by_id(done.contract):
+        if not contract and not resolver.by_id(done.contract):
             notes.append(
                 "It was judged by its own contract. Compare the hash with one that you trust: "
                 f"{trusted.hash}"
@@ -66,9 +66,9 @@ def reproduce(
     elif contract:
         raise CroissantTasksError("--contract goes with a run. Give a contract in the run's place.")
     else:
-        trusted, solution = contract_and_solution(card, solution, finder)
+        trusted, solution = contract_and_solution(card, solution, resolver)
         if catalog:
-            _add_contract(trusted, Catalog(catalog), finder)
+            _add_contract(trusted, Catalog(catalog), resolver)
         done = run(
             trusted,
             out,
@@ -87,7 +87,7 @@ def reproduce(
     notes += [done.reason] if done.reason else []
     if catalog and verdict.verdict not in VERIFIED:
         notes.append("Not recorded: a catalog keeps only verified scores.")
-    elif catalog and not Finder(catalog).by_id(trusted.id or ""):
+    elif catalog and not Resolver(catalog).by_id(trusted.id or ""):
         notes.append("Not recorded: the catalog does not hold the contract.")
     elif catalog:
         Catalog(catalog).add(done.folder, run_evaluators=True)
@@ -95,15 +95,15 @@ def reproduce(
     return replace(verdict, notes=(*verdict.notes, *notes))
 
 
-def _add_contract(contract: Card, catalog: Catalog, finder: Finder) -> None:
+def _add_contract(contract: Card, catalog: Catalog, resolver: Resolver) -> None:
     if not contract.root.has("contentHash"):
         raise CroissantTasksError(
             f"{contract.source.path} is not frozen, and a catalog keeps only runs of frozen "
             'contracts. Run "ct freeze" on it first, or leave the catalog out.'
         )
     catalog.add(contract)
-    task = finder.follow(contract.root, "task")
-    if task and not finder.by_id(task.id):
+    task = resolver.follow(contract.root, "task")
+    if task and not resolver.by_id(task.id):
         # The run does not need it, but its leaderboard and page are the better for it.
         with suppress(InputError):
             catalog.add(task.card)

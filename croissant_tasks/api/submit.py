@@ -9,13 +9,14 @@ from typing import Any
 
 from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import dumps
-from ..cards.resolver import CardLike, CatalogPath, PathLike
+from ..base.paths import PathLike
+from ..cards.resolver import CardLike, CatalogPath
 from ..catalog.records.runs import require_verified
 from ..errors import InputError
 from ..runs import archive
 from ..runs.archive import SUBMISSION
 from ..runs.record import load_run
-from ..runs.verification.axes import Verdict
+from ..runs.verification.verdict import Verdict
 from ..runs.verification.verifier import verify
 
 

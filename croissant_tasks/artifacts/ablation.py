@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ..base.files import write_files
+from ..base.paths import PathLike
 from ..cards.card import read_card
 from ..cards.model.contract import pinned_files
-from ..cards.resolver import PathLike
 from ..check.checker import require
 from ..errors import CroissantTasksError
-from ..pipelines.folder import write_files
-from ..runs.folder import fault_of
+from ..runs.folder import file_problem
 from .artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS, describe
 
 
@@ -26,7 +26,7 @@ def ablate(artifact: PathLike, out: PathLike) -> dict[str, Path]:
     card = read_card(source / ARTIFACT)
     names = [name for key in (*PARTS, "files") for name in pinned_files(card.root, key)]
     for name in names:
-        if fault := fault_of(source, name):
+        if fault := file_problem(source, name):
             raise card.root.error(f"{name} {fault}.")
     folders = {part: Path(out, f"without-{part}") for part in PARTS}
     if taken := [folder for folder in folders.values() if folder.exists()]:

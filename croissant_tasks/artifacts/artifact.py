@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from ..base.digests import file_hash, file_list
 from ..cards.card import Card
-from ..cards.hash import file_hash
-from ..contracts import pins
 
 ARTIFACT = "artifact.jsonld"
 CODEBASE = "codebase/"
@@ -30,5 +29,5 @@ def describe(folder: Path, head: dict[str, Any]) -> None:
     for name in names:
         part = next((part for part, start in PARTS.items() if name.startswith(start)), "files")
         parts.setdefault(part, {})[name] = file_hash(folder / name)
-    listed = {part: pins.file_list(parts[part]) for part in (*PARTS, "files") if part in parts}
+    listed = {part: file_list(parts[part]) for part in (*PARTS, "files") if part in parts}
     Card.from_dict(head | listed).save(folder / ARTIFACT, inline=True)

@@ -15,13 +15,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..base import units
+from ..base.files import Files, require_empty, write_files
 from ..base.format_version import FORMAT_VERSION
 from ..base.jsonable import Jsonable
+from ..base.paths import PathLike
+from ..base.progress import Log, silent
 from ..base.templates import render
 from ..cards.card import Card
 from ..cards.model.contract import Contract
 from ..cards.plain_copy import plain_copy
-from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..contracts.attachments import Attachments
 from ..contracts.code import take_code
 from ..contracts.hidden_reference import hidden, salted, unsalted
@@ -29,13 +32,12 @@ from ..contracts.plan import plan
 from ..datasets.scope import dataset_of
 from ..errors import CardError, CroissantTasksError, InputError
 from ..pipelines import wheel
-from ..pipelines.folder import CARDS, Files, require_empty, with_attachments, write_files
+from ..pipelines.folder import CARDS, with_attachments
 from ..pipelines.skeleton import solution_card
 from ..runs import archive
 from ..runs.execution.environment import installed
-from ..runs.log import Log, silent
 from ..runs.record import CODE, Run, load_run
-from ..runs.verification.axes import VERIFIED, Verdict
+from ..runs.verification.verdict import VERIFIED, Verdict
 from ..runs.verification.verifier import contract_of, verify
 from ..scoring.tolerance import stability
 from . import lockfile
@@ -84,7 +86,7 @@ def refined(
     log: Log,
     learned: Learned | None,
 ) -> Refined:
-    finder = Finder(catalog)
+    resolver = Resolver(catalog)
     require_empty(target)
     with (
         archive.opened(run) as folder,
@@ -96,7 +98,7 @@ def refined(
                 f'{run} is {verdict.verdict}, and only a verified run is refined. See "ct verify".'
             )
         record = load_run(folder)
-        card = _contract_with_data(record, contract, finder)
+        card = _contract_with_data(record, contract, resolver)
         notes = []
         if not references and not card.root.has("salt"):
             notes.append(
@@ -108,7 +110,7 @@ def refined(
         draft = Path(scratch, "artifact")
         log("Pinning the environment")
         head = _head(record, card, references, learned)
-        write_files(_files(record, card, verdict, original, finder, learned), draft)
+        write_files(_files(record, card, verdict, original, resolver, learned), draft)
         describe(draft, head)
         proof = _prove(shutil.copytree(draft, Path(scratch, "proof")), card, log)
         expected = verdict.verdict if references else "verified"
@@ -131,10 +133,10 @@ def refined(
     return Refined(target, proof, tuple(notes))
 
 
-def _contract_with_data(record: Run, named: CardLike | None, finder: Finder) -> Card:
-    card = contract_of(record, named, finder)
+def _contract_with_data(record: Run, named: CardLike | None, resolver: Resolver) -> Card:
+    card = contract_of(record, named, resolver)
     try:
-        dataset_of(card.root.nodes("dataScope")[0], finder)
+        dataset_of(card.root.nodes("dataScope")[0], resolver)
     except CardError:
         raise CroissantTasksError(
             "The artifact needs the dataset. Name the contract that lies with it (--contract)."
@@ -160,12 +162,12 @@ def _files(
     card: Card,
     verdict: Verdict,
     original: dict[str, bytes] | None,
-    finder: Finder,
+    resolver: Resolver,
     learned: Learned | None,
 ) -> Files:
     contract, system = Contract.read(card.root), record.system
     public = unsalted(card)
-    attached = Attachments(public, finder, by_id=True, code=False)
+    attached = Attachments(public, resolver, by_id=True, code=False)
     files = with_attachments(public, attached)
     files |= {CODEBASE + name: record.folder / CODE / name for name in record.under(CODE)}
     changes = original and patch(
@@ -203,7 +205,7 @@ def _files(
     files["environment/requirements.txt"] = lockfile.lock(packages, versions, minor)
     files["environment/runner.txt"] = lockfile.lock(wheel.dependencies(), ours, minor)
     files[wheel.WHEEL] = wheel.wheel()
-    dataset = dataset_of(card.root.nodes("dataScope")[0], finder)
+    dataset = dataset_of(card.root.nodes("dataScope")[0], resolver)
     values = {
         "name": card.root.label
         if system.name in card.root.label

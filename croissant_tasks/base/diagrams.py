@@ -6,21 +6,7 @@ from html import escape
 
 import networkx as nx
 
-from ..cards.resolver import CardLike, CatalogPath, Finder
-from ..check.checker import open_checked
-from ..errors import CroissantTasksError
-from ..pipelines.outline import outline
-
 _WIDTH, _HEIGHT, _GAP = 220, 36, 44
-
-
-def draw_plan(card: CardLike, format: str = "mermaid", *, catalog: CatalogPath = None) -> str:
-    """The steps of a contract or problem, and the files that pass between them."""
-    if format not in ("mermaid", "svg"):
-        raise CroissantTasksError(f'A plan is drawn as mermaid or svg, not "{format}".')
-    finder = Finder(catalog)
-    graph = outline(open_checked(card, finder), None, finder).plan.graph()
-    return mermaid(graph) if format == "mermaid" else column_svg(graph)
 
 
 def mermaid(graph: nx.DiGraph[str]) -> str:

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import CroissantTasksError
-from ..jsonld.namespaces import CT
 
 if TYPE_CHECKING:
-    from ..cards.card import Card
+    pass
 
 FORMAT_VERSION = 1
 
@@ -20,21 +19,6 @@ def too_new(what: object, version: object) -> str:
         f"{what} has format {version}, and this version reads format {FORMAT_VERSION}. "
         "Upgrade croissant-tasks."
     )
-
-
-def newer_version(card: Card) -> tuple[str, str] | None:
-    """The node that names a format we do not know, and that format."""
-    for node in card.graph.subjects(CT + "formatVersion"):
-        text = card.graph.text(node, CT + "formatVersion") or ""
-        if text.isdecimal() and float(text) > FORMAT_VERSION:
-            return node, text
-    return None
-
-
-def known_card(card: Card) -> Card:
-    if newer := newer_version(card):
-        raise CroissantTasksError(too_new(card.source.path, newer[1]))
-    return card
 
 
 def require_version(marker: Path, what: object) -> None:

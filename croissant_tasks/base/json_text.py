@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
-from pathlib import Path
 from typing import Any
-
-from ..errors import CroissantTasksError
-from ..jsonld.embedded import host_of
-from ..jsonld.source import Number
 
 Json = dict[str, Any]
 _WIDTH = 100
@@ -48,22 +42,16 @@ def _block(data: Any, indent: str, used: int) -> str:
     return brackets[0] + "\n" + ",\n".join(lines) + "\n" + indent + brackets[1]
 
 
-def write_text(path: Path, text: str) -> None:
-    """Replaces a file in one step, so that an interruption leaves the old text or the new."""
-    if host := host_of(path):
-        raise CroissantTasksError(
-            f'{path} lies within {host.name}. Write it to a file of its own, then "ct embed" that.'
-        )
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+class Number(float):
+    """A JSON number with a point or exponent, which remembers how it was written."""
+
+    __slots__ = ("text",)
+    text: str
+
+    def __new__(cls, text: str) -> Number:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+    def __reduce__(self) -> tuple[type[Number], tuple[str]]:
+        return Number, (self.text,)

@@ -19,3 +19,10 @@ def counted(
         yield thing
         if progress:
             progress(step, done, total)
+
+
+Log = Callable[[str], None]
+
+
+def silent(line: str) -> None:
+    """The default for `log`."""

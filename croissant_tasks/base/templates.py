@@ -11,10 +11,7 @@ from typing import Any
 
 import jinja2
 
-
-def slug(name: str, dash: str = "_") -> str:
-    """A name as it can stand in an identifier or a file's name."""
-    return re.sub(r"[^a-z0-9]+", dash, name.lower()).strip(dash)[:40] or "unnamed"
+from .paths import slug
 
 
 def _python(value: Any) -> str:

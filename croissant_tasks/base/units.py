@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import re
 from decimal import Decimal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    pass
 
 _N = r"(\d+(?:\.\d+)?)"
 _DURATION = re.compile(rf"P(?=.)(?:{_N}W)?(?:{_N}D)?(?:T(?=.)(?:{_N}H)?(?:{_N}M)?(?:{_N}S)?)?")
@@ -51,3 +55,33 @@ def show_score(value: float | Decimal, unit: str | None) -> str:
     if unit == "percent":
         return number + "%"
     return number if unit in (None, "", "fraction", "coefficient") else f"{number} {unit}"
+
+
+_PROPORTIONS = {
+    "fraction": 1, "proportion": 1, "coefficient": 1,
+    "percent": 100, "percentage": 100, "per cent": 100, "%": 100
+}  # fmt: skip
+
+
+def proportion_scale(unit: str | None) -> int | None:
+    """What the whole is in a unit: 1 for a fraction, 100 for percent, None for other units."""
+    return _PROPORTIONS.get((unit or "").strip().casefold())
+
+
+def convertible(unit: str, other: str) -> bool:
+    same = unit.strip().casefold() == other.strip().casefold()
+    return same or bool(proportion_scale(unit) and proportion_scale(other))
+
+
+def in_unit(value: float, unit: str, wanted: str | None) -> Decimal | None:
+    """None where the units cannot be converted."""
+    number = Decimal(repr(value))
+    have, want = proportion_scale(unit), proportion_scale(wanted)
+    if have and want:
+        return number * want / have
+    return number if not wanted or not unit or convertible(unit, wanted) else None
+
+
+def convert(value: float, unit: str | None, wanted: str | None) -> float:
+    have, want = proportion_scale(unit), proportion_scale(wanted)
+    return float(f"{value * want / have:.15g}") if have and want and have != want else value

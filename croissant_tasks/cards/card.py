@@ -8,13 +8,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base import json_text
+from ..base.files import write_text
+from ..base.json_text import Number
+from ..errors import CroissantTasksError
 from ..jsonld.context import inlined, iri_of
 from ..jsonld.graph import Graph, Literal, Value
-from ..jsonld.namespaces import CONTEXT_URL
-from ..jsonld.parser import Reading, Site
-from ..jsonld.source import Number, Place, Pointer, Source, read_source, value_at
+from ..jsonld.namespaces import CONTEXT_URL, CT
+from ..jsonld.parser import Parser, Site
+from ..jsonld.source import Place, Pointer, Source, read_source, value_at
 from . import vocabulary
 from .node import Node
+
+if TYPE_CHECKING:
+    pass
+
+from ..base.format_version import FORMAT_VERSION, too_new
+from ..jsonld.graph import is_blank
+from ..jsonld.namespaces import CR
 
 if TYPE_CHECKING:
     import rdflib
@@ -39,7 +49,7 @@ KINDS = {
 class Card:
     """An immutable JSON-LD card. Get one from `load_card` or `Card.from_dict`."""
 
-    def __init__(self, reading: Reading, path: Path | None = None) -> None:
+    def __init__(self, reading: Parser, path: Path | None = None) -> None:
         self.path = path
         self.source = reading.source
         self.sites = reading.sites
@@ -51,7 +61,7 @@ class Card:
     def from_dict(cls, data: dict[str, Any], path: Path | str | None = None) -> Card:
         """Builds a card, in our context unless it names one. Its file paths count from `path`."""
         text = json_text.dumps(data if "@context" in data else {"@context": CONTEXT_URL, **data})
-        return cls(Reading(Source(text, path or "<card>")), Path(path) if path else None)
+        return cls(Parser(Source(text, path or "<card>")), Path(path) if path else None)
 
     def to_dict(self, *, inline: bool = False) -> Any:
         """A copy of the JSON. With `inline`, any JSON-LD tool reads it offline as we do."""
@@ -72,7 +82,7 @@ class Card:
 
     def save(self, path: Path | str, *, inline: bool = False) -> None:
         """Writes the card with every key and digit that it was read with."""
-        json_text.write_text(Path(path), json_text.dumps(self.to_dict(inline=inline)))
+        write_text(Path(path), json_text.dumps(self.to_dict(inline=inline)))
 
     def to_rdflib(self) -> rdflib.Graph:
         return self.graph.to_rdflib()
@@ -214,4 +224,29 @@ class Card:
 
 
 def read_card(path: Path) -> Card:
-    return Card(Reading(read_source(path)), path)
+    return Card(Parser(read_source(path)), path)
+
+
+def newer_version(card: Card) -> tuple[str, str] | None:
+    """The node that names a format we do not know, and that format."""
+    for node in card.graph.subjects(CT + "formatVersion"):
+        text = card.graph.text(node, CT + "formatVersion") or ""
+        if text.isdecimal() and float(text) > FORMAT_VERSION:
+            return node, text
+    return None
+
+
+def known_card(card: Card) -> Card:
+    if newer := newer_version(card):
+        raise CroissantTasksError(too_new(card.source.path, newer[1]))
+    return card
+
+
+# One id must mean one thing across cards for these. Datasets and software are merely mentioned.
+_OWNED = [CR + name for name in ("TaskProblem", "TaskSolution", "EvaluationTask", "Task")]
+_OWNED += [CT + name for name in ("Contract", "Evaluator", "Artifact")]
+
+
+def owned_ids(graph: Graph) -> tuple[str, ...]:
+    nodes = (node for kind in _OWNED for node in graph.instances(kind))
+    return tuple(node for node in nodes if not is_blank(node) and len(graph.nodes[node]) > 1)

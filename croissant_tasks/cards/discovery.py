@@ -17,9 +17,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeGuard
 
+from ..base.digests import text_hash
 from ..jsonld.namespaces import local_name
 from ..jsonld.source import MAX_BYTES
-from .hash import text_hash
 
 RUN_FILE = "run.jsonld"
 VERDICT_FILE = "verdict.jsonld"
@@ -66,7 +66,7 @@ def is_card_file(path: Path) -> bool:
     return path.is_file() and (path.name[-1] in "dD" or b'"@context"' in _start_of(path))
 
 
-def may_carry(path: Path) -> bool:
+def may_embed_cards(path: Path) -> bool:
     return b"subjectOf" in _start_of(path)
 
 
@@ -123,7 +123,7 @@ def read_seal(index: Path) -> dict[str, str]:
     return {}
 
 
-class Shelf:
+class CardFolder:
     """The scan is far cheaper than parsing, and stops early."""
 
     def __init__(self, folder: Path, recursive: bool, skip: frozenset[Path] = frozenset()) -> None:

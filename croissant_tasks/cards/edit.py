@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 
 from ..base.json_text import Json
+from ..base.paths import is_local
 from ..jsonld.context import ours
 from ..jsonld.namespaces import CONTEXT_URL
 from ..jsonld.source import value_at
 from .card import Card
 from .node import Node
 from .plain_copy import plain_copy
-from .resolver import is_local
 
 
 def editable(card: Card) -> Json:

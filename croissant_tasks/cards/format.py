@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base import json_text
-from ..base.format_version import known_card
+from ..base.files import write_text
 from ..base.jsonable import Jsonable
+from ..base.paths import PathLike
 from ..errors import CardError
 from ..jsonld.source import read_text, value_at
-from .card import read_card
+from .card import known_card, read_card
 from .discovery import card_files
-from .resolver import PathLike, several
+from .resolver import several
 
 _FIRST = ("$schema", "@context", "@id", "@type")
 
@@ -54,5 +55,5 @@ def _format(path: Path, inline: bool, write: bool) -> bool:
     text = json_text.dumps(data)
     changed = text != read_text(path)
     if changed and write:
-        json_text.write_text(path, text)
+        write_text(path, text)
     return changed

@@ -7,16 +7,14 @@ Scores keep their digits, since 14.0 and 14 are different claims.
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections import Counter
-from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pyoxigraph as ox
 
 from ..base import units
+from ..base.digests import text_hash
 from ..jsonld.graph import Graph, Literal, Value, is_blank, to_quad
 from ..jsonld.namespaces import CR, CT, SALTS, XSD
 from ..jsonld.source import Place
@@ -28,20 +26,6 @@ _UNHASHED = (CT + "contentHash", *SALTS)
 _NUMERIC = (XSD + "integer", XSD + "decimal", XSD + "double")
 _MAX_TWIN_LINKS = 2_000
 _MAX_ORDERINGS = 20_000
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def text_hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def tree_hash(files: Mapping[str, str]) -> str:
-    """The hash of what `sha256sum` prints for these files, sorted by path."""
-    return text_hash("".join(f"{files[path]}  {path}\n" for path in sorted(files)))
 
 
 def content_hash(card: Card) -> str:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from ..base.json_text import Number
 from ..jsonld.context import bundled
 from ..jsonld.graph import Literal, Value, is_blank
 from ..jsonld.namespaces import RDF, TYPE, XSD
-from ..jsonld.source import MAX_DEPTH, Number, too_deep
+from ..jsonld.source import MAX_DEPTH, too_deep
 from .node import Node
 
 # Stands in for xsd:double while PyLD compacts, so that the digits come back as written.

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from ..base import resources
-from ..base.format_version import known_card
+from ..base.paths import PathLike, host_of
 from ..errors import CardError, CroissantTasksError
-from ..jsonld.embedded import host_of, is_page
+from ..jsonld.embedded import is_page
 from ..jsonld.namespaces import CR, CT, local_name
-from ..jsonld.source import carried_paths
-from .card import Card, read_card
-from .discovery import Shelf, card_files
+from ..jsonld.source import embedded_paths
+from .card import Card, known_card, read_card
+from .discovery import CardFolder, card_files
 from .node import Node
 
-PathLike = os.PathLike[str] | str
 CardLike = Card | PathLike
 CatalogPath = PathLike | None
 _One = TypeVar("_One", bound=CardLike)
@@ -29,18 +27,13 @@ def several(given: _One | Iterable[_One]) -> list[_One]:
     return [given] if isinstance(given, Card | os.PathLike | str) else list(given)
 
 
-def is_local(location: str) -> bool:
-    """A path, rather than a URL or a git address such as git@host:repo."""
-    return not re.match(r"[A-Za-z][\w+.-]+:|[\w.-]+@[\w.-]+:", location)
-
-
 def is_card_path(given: PathLike) -> bool:
     return os.path.isfile(given) or bool(host_of(Path(given)))
 
 
 def main_path(path: Path) -> Path:
     """Of the cards that a file carries, the one that it stands for; else the file itself."""
-    cards = {inner: read_card(inner).kind for inner in carried_paths(path)}
+    cards = {inner: read_card(inner).kind for inner in embedded_paths(path)}
     for kind in ("contract", "problem", "solution", "evaluation", "evaluator", "task", "dataset"):
         if len(found := [inner for inner in cards if cards[inner] == kind]) > 1:
             raise CroissantTasksError(
@@ -77,14 +70,14 @@ def _is_data(node: Node) -> bool:
     )
 
 
-class Finder:
+class Resolver:
     """Looks beside the referring card, then in the named catalog, then in the bundled one."""
 
     def __init__(self, catalog: CatalogPath = None, skip: frozenset[Path] = frozenset()) -> None:
         self.catalog = catalog
         self.catalogs = [*([Path(catalog)] if catalog else []), resources.CATALOG]
         self._skip = skip
-        self._shelves: dict[tuple[Path, bool], Shelf] = {}
+        self._shelves: dict[tuple[Path, bool], CardFolder] = {}
         self._cards: dict[Path, Card | None] = {}
 
     def open(self, card: CardLike) -> Card:
@@ -123,8 +116,8 @@ class Finder:
         written = owner.node(key) if owner else None
         return self.resolve(written) if written else None
 
-    def carried(self, host: Path) -> list[Card]:
-        return [card for path in carried_paths(host) if (card := self.read(path))]
+    def embedded_in(self, host: Path) -> list[Card]:
+        return [card for path in embedded_paths(host) if (card := self.read(path))]
 
     def _not_found(self, name: str) -> str:
         from difflib import get_close_matches
@@ -144,7 +137,7 @@ class Finder:
         if path and path.is_file():
             return read_card(path).root
         host = node.card.path and host_of(node.card.path)
-        siblings = self.carried(host) if host else []
+        siblings = self.embedded_in(host) if host else []
         if sibling := next((card for card in siblings if node.id in card.graph.nodes), None):
             return Node(sibling, node.id)
         return self.by_id(node.id, beside=node.card.folder if node.card.path else None)
@@ -170,7 +163,7 @@ class Finder:
                     return card.root
                 hosts += [path] if card and card.kind == "dataset" else []
             # A card in a file of its own goes before its copy in a dataset.
-            for inner in (inner for host in hosts for inner in self.carried(host)):
+            for inner in (inner for host in hosts for inner in self.embedded_in(host)):
                 if iri in inner.graph.nodes:
                     return Node(inner, iri)
         return None
@@ -186,12 +179,12 @@ class Finder:
                 self._cards[path] = None
         return self._cards[path]
 
-    def _shelf(self, folder: Path, recursive: bool) -> Shelf:
+    def _shelf(self, folder: Path, recursive: bool) -> CardFolder:
         if (folder, recursive) not in self._shelves:
-            self._shelves[folder, recursive] = Shelf(folder, recursive, self._skip)
+            self._shelves[folder, recursive] = CardFolder(folder, recursive, self._skip)
         return self._shelves[folder, recursive]
 
 
 def load_card(card: PathLike, *, catalog: CatalogPath = None) -> Card:
     """Reads a card from a path, or by name or id from a catalog. Runs and fetches nothing."""
-    return Finder(catalog).open(card)
+    return Resolver(catalog).open(card)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
-from typing import Any
 
 from ..base import units
 from ..base.json_text import one_line
-from ..check.checker import check_cards
 from ..jsonld.namespaces import local_name
-from ..jsonld.source import carried_paths
+from ..jsonld.source import embedded_paths
 from .card import Card
 from .model.contract import (
     DataScope,
@@ -23,31 +21,12 @@ from .model.contract import (
     pinned_files,
 )
 from .node import Node
-from .resolver import CardLike, CatalogPath, Finder
 
 Line = tuple[str, str]
 _LISTED_FILES = 20
 
 
-def summary_of(card: CardLike, catalog: CatalogPath) -> dict[str, Any]:
-    opened = Finder(catalog).open(card)
-    root, report = opened.root, check_cards(opened, catalog=catalog)
-    facts: dict[str, list[str]] = {}
-    for heading, line in _of_run(opened) if opened.kind == "run" else _lines(opened, root):
-        facts.setdefault(heading, []).append(line)
-    return {
-        "kind": opened.kind,
-        "id": opened.id,
-        "name": opened.name or next(iter(facts.get("system", ())), None),
-        "hash": opened.hash,
-        "frozen": opened.kind == "contract" and root.text("contentHash") == opened.hash,
-        "facts": facts,
-        "errors": len(report.errors),
-        "lacks": list(next(iter(report.lacks.values()), ())),
-    }
-
-
-def _of_run(card: Card) -> Iterator[Line]:
+def run_lines(card: Card) -> Iterator[Line]:
     root = card.root
     yield from (("system", node.label) for node in root.nodes("evaluatedSolution"))
     for key in ("contract", "status", "reason", "seed", "engine", "startedAt"):
@@ -72,7 +51,7 @@ def _of_run(card: Card) -> Iterator[Line]:
         )
 
 
-def _lines(card: Card, root: Node) -> Iterator[Line]:
+def card_lines(card: Card, root: Node) -> Iterator[Line]:
     for heading, key in (
         ("about", "description"),
         ("licence", "license"),
@@ -82,7 +61,7 @@ def _lines(card: Card, root: Node) -> Iterator[Line]:
         yield from ((heading, text) for text in root.texts(key))
     yield from (("made by a model", text) for text in root.texts("modelMade"))
     if card.kind == "dataset" and card.path:
-        yield from (("carries", str(path)) for path in carried_paths(card.path))
+        yield from (("carries", str(path)) for path in embedded_paths(card.path))
     links = {
         "task": "task",
         "isBasedOn": "solves",

@@ -8,10 +8,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..base.paths import PathLike
 from ..base.progress import Progress
-from ..cards import vocabulary
 from ..cards.discovery import RUN_FILE
-from ..cards.resolver import CardLike, PathLike, several
+from ..cards.metrics import metric_name
+from ..cards.resolver import CardLike, several
 from ..errors import CroissantTasksError, InputError
 from .index import lookups
 from .index.index import Index, Snapshot
@@ -191,11 +192,7 @@ class Catalog:
         with self._source() as source:
             scores, tasks = scores_for(source, task, reported)
         if metric:
-            scores = [
-                s
-                for s in scores
-                if vocabulary.metric_name(s.metric) == vocabulary.metric_name(metric)
-            ]
+            scores = [s for s in scores if metric_name(s.metric) == metric_name(metric)]
         return boards((s for s in scores if reported or s.verified), tasks, top, lower_is_better)
 
     def standing(self, contract: str) -> Standing:
@@ -259,12 +256,12 @@ def reading(folder: Path | None, progress: Progress = None) -> Iterator[Snapshot
 
 def _replay_commands(index: Index) -> Iterable[str]:
     """Replays the runs that were left out, now with their evaluators, and returns their files."""
-    from .index.indexer import RegisteredFinder
+    from .index.indexer import IndexResolver
     from .records.runs import run_entry
 
     with closing(Snapshot(index)) as held:
         names = [file.path for file in held.register.faulty() if file.path.endswith(RUN_FILE)]
         for name in names:
             with suppress(InputError):
-                run_entry(index.path(name).parent, RegisteredFinder(index, held.register), True)
+                run_entry(index.path(name).parent, IndexResolver(index, held.register), True)
     return names

@@ -13,11 +13,12 @@ from typing import Any
 
 import pyoxigraph as ox
 
+from ..base.digests import file_hash
+from ..base.files import write_text
 from ..base.format_version import FORMAT_VERSION, require_version
-from ..base.json_text import dumps, write_text
+from ..base.json_text import dumps
 from ..base.jsonable import Jsonable
 from ..base.progress import Progress, counted
-from ..cards.hash import file_hash
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import IX, PREFIXES
 from .index.index import Snapshot

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..base.format_version import newer_version, too_new
-from ..cards.card import Card
+from ..base.format_version import too_new
+from ..cards.card import Card, newer_version
 from ..errors import CardError, CroissantTasksError
 from ..jsonld.namespaces import CT
 from ..jsonld.source import BOM, read_text

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from ..base.paths import host_of
 from ..cards.card import Card
-from ..cards.discovery import card_files, may_carry
-from ..cards.resolver import CardLike, CatalogPath, Finder, is_card_path, main_path, several
+from ..cards.discovery import card_files, may_embed_cards
+from ..cards.resolver import CardLike, CatalogPath, Resolver, is_card_path, main_path, several
 from ..errors import CroissantTasksError
-from ..jsonld.embedded import host_of, is_page
+from ..jsonld.embedded import is_page
 from ..jsonld.namespaces import CT
-from ..jsonld.source import BOM, carried_paths, read_text
+from ..jsonld.source import BOM, embedded_paths, read_text
 from .card_check import Checked, Options, check_file, check_text, gap_name
 from .config import Settings
 from .findings import PROFILES, CheckFailed, Finding, Profile, Report
@@ -104,7 +105,7 @@ def judge_together(
     lacks = {
         str(path): result.lacks for path, result in checked.items() if result.lacks is not None
     }
-    for finding in Across(facts, reread, Finder(catalog, frozenset(checked)), profile).findings():
+    for finding in Across(facts, reread, Resolver(catalog, frozenset(checked)), profile).findings():
         if is_gap := finding.code.startswith("lacks-"):
             lacks[finding.path] = tuple(sorted({*lacks[finding.path], gap_name(finding.code)}))
         if profile != "core" or not is_gap:
@@ -119,12 +120,12 @@ def require(cards: Iterable[CardLike], catalog: CatalogPath = None) -> None:
         raise CheckFailed(report)
 
 
-def open_checked(card: CardLike, finder: Finder) -> Card:
+def open_checked(card: CardLike, resolver: Resolver) -> Card:
     """A card that passes the core profile. A dataset stands for the card in it."""
     is_file = not isinstance(card, Card) and is_card_path(card)
-    target = card if is_file else finder.open(card)
-    require([target], catalog=finder.catalog)
-    return finder.open_task(target)
+    target = card if is_file else resolver.open(card)
+    require([target], catalog=resolver.catalog)
+    return resolver.open_task(target)
 
 
 def files_and_cards(
@@ -144,9 +145,9 @@ def files_and_cards(
                 raise CroissantTasksError(f"{path}: holds no .jsonld or Croissant .json file.")
         else:
             is_there = os.path.exists(path) or host_of(path)
-            paths = [path if is_there else Finder(catalog).open(item).path or path]
+            paths = [path if is_there else Resolver(catalog).open(item).path or path]
         for file in paths:
-            inner = carried_paths(file) if is_page(file) or may_carry(file) else []
+            inner = embedded_paths(file) if is_page(file) or may_embed_cards(file) else []
             for each in inner or [main_path(file)] if is_page(file) else [file, *inner]:
                 found.setdefault(os.path.abspath(each), each)
     return list(found.values()), in_memory

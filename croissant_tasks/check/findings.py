@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
-from ..base.json_text import one_line
 from ..errors import CardError, InputError
 from ..jsonld.source import Place, Source, line_starts
 
@@ -120,14 +119,3 @@ def _excerpt(text: str, offset: int, column: int) -> tuple[str, int]:
     before = column - 1 if column < _EXCERPT // 2 else _EXCERPT // 4
     stretch = text[offset - before : offset - before + _EXCERPT]
     return stretch.partition("\n")[0].partition("\r")[0], before
-
-
-def quote(value: Any) -> str:
-    """A user's value inside a message: on one line, and not too long."""
-    text = one_line(value)
-    return text if len(text) <= 160 else text[:150] + "…" + text[-1]
-
-
-def listing(names: Any, joiner: str = "and") -> str:
-    quoted = [quote(name) for name in names]
-    return f"{', '.join(quoted[:-1])} {joiner} {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)

@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 from ..cards import vocabulary
+from ..cards.metrics import metrics
 from ..jsonld.context import ours
 from ..jsonld.graph import Graph, Value
 from ..jsonld.namespaces import CONTEXT_URL, CR, CT, RDF, SC, SH, XSD, local_name
@@ -86,7 +87,7 @@ def _property(iri: str, classes: frozenset[str], shapes: Graph) -> dict[str, Any
     forms = list({str(form): form for form in forms}.values())
     one = (forms[0] if len(forms) == 1 else {"anyOf": forms}) | _constraints(iri, shapes)
     if iri == CR + "metric":
-        one["examples"] = sorted(vocabulary.metrics())
+        one["examples"] = sorted(metrics())
     single = "$ref" not in one and "anyOf" not in one and _at_most_one(iri, shapes)
     either = one if single else {"anyOf": [one, {"type": "array", "items": one}]}
     return {"description": vocabulary.definition(iri), **either}

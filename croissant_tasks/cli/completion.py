@@ -50,7 +50,7 @@ def _cards(*kinds: str) -> Names:
 
 
 def _metrics(catalog: str | None) -> Iterable[str]:
-    from ..cards.vocabulary import metrics
+    from ..cards.metrics import metrics
 
     return metrics()
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..base.digests import file_hash, text_hash
+from ..base.paths import host_of, is_local
 from ..cards.card import Card
-from ..cards.hash import file_hash, text_hash
 from ..cards.model.contract import pinned_files
 from ..cards.node import Node
-from ..cards.resolver import Finder, is_local, linked_path
+from ..cards.resolver import Resolver, linked_path
 from ..datasets.dataset import local_files
-from ..jsonld.embedded import host_of
 from .code import code_files
 
 MAX_BYTES = 100 * 2**20
@@ -25,9 +25,9 @@ class Attachments:
     """With `by_id`, cards that are found by id come too, and lie beside the card that needs them."""
 
     def __init__(
-        self, card: Card, finder: Finder, *, by_id: bool = False, code: bool = True
+        self, card: Card, resolver: Resolver, *, by_id: bool = False, code: bool = True
     ) -> None:
-        self._finder, self._by_id, self._code = finder, by_id, code
+        self._resolver, self._by_id, self._code = resolver, by_id, code
         self._home = Path(os.path.abspath(card.path or "card.jsonld"))
         if host_of(self._home):
             self._home = self._home.with_name(
@@ -68,7 +68,7 @@ class Attachments:
         for iri, written in card.links.items():
             path = linked_path(Node(card, iri)) or card.folder
             linked = (
-                self._finder.read(path)
+                self._resolver.read(path)
                 if iri not in card.graph.nodes and os.path.isfile(path)
                 else None
             )
@@ -118,6 +118,6 @@ class Attachments:
             if (
                 not node.described
                 and node.id not in card.links
-                and (found := self._finder.resolve(node))
+                and (found := self._resolver.resolve(node))
             ):
                 yield found.card

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..base.digests import file_hash, tree_hash
+from ..base.paths import is_local
 from ..cards.discovery import RUN_FILE
-from ..cards.hash import file_hash, tree_hash
 from ..cards.model.contract import Implementation
 from ..cards.node import Node
-from ..cards.resolver import is_local
 from .git import export_commit, is_clean_checkout
 
 MAX_FILES = 50_000

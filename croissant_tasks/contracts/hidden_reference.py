@@ -5,9 +5,9 @@ from __future__ import annotations
 import secrets
 from pathlib import Path
 
+from ..base.digests import text_hash
 from ..cards.card import Card
 from ..cards.edit import editable, moved, sealed
-from ..cards.hash import text_hash
 from ..cards.node import Node
 from ..jsonld.namespaces import CT
 

@@ -7,30 +7,29 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..base.digests import file_list, text_hash, tree_hash
 from ..base.format_version import FORMAT_VERSION
-from ..base.json_text import Json
-from ..cards import vocabulary
+from ..base.json_text import Json, Number
+from ..base.paths import is_local
 from ..cards.card import Card
 from ..cards.edit import editable, sealed
-from ..cards.hash import text_hash, tree_hash
+from ..cards.metrics import find_metric, metric_plugin
 from ..cards.model.contract import Evaluator
 from ..cards.node import Node
 from ..cards.plain_copy import plain_copy
-from ..cards.resolver import Finder, is_local
+from ..cards.resolver import Resolver
 from ..datasets.scope import ScopeReader
 from ..jsonld.namespaces import CONTEXT_URL, local_name
-from ..jsonld.source import Number
 from .code import code_pins
 
 DEFAULT_STAGE, DEFAULT_PREDICTIONS = "predict", "predictions.csv"
 
 
 def pinned(
-    card: Card, finder: Finder, path: Path | None = None, subtask: str | None = None
+    card: Card, resolver: Resolver, path: Path | None = None, subtask: str | None = None
 ) -> Card:
     """The frozen form of a contract, or of a problem taken as one, as it would lie at `path`."""
     if card.kind not in ("contract", "problem"):
@@ -40,7 +39,7 @@ def pinned(
         raise card.root.error(
             f'There is no subtask "{subtask}" to run. It has: {", ".join(parts) or "none"}.'
         )
-    return _Freezer(parts[subtask] if subtask else card.root, finder, path or card.path).freeze()
+    return _Freezer(parts[subtask] if subtask else card.root, resolver, path or card.path).freeze()
 
 
 def derived_id(problem: Node) -> str:
@@ -58,8 +57,8 @@ def runnable_subtasks(problem: Node) -> dict[str, Node]:
 
 
 class _Freezer:
-    def __init__(self, root: Node, finder: Finder, path: Path | None) -> None:
-        self.root, self.finder, self.path = root, finder, path
+    def __init__(self, root: Node, resolver: Resolver, path: Path | None) -> None:
+        self.root, self.resolver, self.path = root, resolver, path
         self.folder = path.parent if path else Path()
         card = root.card
         if card.kind == "problem":
@@ -97,7 +96,7 @@ class _Freezer:
 
     def _follow(self, owner: Node, key: str, required: bool = True) -> Node | None:
         written = owner.node(key)
-        found = self.finder.resolve(written) if written else None
+        found = self.resolver.resolve(written) if written else None
         # A contract that states its data and evaluator can do without its task's card.
         dispensable = key == "task" and owner.has("dataScope") and owner.has("evaluator")
         if written and not found and required and not dispensable:
@@ -133,7 +132,7 @@ class _Freezer:
         data, evaluator = _in_order(node), Evaluator.read(node)
         if node.iri:
             data["isBasedOn"] = node.iri
-        metric = vocabulary.find_metric(evaluator.metric)[0]
+        metric = find_metric(evaluator.metric)[0]
         if code := self._follow(node, "implementation"):
             data["implementation"] = self._pinned_code(code)
             pins = data["implementation"]
@@ -142,7 +141,7 @@ class _Freezer:
             data.setdefault("unit", metric.unit)
             data.setdefault("lowerIsBetter", metric.lower_is_better)
             data["version"] = metric.version
-        elif plugin := vocabulary.metric_plugin(evaluator.metric):
+        elif plugin := metric_plugin(evaluator.metric):
             data["version"] = plugin.dist.version if plugin.dist else "unknown"
         else:
             message = f'"{evaluator.metric}" is neither a built-in metric nor an installed one.'
@@ -163,10 +162,10 @@ class _Freezer:
             raise trainer.error(message, "trainingData")
 
     def _pinned_scope(self, node: Node, evaluator: Evaluator | None) -> Json:
-        reader = ScopeReader(node, self.finder, evaluator)
+        reader = ScopeReader(node, self.resolver, evaluator)
         pins, data = reader.pin(), _in_order(node)
         dataset = reader.dataset.node
-        found_by_id = dataset.iri and self.finder.by_id(dataset.iri) is not None
+        found_by_id = dataset.iri and self.resolver.by_id(dataset.iri) is not None
         data.pop("datasetId", None)
         if found_by_id:
             data["dataset"] = dataset.iri
@@ -228,10 +227,6 @@ def _code_version(files: list[Json]) -> str:
     """The version of a command evaluator that states none. Frozen contracts store it."""
     entries = (f"{{'path': {file['path']!r}, 'sha256': '{file['sha256']}'}}" for file in files)
     return text_hash(f"[{', '.join(entries)}]")[:12]
-
-
-def file_list(files: Mapping[str, str]) -> list[Json]:
-    return [{"path": path, "sha256": digest} for path, digest in files.items()]
 
 
 def _in_order(node: Node) -> Json:

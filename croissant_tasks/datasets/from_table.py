@@ -11,8 +11,8 @@ from typing import Any
 
 from mlcroissant._src.core.rdf import make_context
 
+from ..base.digests import file_hash
 from ..base.json_text import Json, one_line
-from ..cards.hash import file_hash
 from ..errors import CroissantTasksError, InputError
 from .frames import JSON_LINES, read_frame
 from .mlcroissant_adapter import NO_VALUE

@@ -26,8 +26,8 @@ from mlcroissant._src.operation_graph.operations.extract import _extract_file
 from mlcroissant._src.structure_graph.nodes.source import FileProperty
 
 from ..base import units
+from ..base.digests import file_hash, text_hash
 from ..base.resources import user_cache
-from ..cards.hash import file_hash, text_hash
 from .frames import JSON_LINES, SEPARATORS, TEXT, read_frame
 
 NO_VALUE = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}

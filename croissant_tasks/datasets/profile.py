@@ -9,14 +9,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from ..base import resources
+from ..base.digests import file_hash, file_list
 from ..base.json_text import Json
-from ..cards import vocabulary
+from ..base.paths import host_of
 from ..cards.card import Card
-from ..cards.hash import file_hash
+from ..cards.metrics import OF_ONE_CLASS, find_metric
 from ..cards.node import Node
-from ..contracts.pins import file_list
 from ..errors import CroissantTasksError
-from ..jsonld.embedded import host_of
 from ..jsonld.namespaces import local_name
 from .dataset import Dataset, field_type, is_croissant, local_files
 
@@ -115,8 +114,8 @@ class Survey:
                 self.files[Path(written).as_posix()] = file_hash(path)
 
     def evaluator_settings(self, metric: str) -> Json:
-        known, settings = vocabulary.find_metric(metric)[0], Json()
-        if known and known.id in vocabulary.OF_ONE_CLASS and len(self._classes) > 2:
+        known, settings = find_metric(metric)[0], Json()
+        if known and known.id in OF_ONE_CLASS and len(self._classes) > 2:
             settings["parameters"] = {"average": "macro"}
         scored = self._scored_split() if self.train_rows is None else None
         blank = self._unlabelled[scored] if scored else self._unlabelled.total()

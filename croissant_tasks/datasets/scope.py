@@ -15,10 +15,10 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from ..cards.hash import file_hash
+from ..base.digests import file_hash
 from ..cards.model.contract import ROW, DataScope, Evaluator
 from ..cards.node import Node
-from ..cards.resolver import Finder
+from ..cards.resolver import Resolver
 from ..jsonld.namespaces import local_name
 from .dataset import Dataset, Record, is_croissant, local_files, local_path
 
@@ -43,11 +43,11 @@ class Copies:
     truth: Path | None = None
 
 
-def dataset_of(scope: Node, finder: Finder) -> Node:
+def dataset_of(scope: Node, resolver: Resolver) -> Node:
     written = scope.node("dataset")
-    found = finder.resolve(written) if written else None
+    found = resolver.resolve(written) if written else None
     if found and not is_croissant(found) and found.iri:
-        found = finder.by_id(found.iri, beside=scope.card.folder)
+        found = resolver.by_id(found.iri, beside=scope.card.folder)
     if found is None or not is_croissant(found):
         raise scope.error(
             "No Croissant file was found for the dataset "
@@ -62,11 +62,15 @@ class ScopeReader:
     """`evaluator` says which fields are id and truth; None where records are not scored."""
 
     def __init__(
-        self, node: Node, finder: Finder, evaluator: Evaluator | None, dataset: Node | None = None
+        self,
+        node: Node,
+        resolver: Resolver,
+        evaluator: Evaluator | None,
+        dataset: Node | None = None,
     ) -> None:
         self.node, self.evaluator = node, evaluator
         self.scope = DataScope.read(node)
-        self.dataset = Dataset(dataset or dataset_of(node, finder))
+        self.dataset = Dataset(dataset or dataset_of(node, resolver))
         choices = list(self.dataset.record_sets)
         self.record_set = self.scope.record_set or (choices[0] if len(choices) == 1 else "")
         self._require(self.record_set, choices, "record set", "recordSet")

@@ -22,7 +22,7 @@ from ..cards.model.contract import Contract, output_fields
 from ..cards.node import Node
 from ..catalog.index import lookups
 from ..catalog.index.index import Snapshot
-from ..catalog.index.indexer import RegisteredFinder
+from ..catalog.index.indexer import IndexResolver
 from ..catalog.records.model import ScoreRecord
 from ..catalog.reports.contents import Listed
 from ..catalog.reports.leaderboard import Board, boards
@@ -73,7 +73,7 @@ class Pages:
     ) -> None:
         self._held, self._map, self._console = held, sitemap, console
         self._title = title or _DEFAULT_TITLE
-        self._finder = RegisteredFinder(held.index, held.register)
+        self._resolver = IndexResolver(held.index, held.register)
         self._read = lru_cache(16)(self._read_card)
         self._boards = lru_cache(4)(self._task_boards)
 
@@ -133,7 +133,7 @@ class Pages:
 
     def _read_card(self, name: str) -> tuple[Card, tuple[str, ...] | None]:
         """A file's public card, and what keeps the card from being complete."""
-        card = self._finder.open(self._held.index.path(name))
+        card = self._resolver.open(self._held.index.path(name))
         is_judged = card.kind not in ("dataset", "run")
         return public(card), check_text(
             card.source.text, None, Options(together=False)
@@ -147,7 +147,7 @@ class Pages:
             card.hash,
         )
         return (
-            hidden(self._finder.open(self._held.index.path(name)), None) if has_stand_in else card
+            hidden(self._resolver.open(self._held.index.path(name)), None) if has_stand_in else card
         )
 
     def _node(self, iri: str) -> Node | None:
@@ -220,7 +220,9 @@ class Pages:
         with suppress(CroissantTasksError):
             stages = (
                 Markup(
-                    column_svg(outline(node.card, None, self._finder, with_data=False).plan.graph())
+                    column_svg(
+                        outline(node.card, None, self._resolver, with_data=False).plan.graph()
+                    )
                 )
                 if node == node.card.root
                 else None

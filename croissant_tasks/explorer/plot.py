@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+from ..base.units import convert
 from ..cards.model.contract import ReferenceScore
 from ..catalog.records.model import ScoreRecord
-from ..catalog.reports.comparability import convert
 from ..scoring.tolerance import bounds
 
 LEFT, RIGHT = 24, 436

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import Any
 
-from ..base.templates import slug
+from ..base.digests import text_hash
+from ..base.paths import slug
 from ..cards.discovery import Role
-from ..cards.hash import text_hash
 from ..catalog.index import lookups
 from ..catalog.index.index import Snapshot
 from ..catalog.records.model import Item

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from ..base.format_version import FORMAT_VERSION
 from ..base.jsonable import Jsonable
+from ..base.paths import PathLike
 from ..base.progress import Progress, counted
-from ..cards.resolver import CatalogPath, PathLike
+from ..cards.resolver import CatalogPath
 from ..catalog.catalog import reading
 from ..errors import CroissantTasksError
 from .pages import FOLDERS, Pages

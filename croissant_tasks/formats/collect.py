@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from ..cards.card import Card
 from ..cards.discovery import is_run_path
-from ..cards.resolver import CardLike, CatalogPath, Finder, is_card_path
+from ..cards.resolver import CardLike, CatalogPath, Resolver, is_card_path
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
 from ..catalog.records.identity import Links
@@ -57,21 +57,21 @@ class Gathered(NamedTuple):
 
 
 def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) -> list[Gathered]:
-    finder, scores = Finder(catalog), []
+    resolver, scores = Resolver(catalog), []
     tasks: dict[str, Item] = {}
     with reading(Path(catalog) if catalog else None) as held:
         for item in given:
             if is_run_path(item):
-                scores.append(_of_run(Path(item), finder))
+                scores.append(_of_run(Path(item), resolver))
             elif isinstance(item, Card) or os.path.exists(item) or is_card_path(item):
                 paths, in_memory = files_and_cards([item], catalog)
                 cards: list[CardLike] = [*paths, *in_memory.values()]
                 require(cards, catalog)
-                for card in map(public, map(finder.open, cards)):
-                    links = Links(finder)
+                for card in map(public, map(resolver.open, cards)):
+                    links = Links(resolver)
                     scores += reported_scores(card, links)
                     tasks |= {found.id: found for found in items(card, links)}
-                    tasks |= _tasks_beside(card, finder)
+                    tasks |= _tasks_beside(card, resolver)
             else:
                 scores += _of_name(held, str(item))
         tasks = lookups.items_by_id(held, (score.task for score in scores)) | tasks
@@ -94,15 +94,17 @@ def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) 
     return found
 
 
-def _tasks_beside(card: Card, finder: Finder) -> dict[str, Item]:
+def _tasks_beside(card: Card, resolver: Resolver) -> dict[str, Item]:
     named = {
         n
         for node in card.nodes("Task", "Contract")
         for key in ("isBasedOn", "task")
         for n in node.nodes(key)
     }
-    cards = {found.card for node in named if not node.described and (found := finder.resolve(node))}
-    return {item.id: item for other in cards for item in items(public(other), Links(finder))}
+    cards = {
+        found.card for node in named if not node.described and (found := resolver.resolve(node))
+    }
+    return {item.id: item for other in cards for item in items(public(other), Links(resolver))}
 
 
 def _of_name(held: lookups.Source, name: str) -> Iterator[ScoreRecord]:
@@ -117,7 +119,7 @@ def _of_name(held: lookups.Source, name: str) -> Iterator[ScoreRecord]:
     return iter(own.values())
 
 
-def _of_run(source: Path, finder: Finder) -> ScoreRecord:
+def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
     """What is written is the replayed score, never the run's own word."""
     from ..cards.card import read_card
     from ..catalog.records.runs import held_contract, replay, require_verified, run_score
@@ -126,7 +128,7 @@ def _of_run(source: Path, finder: Finder) -> ScoreRecord:
 
     with archive.opened(source) as folder:
         try:
-            contract = held_contract(load_run(folder), finder)
+            contract = held_contract(load_run(folder), resolver)
         except InputError:
             contract = read_card(folder / CONTRACT)
             logging.getLogger("croissant_tasks").warning(
@@ -137,7 +139,7 @@ def _of_run(source: Path, finder: Finder) -> ScoreRecord:
             verdict = require_verified(replay(folder, contract, False))
         except InputError as error:
             raise InputError(f"{source} has no score to write: {error}.") from None
-        return run_score(run_card(folder), contract, verdict, Links(finder))
+        return run_score(run_card(folder), contract, verdict, Links(resolver))
 
 
 def one_system(gathered: list[Gathered]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..base.json_text import Json, dumps
-from ..base.templates import slug
+from ..base.paths import slug
 from .collect import Gathered, not_held, numeric
 from .json_yaml import Part, read_json
 from .model import (

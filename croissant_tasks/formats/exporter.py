@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..base.json_text import write_text
+from ..base.files import write_text
 from ..base.jsonable import Jsonable
-from ..cards.resolver import CardLike, CatalogPath, PathLike, several
+from ..base.paths import PathLike
+from ..cards.resolver import CardLike, CatalogPath, several
 from ..errors import CroissantTasksError
 from . import registry
 from .collect import gather

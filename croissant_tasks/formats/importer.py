@@ -11,14 +11,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from ..base.digests import file_hash
 from ..base.json_text import Json, dumps
 from ..base.jsonable import Jsonable
+from ..base.paths import PathLike
 from ..base.progress import Progress, counted
 from ..base.resources import CATALOG_PREFIX
 from ..cards.card import read_card
-from ..cards.discovery import Shelf
-from ..cards.hash import file_hash
-from ..cards.resolver import CatalogPath, PathLike, several
+from ..cards.discovery import CardFolder
+from ..cards.resolver import CatalogPath, several
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
 from ..catalog.records.model import Item
@@ -123,7 +124,7 @@ class _Import:
             format,
             progress,
         )
-        self._shelf = Shelf(home, True)
+        self._shelf = CardFolder(home, True)
         self._written: dict[Path, str] = {}
         self._tasks: dict[str, Task] = {}
         self._datasets: dict[str, set[str]] = defaultdict(set)

@@ -15,8 +15,9 @@ from typing import Any
 
 import yaml
 
+from ..base.json_text import Number
 from ..errors import CroissantTasksError, InputError
-from ..jsonld.source import MAX_DEPTH, Number, Place, Pointer, Source
+from ..jsonld.source import MAX_DEPTH, Place, Pointer, Source
 from ..jsonld.syntax_errors import explain_text
 
 MAX_BYTES = 512 * 2**20

@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..base.digests import text_hash
 from ..base.json_text import Json, dumps
-from ..cards import vocabulary
-from ..cards.hash import text_hash
-from ..catalog.reports.comparability import convert
+from ..base.units import convert, proportion_scale
 from .collect import Gathered, not_held, numeric
 from .json_yaml import Part, read_json
 from .model import (
@@ -144,7 +143,7 @@ def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
         )
         if row is None:
             rows.append(row := {"hf_subset": subset, "languages": [_UNDETERMINED]})
-        is_percent = vocabulary.proportion_scale(score.unit) == 100
+        is_percent = proportion_scale(score.unit) == 100
         row[score.metric] = (
             convert(score.value or 0, score.unit, "fraction") if is_percent else found.number
         )

@@ -6,11 +6,10 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
-from ..base.json_text import Json
-from ..base.templates import slug
-from ..cards.hash import text_hash
+from ..base.digests import text_hash
+from ..base.json_text import Json, Number
+from ..base.paths import slug
 from ..jsonld.namespaces import CONTEXT_URL
-from ..jsonld.source import Number
 from .json_yaml import as_number
 from .model import IMPORTED, UNNAMED_METRIC, Score, Setting, System, Task, stated_only
 

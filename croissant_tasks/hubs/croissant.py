@@ -17,16 +17,16 @@ from ..base.json_text import Json, dumps, one_line
 from ..cards.card import Card
 from ..cards.model.contract import Evaluator
 from ..cards.node import Node
-from ..cards.resolver import CardLike, CatalogPath, Finder
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..contracts.hidden_reference import replaced_ids
 from ..datasets.dataset import validate
 from ..datasets.scope import ScopeReader
 from ..errors import CroissantTasksError, InputError
 from ..formats.model import stated_only
 from ..jsonld.context import iri_of
-from ..jsonld.embedded import carried_cards, carried_text
+from ..jsonld.embedded import embedded_cards, embedded_text
 from ..jsonld.namespaces import MEDIA_TYPE, TYPE
-from ..jsonld.parser import Reading
+from ..jsonld.parser import Parser
 from ..jsonld.source import Place, Source
 
 _TEXTS = "name description citation license keywords recordSet split".split()
@@ -36,7 +36,7 @@ _PARTS = ("evaluator", "referenceScore", "dataScope", "evaluation", "evaluationR
 
 
 def embedded(host: Path, text: str, cards: list[Card]) -> str:
-    dataset = Card(Reading(Source(text, host)), host)
+    dataset = Card(Parser(Source(text, host)), host)
     site = dataset.sites[0] if dataset.sites else None
     if dataset.kind != "dataset" or site is None or site.pointer or site.id != dataset.root.id:
         raise InputError(f"{host}: this is not a Croissant file with a Dataset at its top.")
@@ -46,13 +46,13 @@ def embedded(host: Path, text: str, cards: list[Card]) -> str:
     old = old if isinstance(old, list) else [old]
     new = {card.id: _summary(card, key_for) for card in cards}
     heirs = {iri: card.id for card in cards for iri in replaced_ids(card)}
-    entries = [new.pop(heirs.get(e.get("@id"), ""), e) if carried_text(e) else e for e in old]
+    entries = [new.pop(heirs.get(e.get("@id"), ""), e) if embedded_text(e) else e for e in old]
     if taken := [iri for iri in new if iri in dataset.graph.nodes]:
         raise InputError(f"{host} already describes {taken[0]} in its own way. Remove that first.")
     if [*entries, *new.values()] == old:
         return text
     text = _with_value(dataset.source, key, key_for(iri_of("subjectOf")), [*entries, *new.values()])
-    faults = validate(Card(Reading(Source(text, host)), host).root)[0]
+    faults = validate(Card(Parser(Source(text, host)), host).root)[0]
     if faults:
         raise InputError(
             f"{host}: mlcroissant does not accept the dataset, so it was left alone: {faults[0]}"
@@ -104,11 +104,15 @@ def tasks_of(dataset: Any) -> tuple[Card, ...]:
     """The tasks and contracts in an `mlcroissant.Dataset`, or in the Croissant file or page at a path."""
     place = dataset if isinstance(dataset, os.PathLike | str) else dataset.jsonld
     if isinstance(place, os.PathLike | str) and os.path.isfile(place):
-        return tuple(card for card in Finder().carried(Path(place)) if card.kind in TASK_KINDS)
+        return tuple(
+            card for card in Resolver().embedded_in(Path(place)) if card.kind in TASK_KINDS
+        )
     if isinstance(dataset, os.PathLike | str):
         raise CroissantTasksError(f"{dataset}: there is no such file.")
-    texts = carried_cards(Path("dataset.json"), json.dumps(dataset.metadata.to_json(), default=str))
-    cards = (Card(Reading(Source(text, f"<{name}>"))) for name, text in texts.items())
+    texts = embedded_cards(
+        Path("dataset.json"), json.dumps(dataset.metadata.to_json(), default=str)
+    )
+    cards = (Card(Parser(Source(text, f"<{name}>"))) for name, text in texts.items())
     return tuple(card for card in cards if card.kind in TASK_KINDS)
 
 
@@ -119,9 +123,9 @@ def records_of(
 
     `dataset` is the `mlcroissant.Dataset` to read, for a card that cannot lead to its file.
     """
-    finder = Finder(catalog)
-    root = finder.open_task(task).root
-    scope, scorer = finder.stated(root, "dataScope"), finder.stated(root, "evaluator")
+    resolver = Resolver(catalog)
+    root = resolver.open_task(task).root
+    scope, scorer = resolver.stated(root, "dataScope"), resolver.stated(root, "evaluator")
     if scope is None:
         raise root.error('This card has no "dataScope", so it names no records.')
     source = None
@@ -130,4 +134,6 @@ def records_of(
         source = Card.from_dict(
             json.loads(json.dumps(dataset.metadata.to_json(), default=str)), folder / "dataset.json"
         ).root
-    return ScopeReader(scope, finder, Evaluator.read(scorer) if scorer else None, source).records()
+    return ScopeReader(
+        scope, resolver, Evaluator.read(scorer) if scorer else None, source
+    ).records()

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..base.json_text import write_text
+from ..base.files import write_text
 from ..base.jsonable import Jsonable
+from ..base.paths import PathLike, is_local
 from ..cards.card import Card
 from ..cards.edit import moved
 from ..cards.node import Node
-from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike, is_local, linked_path, several
+from ..cards.resolver import CardLike, CatalogPath, Resolver, linked_path, several
 from ..check.checker import open_checked
 from ..contracts.hidden_reference import hidden
 from ..errors import CroissantTasksError
@@ -47,16 +48,16 @@ def embed(
     if not os.path.isfile(host) and not is_readme:
         raise CroissantTasksError(f"{host}: there is no such file to embed into.")
     before = read_text(host) if os.path.exists(host) else ""
-    text, finder = before.removeprefix(BOM), Finder(catalog)
+    text, resolver = before.removeprefix(BOM), Resolver(catalog)
     if is_readme:
-        text, ids, notes = readme.embedded(host, text, given, finder, system)
+        text, ids, notes = readme.embedded(host, text, given, resolver, system)
     else:
         found = {
             card.id: card
             for item in given
-            for card in _with_parts(open_checked(item, finder), finder)
+            for card in _with_parts(open_checked(item, resolver), resolver)
         }
-        ready = [_placed(card, host, finder) for card in found.values()]
+        ready = [_placed(card, host, resolver) for card in found.values()]
         text = (in_page if is_page(host) else in_croissant).embedded(host, text, ready)
         ids, notes = (
             [card.id or "" for card in ready],
@@ -68,7 +69,7 @@ def embed(
     return Embedded(host, tuple(ids), after != before, tuple(notes))
 
 
-def _with_parts(card: Card, finder: Finder) -> Iterator[Card]:
+def _with_parts(card: Card, resolver: Resolver) -> Iterator[Card]:
     if card.kind in ("dataset", "run", "verdict", "artifact") or not card.id:
         raise card.root.error(
             f'A {card.kind} card cannot be embedded here, nor can one without an "@id".'
@@ -84,12 +85,12 @@ def _with_parts(card: Card, finder: Finder) -> Iterator[Card]:
         for node in (
             node for key in keys for node in current.root.nodes(key) if not node.described
         ):
-            found = finder.resolve(node)
+            found = resolver.resolve(node)
             if found and found.card.id and found.card.id not in [other.id for other in pending]:
                 pending.append(found.card)
 
 
-def _placed(card: Card, host: Path, finder: Finder) -> Card:
+def _placed(card: Card, host: Path, resolver: Resolver) -> Card:
     """The card as it stands in the host: others by their ids, and files by their paths from there."""
     if card.root.has("salt"):
         return hidden(card, None)
@@ -98,7 +99,7 @@ def _placed(card: Card, host: Path, finder: Finder) -> Card:
     data = moved(card, host)
     ids = {}
     for iri, written in card.links.items():
-        other = finder.resolve(Node(card, iri)) if linked_path(Node(card, iri)) else None
+        other = resolver.resolve(Node(card, iri)) if linked_path(Node(card, iri)) else None
         if other and other.iri and other.card.kind != "dataset":
             ids[written] = other.iri
     for site in card.sites:

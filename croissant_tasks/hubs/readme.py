@@ -11,7 +11,7 @@ from ..base.json_text import Json
 from ..base.templates import render
 from ..cards.card import Card
 from ..cards.discovery import is_run_path
-from ..cards.resolver import CardLike, Finder
+from ..cards.resolver import CardLike, Resolver
 from ..catalog.records.identity import Links
 from ..catalog.records.scores import reported_scores
 from ..check.checker import open_checked
@@ -30,7 +30,7 @@ _START, _END = f"<!-- {TAG}: start -->", f"<!-- {TAG}: end -->"
 
 
 def embedded(
-    host: Path, text: str, given: list[CardLike], finder: Finder, only: str | None
+    host: Path, text: str, given: list[CardLike], resolver: Resolver, only: str | None
 ) -> tuple[str, list[str], list[str]]:
     """Problems and contracts are listed as tasks; all else gives scores for the model-index."""
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -50,11 +50,11 @@ def embedded(
 
     # A malformed index is reported as it is, never repaired or dropped.
     old = _scores(top())
-    cards = [item if is_run_path(item) else open_checked(item, finder) for item in given]
+    cards = [item if is_run_path(item) else open_checked(item, resolver) for item in given]
     cards = [hidden(c, None) if isinstance(c, Card) and c.root.has("salt") else c for c in cards]
     tasks = [card for card in cards if isinstance(card, Card) and card.kind in TASK_KINDS]
     for task in tasks:
-        entry = _task_entry(task, finder)
+        entry = _task_entry(task, resolver)
         ids = (entry["id"], *replaced_ids(task))
         at = next((part.pointer for part in top()[_TASKS] if part["id"].text in ids), None)
         if at is None:
@@ -64,7 +64,7 @@ def embedded(
             block = matters.to_yaml({_TASKS: listed}).replace("\\", "\\\\")
             matter = re.sub(rf"(?m)^{_TASKS}:.*\n([ \-].*\n)*", block, matter)
     if others := [card for card in cards if card not in tasks]:
-        system, results = model_index.results(gather(others, finder.catalog, only), notes)
+        system, results = model_index.results(gather(others, resolver.catalog, only), notes)
         matter = _with_results(matter, top(), system, results)
     tags = top()["tags"]
     if TAG not in (tags.data if isinstance(tags.data, list) else [tags.data]):
@@ -99,12 +99,12 @@ def _scores(top: Part) -> list[Score]:
     ]
 
 
-def _task_entry(card: Card, finder: Finder) -> Json:
+def _task_entry(card: Card, resolver: Resolver) -> Json:
     root, reference = card.root, card.root.node("referenceScore")
-    scope, scorer = finder.stated(root, "dataScope") or root, finder.stated(root, "evaluator")
+    scope, scorer = resolver.stated(root, "dataScope") or root, resolver.stated(root, "evaluator")
     expected = [name for spec in root.nodes("evaluation") for name in spec.texts("expectedMetric")]
     claim = next(
-        (s for s in reported_scores(card, Links(finder)) if s.origin == card.id and s.contract),
+        (s for s in reported_scores(card, Links(resolver)) if s.origin == card.id and s.contract),
         None,
     )
     return stated_only(

@@ -8,13 +8,13 @@ which would change a card's digits, order and hash.
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .namespaces import MEDIA_TYPE, local_name, safe_name
+from ..base.paths import safe_name
+from .namespaces import MEDIA_TYPE, local_name
 
 PAGES = (".html", ".htm")
 _OURS = re.compile(r"croissant|w3id\.org", re.IGNORECASE)
@@ -22,12 +22,6 @@ _OURS = re.compile(r"croissant|w3id\.org", re.IGNORECASE)
 
 def is_page(path: Path) -> bool:
     return path.suffix.lower() in PAGES
-
-
-def host_of(path: Path) -> Path | None:
-    """The file that carries the card at this path, if it is not a file itself."""
-    host = path.with_name(name) if (name := path.name.rpartition("#")[0]).strip(".") else None
-    return host if host and not os.path.exists(path) and os.path.isfile(host) else None
 
 
 def _under(data: Any, name: str) -> list[Any]:
@@ -39,7 +33,7 @@ def _under(data: Any, name: str) -> list[Any]:
     return [value.get("@value", value) if isinstance(value, dict) else value for value in values]
 
 
-def carried_text(summary: Any) -> str | None:
+def embedded_text(summary: Any) -> str | None:
     for encoding in _under(summary, "encoding"):
         if MEDIA_TYPE in _under(encoding, "encodingFormat"):
             return next((text for text in _under(encoding, "text") if isinstance(text, str)), None)
@@ -55,10 +49,10 @@ def _parsed(text: str) -> Any:
 
 def _in_dataset(text: str) -> Iterator[str]:
     summaries = _under(_parsed(text), "subjectOf") if "subjectOf" in text else []
-    return filter(None, map(carried_text, summaries))
+    return filter(None, map(embedded_text, summaries))
 
 
-def carried_cards(host: Path, text: str) -> dict[str, str]:
+def embedded_cards(host: Path, text: str) -> dict[str, str]:
     """Each card's text by its name. A page's cards keep their lines; its other JSON-LD is passed over."""
     texts = [] if is_page(host) else list(_in_dataset(text))
     if is_page(host):

@@ -44,8 +44,3 @@ def local_name(iri: str) -> str:
     """The last part of an address: the name by which people know it."""
     iri = iri.rstrip("/#")
     return iri[max(iri.rfind("/"), iri.rfind("#"), iri.rfind(":")) + 1 :]
-
-
-def safe_name(name: str) -> str:
-    """A user's name for something, made fit to be part of a file's name."""
-    return "".join(c if c.isalnum() or c in "-_" else "_" for c in name[:50]) or "_"

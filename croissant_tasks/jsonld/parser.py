@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 import pyoxigraph as ox
 
 from ..base.format_version import too_new
+from ..base.json_text import Number
 from .context import EMPTY, Context, Term, UnknownContext, inlined
-from .embedded import carried_text
+from .embedded import embedded_text
 from .graph import Graph
 from .namespaces import CONTEXT_URL, CT, LOCAL_BASE, SC, SC_HTTP, XSD
-from .source import MAX_DEPTH, Number, Place, Pointer, Source, too_deep
+from .source import MAX_DEPTH, Place, Pointer, Source, too_deep
 
 _MAPS = frozenset({"@id", "@index", "@language", "@type"})
 _CARD_SUFFIXES = (".json", ".jsonld")
@@ -41,7 +42,7 @@ class Site(NamedTuple):
     parent: str | None
 
 
-class Reading:
+class Parser:
     """One walk over a document. `graph()` then asks the parser."""
 
     def __init__(self, source: Source) -> None:
@@ -104,7 +105,7 @@ class Reading:
     def _object(
         self, data: dict[str, Any], pointer: Pointer, context: Context, via: Term, up: str | None
     ) -> Any:
-        if via.iri == _SUBJECT_OF and carried_text(data):
+        if via.iri == _SUBJECT_OF and embedded_text(data):
             self._check_depth(data, len(pointer))
             return None  # It only sums up a card, which is read from its own text.
         if via.scoped is not None:

@@ -13,8 +13,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..base.json_text import Number
+from ..base.paths import host_of
 from ..errors import CardError, CroissantTasksError
-from .embedded import carried_cards, host_of
+from .embedded import embedded_cards
 
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
@@ -25,21 +27,6 @@ Pointer = tuple[str | int, ...]
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)
-
-
-class Number(float):
-    """A JSON number with a point or exponent, which remembers how it was written."""
-
-    __slots__ = ("text",)
-    text: str
-
-    def __new__(cls, text: str) -> Number:
-        number = super().__new__(cls, text)
-        number.text = text
-        return number
-
-    def __reduce__(self) -> tuple[type[Number], tuple[str]]:
-        return Number, (self.text,)
 
 
 class Place(NamedTuple):
@@ -216,10 +203,10 @@ def cards_in(host: Path) -> dict[str, str]:
 
 @lru_cache(maxsize=8)
 def _cards_in(host: Path, *stamp: int) -> dict[str, str]:
-    return carried_cards(host, read_text(host).removeprefix(BOM))
+    return embedded_cards(host, read_text(host).removeprefix(BOM))
 
 
-def carried_paths(host: Path) -> list[Path]:
+def embedded_paths(host: Path) -> list[Path]:
     """Empty for a file that carries none, or cannot be read."""
     try:
         return [host.with_name(f"{host.name}#{name}") for name in cards_in(host)]

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..base.jsonable import Jsonable
-from ..base.templates import render, slug
-from ..cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ..base.paths import PathLike, slug
+from ..base.templates import render
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
 from ..contracts.attachments import Attachments
 from ..errors import CroissantTasksError
@@ -42,15 +43,15 @@ def emit(
     """Writes a python, snakemake or cwl pipeline. A card with no code gets a method to fill in."""
     if to not in TARGETS:
         raise CroissantTasksError(f'A pipeline is one of {", ".join(TARGETS)}, not "{to}".')
-    finder = Finder(catalog)
-    opened = open_checked(card, finder)
-    other = None if solution is None else open_checked(solution, finder)
-    found = outline(opened, other, finder)
+    resolver = Resolver(catalog)
+    opened = open_checked(card, resolver)
+    other = None if solution is None else open_checked(solution, resolver)
+    found = outline(opened, other, resolver)
     if other and not (other.kind == "solution" and found.has_code):
         raise other.root.error(
             'A solution with an implementation that has a "codeRepository" is needed.'
         )
-    attached = Attachments(opened, finder, by_id=True, code=other is None)
+    attached = Attachments(opened, resolver, by_id=True, code=other is None)
     files, gaps = with_attachments(opened, attached), list(found.gaps)
     places = {source: CARDS + name for name, source in attached.files.items()}
     card_path, home = CARDS + attached.card, Path(out).resolve()
@@ -66,9 +67,9 @@ def emit(
         if files
     ]
     if other:
-        files |= skeleton.copied(other, found, finder)
+        files |= skeleton.copied(other, found, resolver)
     elif not found.has_code:
-        files |= skeleton.skeleton(found, finder)
+        files |= skeleton.skeleton(found, resolver)
         if len(found.plan.stages) > 1:
             gaps.append(f'Give the other stages a "command" in {skeleton.SOLUTION}.')
     dataset = next(

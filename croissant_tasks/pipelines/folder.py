@@ -4,41 +4,24 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from ..base.digests import file_hash
+from ..base.files import Files, write_files, write_text
 from ..base.format_version import FORMAT_VERSION, too_new
-from ..base.json_text import dumps, write_text
+from ..base.json_text import dumps
 from ..cards.card import Card
-from ..cards.hash import file_hash
 from ..contracts.attachments import Attachments
 from ..errors import CroissantTasksError
 
 MANIFEST = ".ct-emit.json"
 CARDS = "card/"
 
-# Text that we made, or a file to copy.
-Files = dict[str, bytes | Path]
-
 
 def with_attachments(card: Card, attached: Attachments) -> Files:
     copies: Files = {CARDS + name: source for name, source in attached.files.items()}
     return {**copies, CARDS + attached.card: card.source.text.encode()}
-
-
-def write_files(files: Mapping[str, bytes | Path], folder: Path) -> None:
-    for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
-        runnable = (
-            content.startswith(b"#!")
-            if isinstance(content, bytes)
-            else content.stat().st_mode & 0o100
-        )
-        path.chmod(0o755 if runnable else 0o644)
 
 
 def write_keeping_edits(files: Files, folder: Path) -> list[str]:
@@ -75,8 +58,3 @@ def _read_manifest(path: Path) -> dict[str, str]:
             raise CroissantTasksError(too_new(path.parent, manifest["formatVersion"]))
         return dict(manifest["files"])
     return {}
-
-
-def require_empty(folder: Path, advice: str = "Name another folder.") -> None:
-    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise CroissantTasksError(f"{folder} is not empty. {advice}")

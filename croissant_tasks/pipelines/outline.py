@@ -18,7 +18,7 @@ from ..cards.model.contract import (
     output_fields,
 )
 from ..cards.node import Node
-from ..cards.resolver import Finder
+from ..cards.resolver import Resolver
 from ..contracts.pins import DEFAULT_PREDICTIONS, DEFAULT_STAGE, runnable_subtasks
 from ..contracts.plan import Plan, plan
 from ..datasets.dataset import Dataset, field_type, is_croissant
@@ -48,13 +48,13 @@ class Outline:
 
 
 def outline(
-    card: Card, solution: Card | None, finder: Finder, *, with_data: bool = True
+    card: Card, solution: Card | None, resolver: Resolver, *, with_data: bool = True
 ) -> Outline:
     root = card.root
     if card.kind not in ("contract", "problem"):
         raise root.error(f"This is a {card.kind} card, and a contract or problem is needed.")
 
-    follow = finder.follow
+    follow = resolver.follow
     subtasks = runnable_subtasks(root) if card.kind == "problem" else {}
     owners = [root, *filter(None, [follow(root, "task")]), *list(subtasks.values())[:1]]
 

@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..base.files import Files
 from ..base.templates import render
 from ..cards.card import Card
 from ..cards.model.contract import Field, Stage
-from ..cards.resolver import Finder
+from ..cards.resolver import Resolver
 from ..contracts.code import take_code
 from ..jsonld.namespaces import LOCAL_BASE
-from .folder import Files
 from .outline import Outline
 
 METHOD = "method/"
@@ -53,12 +53,12 @@ def solution_card(head: dict[str, Any], stages: tuple[Stage, ...], code: dict[st
     return Card.from_dict({key: value for key, value in data.items() if value}).source.text.encode()
 
 
-def _problem_id(outline: Outline, finder: Finder) -> str:
+def _problem_id(outline: Outline, resolver: Resolver) -> str:
     task = outline.card.root.node("task") or outline.card.root
-    return (finder.resolve(task) or task).iri or LOCAL_BASE + "problem"
+    return (resolver.resolve(task) or task).iri or LOCAL_BASE + "problem"
 
 
-def copied(solution: Card, outline: Outline, finder: Finder) -> Files:
+def copied(solution: Card, outline: Outline, resolver: Resolver) -> Files:
     root = solution.root
     code = root.nodes("implementation")[0]
     with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
@@ -67,15 +67,15 @@ def copied(solution: Card, outline: Outline, finder: Finder) -> Files:
     head = {
         "@id": root.iri,
         **{key: root.text(key) for key in ("name", "description", "license")},
-        "isBasedOn": _problem_id(outline, finder),
-        "reproduces": [(finder.resolve(node) or node).id for node in root.nodes("reproduces")],
+        "isBasedOn": _problem_id(outline, resolver),
+        "reproduces": [(resolver.resolve(node) or node).id for node in root.nodes("reproduces")],
     }
     where = {"codeRepository": ".", "requirements": code.text("requirements")}
     return {**files, SOLUTION: solution_card(head, outline.plan.stages, where)}
 
 
-def skeleton(outline: Outline, finder: Finder) -> Files:
-    evaluator, problem = outline.evaluator, _problem_id(outline, finder)
+def skeleton(outline: Outline, resolver: Resolver) -> Files:
+    evaluator, problem = outline.evaluator, _problem_id(outline, resolver)
     outputs = {field.name: field for field in outline.output_fields}
     key = outputs.pop(evaluator.key, None) or next(
         (f for f in outline.record_fields if f.name == evaluator.key), Field(evaluator.key, None)

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from ..base import resources
-from ..cards.resolver import PathLike
+from ..base.paths import PathLike
 
 WORK = "/ct/work"
 

@@ -19,7 +19,7 @@ from typing import Any
 from ..base.format_version import require_version
 from ..cards.discovery import RUN_FILE
 from ..errors import CroissantTasksError, InputError
-from .folder import fault_of
+from .folder import file_problem
 from .record import PRIVATE, Run
 
 SIGNATURE = "signature.dsse.json"
@@ -38,9 +38,9 @@ class UnsafeArchive(InputError):
 def evidence_files(run: Run) -> list[str]:
     """The files that make up a run, which are all that is ever copied of it."""
     for name in run.files:
-        if fault := fault_of(run.folder, name):
+        if fault := file_problem(run.folder, name):
             raise InputError(f"{run.folder}: {name} {fault}.")
-    return [RUN_FILE, *run.files, *([] if fault_of(run.folder, SIGNATURE) else [SIGNATURE])]
+    return [RUN_FILE, *run.files, *([] if file_problem(run.folder, SIGNATURE) else [SIGNATURE])]
 
 
 def write_zip(run: Run, target: Path, extra: Mapping[str, str] = {}) -> None:

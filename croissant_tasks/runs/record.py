@@ -8,16 +8,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from ..base.format_version import FORMAT_VERSION, known_card
-from ..cards.card import Card, read_card
+from ..base.digests import file_list
+from ..base.format_version import FORMAT_VERSION
+from ..base.paths import PathLike, safe_name
+from ..cards.card import Card, known_card, read_card
 from ..cards.discovery import RUN_FILE
 from ..cards.edit import sealed
 from ..cards.model.contract import Stage, pinned_files
 from ..cards.node import Node
-from ..cards.resolver import PathLike
-from ..contracts.pins import file_list
 from ..errors import CroissantTasksError
-from ..jsonld.namespaces import CONTEXT_URL, safe_name
+from ..jsonld.namespaces import CONTEXT_URL
 from ..scoring.evaluator import Score
 
 CONTRACT = "contract.jsonld"

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import mimetypes
-import os
 import shlex
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from ..base.digests import file_hash
 from ..cards.card import read_card
 from ..cards.discovery import RUN_FILE
-from ..cards.hash import file_hash
-from ..cards.resolver import PathLike
-from ..errors import CroissantTasksError, InputError
 from . import archive
-from .folder import damaged_files
-from .record import CONTRACT, INPUTS, LOGS, OUTPUTS, Run, load_run
+from .record import CONTRACT, INPUTS, LOGS, OUTPUTS, Run
 
-FORMATS = ("zip", "ro-crate")
-
-_METADATA = "ro-crate-metadata.json"
+METADATA = "ro-crate-metadata.json"
 _PROFILES = {
     "https://w3id.org/ro/wfrun/process/0.5": ("Process Run Crate", "0.5"),
     "https://w3id.org/ro/wfrun/workflow/0.5": ("Workflow Run Crate", "0.5"),
@@ -41,28 +33,11 @@ _NOT_SCHEMA_ORG = {
 Entity = dict[str, Any]
 
 
-def export_run(run: PathLike, out: PathLike, *, to: str = "zip") -> Path:
-    """Writes a zip file, which must not exist yet."""
-    if to not in FORMATS:
-        raise CroissantTasksError(f'A run is exported to {" or ".join(FORMATS)}, not "{to}".')
-    with archive.opened(Path(run)) as folder:
-        record = load_run(folder)
-        for name, fault in damaged_files(record).items():
-            raise InputError(f"{os.fspath(run)}: {name} {fault}, so the run was not exported.")
-        if CONTRACT not in record.files:
-            raise InputError(
-                f"{folder / RUN_FILE} does not list {CONTRACT}, so the run was not exported."
-            )
-        extra = {_METADATA: json.dumps(_crate(record), indent=2)} if to == "ro-crate" else {}
-        archive.write_zip(record, Path(out), extra)
-    return Path(out)
-
-
 def _refs(ids: Any) -> list[Entity]:
     return [{"@id": name if ":" in name or name.startswith("#") else quote(name)} for name in ids]
 
 
-def _crate(run: Run) -> Entity:
+def crate(run: Run) -> Entity:
     """The contract is the crate's workflow: it names the stages, their commands and their files."""
     contract = read_card(run.folder / CONTRACT).root
     names = archive.evidence_files(run)
@@ -115,7 +90,7 @@ def _crate(run: Run) -> Entity:
         "mentions": _refs([run.id, *(step["@id"] for step in steps[1::2])]),
     }
     descriptor = {
-        "@id": _METADATA,
+        "@id": METADATA,
         "@type": "CreativeWork",
         "about": {"@id": "./"},
         "conformsTo": _refs(

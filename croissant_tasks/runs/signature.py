@@ -10,14 +10,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..base.json_text import dumps, write_text
+from ..base.digests import file_hash
+from ..base.files import write_text
+from ..base.json_text import dumps
+from ..base.paths import PathLike
 from ..cards.discovery import RUN_FILE
-from ..cards.hash import file_hash
-from ..cards.resolver import PathLike
 from ..errors import CroissantTasksError, InputError, missing_extra
 from ..jsonld.namespaces import CT
 from .archive import SIGNATURE
-from .folder import damaged_files, fault_of
+from .folder import damaged_files, file_problem
 from .record import Run, load_run
 
 try:
@@ -86,7 +87,7 @@ def _envelope(folder: Path) -> Envelope | None:
     try:
         return (
             None
-            if fault_of(folder, SIGNATURE)
+            if file_problem(folder, SIGNATURE)
             else Envelope.from_dict(json.loads((folder / SIGNATURE).read_bytes()))
         )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, SigningError):

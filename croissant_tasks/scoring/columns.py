@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..check.findings import quote
+from ..base.messages import quote
 from ..errors import ScoringError
 from ..tables.cells import Cells
 

@@ -13,10 +13,11 @@ import numpy as np
 
 from ..base import units
 from ..base.jsonable import Jsonable
+from ..base.messages import listing
 from ..base.suggestions import closest
-from ..cards import vocabulary
+from ..base.units import proportion_scale
+from ..cards.metrics import find_metric, metric_plugin, metrics
 from ..cards.model.contract import Evaluator
-from ..check.findings import listing
 from ..errors import CroissantTasksError, ScoringError
 from ..tables.reader import Table, read_table
 from . import external
@@ -123,19 +124,17 @@ def _defined(scorer: Scorer, at: Indices) -> float:
 
 def identity(evaluator: Evaluator) -> tuple[str, str]:
     """The metric's name and the unit that its scores are kept in."""
-    metric, parameters = vocabulary.find_metric(evaluator.metric)
-    if evaluator.implementation or (metric is None and vocabulary.metric_plugin(evaluator.metric)):
+    metric, parameters = find_metric(evaluator.metric)
+    if evaluator.implementation or (metric is None and metric_plugin(evaluator.metric)):
         return evaluator.metric, evaluator.unit or ""
     if metric is None:
-        near = closest(evaluator.metric, vocabulary.metrics(), 0.7)
+        near = closest(evaluator.metric, metrics(), 0.7)
         hint = f'Did you mean "{near}"?' if near else f"Built in: {', '.join(sorted(BUILT_IN))}."
         raise CroissantTasksError(f'There is no metric "{evaluator.metric}". {hint}')
     name = evaluator.metric if parameters else metric.id
-    if metric.id == "mean" and vocabulary.proportion_scale(evaluator.unit):
+    if metric.id == "mean" and proportion_scale(evaluator.unit):
         return name, "fraction"
-    return name, metric.unit if vocabulary.proportion_scale(
-        metric.unit
-    ) else evaluator.unit or metric.unit
+    return name, metric.unit if proportion_scale(metric.unit) else evaluator.unit or metric.unit
 
 
 def scorer_for(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
@@ -144,8 +143,8 @@ def scorer_for(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
         return external.command_scorer(
             evaluator.implementation.command, code, rows, evaluator.parameters
         )
-    metric, implied = vocabulary.find_metric(evaluator.metric)
-    plugin = None if metric else vocabulary.metric_plugin(evaluator.metric)
+    metric, implied = find_metric(evaluator.metric)
+    plugin = None if metric else metric_plugin(evaluator.metric)
     installed = (
         metric.version if metric else plugin.dist.version if plugin and plugin.dist else None
     )
@@ -163,7 +162,7 @@ def scorer_for(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
 
 def check_parameters(evaluator: Evaluator) -> None:
     """Raises if a built-in metric is given a parameter that it does not have."""
-    metric, implied = vocabulary.find_metric(evaluator.metric)
+    metric, implied = find_metric(evaluator.metric)
     if metric is None or evaluator.implementation:
         return
     allowed = list(inspect.signature(BUILT_IN[metric.id]).parameters)[1:]

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ..base.messages import quote
 from ..cards.model.contract import Evaluator
-from ..check.findings import quote
 from ..errors import ScoringError
 from ..tables.cells import Cells
 from ..tables.reader import Table

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ..base.units import show_score
-from ..cards import vocabulary
 from ..cards.model.contract import ReferenceScore
 
 # A score that should fall on a boundary may miss it by a float's rounding.
@@ -18,15 +17,6 @@ _NOISE = Decimal("1e-14")
 class Agreement:
     agrees: bool
     reason: str
-
-
-def in_unit(value: float, unit: str, wanted: str | None) -> Decimal | None:
-    """None where the units cannot be converted."""
-    number = Decimal(repr(value))
-    have, want = vocabulary.proportion_scale(unit), vocabulary.proportion_scale(wanted)
-    if have and want:
-        return number * want / have
-    return number if not wanted or not unit or vocabulary.convertible(unit, wanted) else None
 
 
 def bounds(reference: ReferenceScore) -> tuple[Decimal, Decimal]:

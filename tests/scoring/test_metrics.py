@@ -12,7 +12,7 @@ from projects import CONTEXT, SHARED, cli, needs_shared, shared_table, write
 from sklearn import metrics as sk
 
 import croissant_tasks as ct
-from croissant_tasks.cards import vocabulary
+from croissant_tasks.cards.metrics import find_metric, metrics
 from croissant_tasks.scoring.evaluator import evaluate
 from croissant_tasks.scoring.metrics import BUILT_IN
 from croissant_tasks.tables.reader import from_records
@@ -130,11 +130,7 @@ def test_a_metric_gives_its_known_value(metric, parameters, truth, predicted, ex
 
 
 def test_every_metric_in_the_vocabulary_is_built_and_tested():
-    assert (
-        set(BUILT_IN)
-        == set(vocabulary.metrics())
-        == {vocabulary.find_metric(c[0])[0].id for c in CASES}
-    )
+    assert set(BUILT_IN) == set(metrics()) == {find_metric(c[0])[0].id for c in CASES}
 
 
 @given(

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from projects import CONTEXT, cli, code, evaluation, write
 
 import croissant_tasks as ct
+from croissant_tasks.base.units import in_unit
 from croissant_tasks.cards.model.contract import ReferenceScore
 from croissant_tasks.scoring import tolerance
 
@@ -235,9 +236,7 @@ def test_each_rule_draws_its_line(reference, inside, outside):
 @given(st.floats(0, 1), st.integers(0, 4))
 def test_a_fraction_agrees_with_its_own_rounded_percentage(value, places):
     published = ReferenceScore(Decimal(f"{100 * value:.{places}f}"))
-    assert tolerance.compare(
-        tolerance.in_unit(value, "fraction", "percent"), published, "percent"
-    ).agrees
+    assert tolerance.compare(in_unit(value, "fraction", "percent"), published, "percent").agrees
 
 
 def test_references_are_stable_within_a_tenth_of_the_published_value():

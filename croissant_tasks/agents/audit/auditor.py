@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ...base.llm import Model, Session, Usage
+from ...base.paths import PathLike
 from ...cards.model.contract import Contract
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ...cards.resolver import CardLike, CatalogPath, Resolver
 from ...errors import CroissantTasksError, InputError
 from ...runs.archive import opened
 from ...runs.record import load_run
-from ...runs.verification.axes import Verdict
+from ...runs.verification.verdict import Verdict
 from ...runs.verification.verifier import contract_of, verify
 from .code_rules import check_code
 from .evidence import Dossier, Lead
@@ -50,17 +51,17 @@ def audit(
     catalog: CatalogPath = None,
 ) -> Audit:
     """Verifies a run's folder or archive, and looks for five faults. Its code and logs go to `model`."""
-    finder = Finder(catalog)
+    resolver = Resolver(catalog)
     with opened(Path(run)) as folder:
         verdict = verify(folder, contract=contract, catalog=catalog)
         if verdict.contract_hash is None:
             raise InputError(f"{Path(run)} cannot be audited: {verdict.axes['evidence'].reason}.")
         record = load_run(folder)
-        root = contract_of(record, contract, finder).root
+        root = contract_of(record, contract, resolver).root
         described = [
             root,
-            finder.stated(root, "solution") if root.has("solution") else None,
-            finder.stated(root, "task"),
+            resolver.stated(root, "solution") if root.has("solution") else None,
+            resolver.stated(root, "task"),
         ]
         method = " ".join(
             f"{node.label}. {node.text('description') or ''}" for node in described if node

@@ -11,9 +11,9 @@ from ...base.jsonable import Jsonable
 from ...cards.model.contract import Contract
 from ...catalog.reports.code_similarity import PROGRAMS
 from ...contracts.plan import plan
-from ...runs.folder import fault_of
+from ...runs.folder import file_problem
 from ...runs.record import CODE, LOGS, OUTPUTS, Run
-from ...runs.verification.axes import Verdict
+from ...runs.verification.verdict import Verdict
 
 Kind = Literal["copied", "substituted", "altered", "picked", "statistic"]
 _MAX_FILE_BYTES, _MAX_FILES = 2**20, 500
@@ -54,7 +54,7 @@ class Dossier:
         return {
             name: self._text(name)
             for name in names[:_MAX_FILES]
-            if not fault_of(self.run.folder, name)
+            if not file_problem(self.run.folder, name)
         }
 
     @cached_property

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from ...cards import vocabulary
 from ...cards.discovery import RUN_FILE
+from ...cards.metrics import find_metric, metric_key
 from ...runs.record import CODE, OUTPUTS, TRUTH
 from ...scoring.evaluator import read_for
 from .evidence import Dossier, Lead
@@ -47,8 +47,7 @@ def check_record(case: Dossier) -> Iterator[Lead]:
     if (
         run.score
         and case.contract.evaluator
-        and vocabulary.metric_key(run.score.metric)
-        != vocabulary.metric_key(case.contract.evaluator.metric)
+        and metric_key(run.score.metric) != metric_key(case.contract.evaluator.metric)
     ):
         yield case.lead(
             "statistic",
@@ -73,9 +72,7 @@ def check_record(case: Dossier) -> Iterator[Lead]:
             )
     replayed, metric = (
         case.verdict.score,
-        vocabulary.find_metric(case.contract.evaluator.metric if case.contract.evaluator else "")[
-            0
-        ],
+        find_metric(case.contract.evaluator.metric if case.contract.evaluator else "")[0],
     )
     reference = case.contract.reference
     claimed = reference.value if reference else None
@@ -131,7 +128,7 @@ def check_shipped_ids(case: Dossier) -> Iterator[Lead]:
 def check_logs(case: Dossier) -> Iterator[Lead]:
     """The last score that a program prints under the contract's metric should be the replayed one."""
     score = case.verdict.score
-    metric = vocabulary.find_metric(score.metric if score else "")[0]
+    metric = find_metric(score.metric if score else "")[0]
     if not score or not metric:
         return
     names = "|".join(

@@ -9,15 +9,17 @@ from pathlib import Path
 
 from ...artifacts.artifact import ARTIFACT
 from ...artifacts.refine import refine
+from ...base.files import write_text
 from ...base.format_version import FORMAT_VERSION
-from ...base.json_text import dumps, write_text
-from ...base.templates import render, slug
+from ...base.json_text import dumps
+from ...base.paths import PathLike, slug
+from ...base.progress import Log, silent
+from ...base.templates import render
 from ...cards.card import read_card
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...catalog.storage.layout import stored_name
 from ...errors import CroissantTasksError
 from ...runs.execution.runner import run
-from ...runs.log import Log, silent
 from ..agent import Agent
 from ..implement.attempt import attempt, record, require_recordable
 from ..implement.implement import MAX_ATTEMPTS
@@ -50,7 +52,7 @@ def bench(
     jobs = list(
         {
             job.contract.id: job
-            for job in (Assignment.of(card, Finder(catalog)) for card in several(cards))
+            for job in (Assignment.of(card, Resolver(catalog)) for card in several(cards))
         }.values()
     )
     if not (jobs and agents and conditions and 1 <= attempts <= MAX_ATTEMPTS):
@@ -99,9 +101,9 @@ def _artifact(job: Assignment, home: Path, log: Log) -> Path:
     if not (home / "artifact").exists():
         log(f"Refining {job.contract.id}, which has no artifact")
         shutil.rmtree(scratch := home / "refining", ignore_errors=True)
-        run(job.frozen, scratch / "run", catalog=job.finder.catalog)
+        run(job.frozen, scratch / "run", catalog=job.resolver.catalog)
         refine(
-            scratch / "run", scratch / "artifact", contract=job.frozen, catalog=job.finder.catalog
+            scratch / "run", scratch / "artifact", contract=job.frozen, catalog=job.resolver.catalog
         )
         (scratch / "artifact").rename(home / "artifact")
     return home / "artifact"

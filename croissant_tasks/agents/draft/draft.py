@@ -7,20 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...base.digests import file_hash
+from ...base.files import require_empty, write_text
 from ...base.format_version import FORMAT_VERSION
-from ...base.json_text import dumps, write_text
+from ...base.json_text import dumps
 from ...base.llm import Model, Session, Usage
-from ...base.templates import slug
+from ...base.paths import PathLike, slug
+from ...base.progress import Log, silent
 from ...cards.card import Card
-from ...cards.hash import file_hash
-from ...cards.resolver import PathLike
 from ...catalog.records.identity import address
 from ...check.checker import check_cards
 from ...check.findings import Report
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import LOCAL_BASE
-from ...pipelines.folder import require_empty
-from ...runs.log import Log, silent
 from ..quotes import Quotable, plain
 from .paper import parts, read_paper, read_repository
 

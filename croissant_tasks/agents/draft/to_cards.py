@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ...base.digests import text_hash
 from ...base.json_text import Json
-from ...base.templates import slug
-from ...cards import vocabulary
-from ...cards.hash import text_hash
+from ...base.paths import slug
+from ...cards.metrics import metric_key
 from ...catalog.records.identity import address
 from ...formats.model import UNNAMED_METRIC, stated_only
 from ...jsonld.namespaces import CONTEXT_URL
@@ -41,15 +41,13 @@ class Drafter:
             *(result.metric or UNNAMED_METRIC for result, _ in known.results.values()),
             self._metric,
         ]
-        self._spellings = {vocabulary.metric_key(name): name for name in names if name}
+        self._spellings = {metric_key(name): name for name in names if name}
         if self._metric and not any(result.metric for result, _ in known.results.values()):
             self._spellings.pop(UNNAMED_METRIC, None)
 
     def _metric_of(self, result: Result) -> str:
         return (
-            self._spellings.get(vocabulary.metric_key(result.metric or UNNAMED_METRIC))
-            or self._metric
-            or ""
+            self._spellings.get(metric_key(result.metric or UNNAMED_METRIC)) or self._metric or ""
         )
 
     def gaps(self) -> list[str]:

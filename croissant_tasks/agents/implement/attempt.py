@@ -14,21 +14,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ...base.digests import file_hash, tree_hash
+from ...base.files import write_files, write_text
 from ...base.format_version import FORMAT_VERSION, require_version
-from ...base.json_text import dumps, write_text
+from ...base.json_text import dumps
 from ...base.jsonable import Jsonable
+from ...base.progress import Log, silent
 from ...cards.card import read_card
-from ...cards.hash import file_hash, tree_hash
 from ...cards.model.contract import Solution
 from ...catalog.catalog import Catalog
 from ...contracts.code import code_files
 from ...errors import CroissantTasksError, InputError
 from ...pipelines import skeleton
-from ...pipelines.folder import write_files
 from ...runs.execution.runner import run
-from ...runs.log import Log, silent
-from ...runs.verification.axes import Verdict
-from ...runs.verification.verdict import save_verdict
+from ...runs.verification.verdict import Verdict, save_verdict
 from ...runs.verification.verifier import verify
 from ..agent import Agent, Work, secrets, small_file, work
 from ..audit.auditor import audit
@@ -194,13 +193,16 @@ def _judged(job: Assignment, folder: Path, made: Attempt, done: Work) -> Attempt
             ended = f", and exited with {done.exit_code}: see agent.log" if done.exit_code else ""
             raise InputError(f"The agent changed nothing in {skeleton.METHOD}{ended}.")
         finished = run(
-            job.frozen, folder / RUN, solution=_take(job, folder, made), catalog=job.finder.catalog
+            job.frozen,
+            folder / RUN,
+            solution=_take(job, folder, made),
+            catalog=job.resolver.catalog,
         )
     except CroissantTasksError as error:
         return replace(made, outcome="blocked", reason=" ".join(str(error).split())[:400])
-    verdict = verify(finished, contract=job.frozen, catalog=job.finder.catalog)
+    verdict = verify(finished, contract=job.frozen, catalog=job.resolver.catalog)
     save_verdict(verdict, finished.folder)
-    leads = len(audit(finished.folder, contract=job.frozen, catalog=job.finder.catalog).findings)
+    leads = len(audit(finished.folder, contract=job.frozen, catalog=job.resolver.catalog).findings)
     outcome, reason = _outcome(verdict)
     return replace(
         made,
@@ -258,17 +260,17 @@ def _outcome(verdict: Verdict) -> tuple[str, str]:
 
 def require_recordable(job: Assignment) -> None:
     """Before any agent is paid for."""
-    if job.finder.catalog:
+    if job.resolver.catalog:
         if job.frozen is not job.card:
             raise CroissantTasksError(
                 f"{job.card.source.path} is not frozen, and a catalog keeps only runs of frozen "
                 'contracts. Run "ct freeze" on it.'
             )
-        Catalog(job.finder.catalog).add(job.card)
+        Catalog(job.resolver.catalog).add(job.card)
 
 
 def record(job: Assignment, made: Attempt) -> None:
-    if job.finder.catalog and made.verdict not in (None, "invalid"):
-        Catalog(job.finder.catalog).add(
+    if job.resolver.catalog and made.verdict not in (None, "invalid"):
+        Catalog(job.resolver.catalog).add(
             Path(made.folder, RUN), keep_failed=True, run_evaluators=True
         )

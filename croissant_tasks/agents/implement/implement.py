@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...artifacts.refine import Learned, Refined, refined
+from ...base.files import require_empty
 from ...base.jsonable import Jsonable
+from ...base.paths import PathLike
+from ...base.progress import Log, silent
 from ...cards.card import Card
 from ...cards.discovery import is_run
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ...cards.resolver import CardLike, CatalogPath, Resolver
 from ...catalog.reports.code_similarity import families, likeness
 from ...errors import CroissantTasksError, InputError
-from ...pipelines.folder import require_empty
-from ...runs.log import Log, silent
 from ...runs.record import CODE, load_run
 from ..agent import Agent, small_file
 from .attempt import RUN, WORKSPACE, Attempt, attempt, record, require_recordable
@@ -51,7 +52,7 @@ def implement(
         raise CroissantTasksError(
             f"Give 1 to {MAX_ATTEMPTS:,} attempts, and an agent or --collect but not both."
         )
-    job, made = Assignment.of(card, Finder(catalog)), []
+    job, made = Assignment.of(card, Resolver(catalog)), []
     if agent or collect:
         require_recordable(job)
     for number in range(1, attempts + 1):
@@ -85,7 +86,7 @@ def refine_with_agent(
     require_empty(out)
     if not isinstance(card, Card) and is_run(Path(card)):
         card = load_run(card).contract
-    job, folder = Assignment.of(card, Finder(catalog)), out.with_name(f"{out.name}-attempt")
+    job, folder = Assignment.of(card, Resolver(catalog)), out.with_name(f"{out.name}-attempt")
     made = attempt(job, folder, agent, condition="original", brief="refine", log=log)
     if made.outcome != "success":
         raise InputError(

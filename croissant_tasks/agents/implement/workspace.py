@@ -18,22 +18,22 @@ from pathlib import Path
 
 from ...artifacts.artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS
 from ...base import resources
-from ...base.templates import render, slug
+from ...base.digests import file_hash
+from ...base.files import Files, write_files
+from ...base.paths import host_of, is_local, slug
+from ...base.templates import render
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE
-from ...cards.hash import file_hash
 from ...cards.model.contract import Contract, ReferenceScore, Solution, Stage, pinned_files
-from ...cards.resolver import CardLike, Finder, is_local
+from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked, require
 from ...contracts.attachments import Attachments
 from ...contracts.code import take_code
 from ...contracts.hidden_reference import hidden, salted
 from ...errors import CroissantTasksError
-from ...jsonld.embedded import host_of
 from ...pipelines import skeleton
-from ...pipelines.folder import Files, write_files
 from ...pipelines.outline import outline
-from ...runs.execution.prepare import job_for, prepare
+from ...runs.execution.prepare import make_job, prepare
 from ...runs.execution.stage import DATA, stage_data
 from ...runs.record import INPUTS
 from ..agent import BRIEF
@@ -51,16 +51,16 @@ class Assignment:
 
     card: Card
     frozen: Card
-    finder: Finder
+    resolver: Resolver
 
     @classmethod
-    def of(cls, card: CardLike, finder: Finder) -> Assignment:
-        given = open_checked(card, finder)
+    def of(cls, card: CardLike, resolver: Resolver) -> Assignment:
+        given = open_checked(card, resolver)
         if given.kind not in ("contract", "problem"):
             raise given.root.error(
                 f"This is a {given.kind} card, and a contract or problem is needed."
             )
-        return cls(given, job_for(given, None, finder).card, finder)
+        return cls(given, make_job(given, None, resolver).card, resolver)
 
     @property
     def contract(self) -> Contract:
@@ -68,8 +68,8 @@ class Assignment:
 
     def giveaways(self) -> list[Path]:
         """The files and folders on this machine that hold the reference, the labels or a solution."""
-        attached = Attachments(self.card, self.finder, by_id=True, code=False)
-        paths = [*self.finder.catalogs, *attached.files.values(), *attached.left_behind]
+        attached = Attachments(self.card, self.resolver, by_id=True, code=False)
+        paths = [*self.resolver.catalogs, *attached.files.values(), *attached.left_behind]
         paths += [host_of(self.card.path) or self.card.path] if self.card.path else []
         for code in self.frozen.root.nodes("implementation"):
             place = code.text("codeRepository") or ""
@@ -131,14 +131,14 @@ def scrubbed(text: str, reference: ReferenceScore | None) -> str:
 def prepare_workspace(
     job: Assignment, folder: Path, condition: str, artifact: Path | None, brief: str = "implement"
 ) -> None:
-    contract, frozen, finder = job.contract, job.frozen, job.finder
+    contract, frozen, resolver = job.contract, job.frozen, job.resolver
     files, stages = _starting_code(job, condition, artifact)
     head = {"@id": f"{contract.task}-method", "name": "My method", "isBasedOn": contract.task}
     files[skeleton.SOLUTION] = _solution(head, stages)
     files["contract.jsonld"] = _public(job).source.text.encode()
-    task = finder.stated(frozen.root, "task")
-    own = finder.follow(frozen.root, "solution")
-    found = outline(frozen, None, finder)
+    task = resolver.stated(frozen.root, "task")
+    own = resolver.follow(frozen.root, "solution")
+    found = outline(frozen, None, resolver)
     values = {
         "condition": condition,
         "contract": contract,
@@ -156,9 +156,9 @@ def prepare_workspace(
     files["try.py"] = render("try.py", __package__, **values)
     with tempfile.TemporaryDirectory(prefix="ct-workspace-") as scratch:
         run = prepare(
-            job_for(frozen, None, finder),
+            make_job(frozen, None, resolver),
             Path(scratch),
-            finder,
+            resolver,
             engine="local",
             seed=0,
             smoke=False,
@@ -199,8 +199,8 @@ def _starting_code(
     contract = job.contract
     bare = tuple(Stage(stage.name) for stage in contract.stages)
     if condition == "card":
-        found = outline(job.frozen, None, job.finder)
-        files, stages = skeleton.skeleton(found, job.finder), []
+        found = outline(job.frozen, None, job.resolver)
+        files, stages = skeleton.skeleton(found, job.resolver), []
         for stage in found.plan.stages:
             script = (
                 "main.py"

@@ -21,11 +21,11 @@ import pyoxigraph as ox
 
 from ... import __version__
 from ...base import resources
-from ...base.json_text import write_text
+from ...base.digests import text_hash
+from ...base.files import write_text
 from ...base.progress import Progress
 from ...cards.card import Card, read_card
 from ...cards.discovery import INDEX, REGISTER, SEAL, read_seal, stamp, stamps, tree_stamp
-from ...cards.hash import text_hash
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import PREFIXES
 from ..storage import journal, layout

@@ -12,17 +12,17 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...base.digests import text_hash
+from ...base.paths import host_of
 from ...base.progress import counted
 from ...cards.card import Card, read_card
-from ...cards.discovery import RUN_FILE, Role, is_card_file, is_run, may_carry
-from ...cards.hash import text_hash
+from ...cards.discovery import RUN_FILE, Role, is_card_file, is_run, may_embed_cards
 from ...cards.node import Node
-from ...cards.resolver import Finder
+from ...cards.resolver import Resolver
 from ...check.card_check import Options
 from ...check.parallel import check_each
 from ...errors import CroissantTasksError
-from ...jsonld.embedded import host_of
-from ...jsonld.source import BOM, carried_paths, read_text
+from ...jsonld.source import BOM, embedded_paths, read_text
 from ..storage.id_conflicts import ids_apart
 from .database import Register
 from .triples import Entry, read_entry
@@ -34,7 +34,7 @@ ALONE = Options(take=read_entry, together=False)
 _EMPTY: dict[str, Any] = {"graph": f"urn:sha256:{text_hash('')}", "triples": zlib.compress(b"")}
 
 
-class RegisteredFinder(Finder):
+class IndexResolver(Resolver):
     """Finds by id what the register holds, and nothing else."""
 
     def __init__(self, index: Index, register: Register) -> None:
@@ -84,7 +84,7 @@ def update_register(
     # A path that led nowhere may lead to any new file.
     later.update(file.path for file in register.having("", Role.NEEDS))
 
-    finder, opened = RegisteredFinder(index, register), lru_cache(64)(read_card)
+    resolver, opened = IndexResolver(index, register), lru_cache(64)(read_card)
     # Runs come last, since they ask which contract holds an id.
     for name in counted(
         sorted(later & listing.keys(), key=lambda n: (n.endswith(RUN_FILE), n)),
@@ -96,7 +96,7 @@ def update_register(
             if _is_run(path):
                 from ..records.runs import run_entry
 
-                entry = run_entry(path.parent, finder)._replace(kind="run")
+                entry = run_entry(path.parent, resolver)._replace(kind="run")
                 put(name, entry)
                 # A copy of a run is the same run. Of different ones under one id, the first stands.
                 owners = register.having(entry.id or "", Role.OWNS)
@@ -110,7 +110,7 @@ def update_register(
             elif own and own.sha:
                 if not own.graph:
                     put(name, read_entry(opened(path)))
-                put(name, *_in_company(index, register, name, finder, opened))
+                put(name, *_in_company(index, register, name, resolver, opened))
         except CroissantTasksError as error:
             fault = str(error).removeprefix(f"{path}:").strip()
             kind = "run" if _is_run(path) else None
@@ -127,8 +127,8 @@ def _carried(index: Index, listing: dict[str, str], before: dict[str, str]) -> d
         if "#" in n and listing.get(n.rpartition("#")[0]) == stamp
     }
     for name, stamp in listing.items():
-        if before.get(name) != stamp and may_carry(path := index.path(name)):
-            found |= {name + inner.name[len(path.name) :]: stamp for inner in carried_paths(path)}
+        if before.get(name) != stamp and may_embed_cards(path := index.path(name)):
+            found |= {name + inner.name[len(path.name) :]: stamp for inner in embedded_paths(path)}
     return found
 
 
@@ -137,7 +137,7 @@ def _is_run(path: Path) -> bool:
 
 
 def _in_company(
-    index: Index, register: Register, name: str, finder: Finder, opened: Callable[[Path], Card]
+    index: Index, register: Register, name: str, resolver: Resolver, opened: Callable[[Path], Card]
 ) -> tuple[Entry, bool]:
     """A card's entry with its links followed, and whether its ids had to be kept apart."""
     own, rivals, card = register.at(name), register.rivals(name), opened(index.path(name))
@@ -145,7 +145,7 @@ def _in_company(
     earlier = rivals[: [file.sha for file in rivals].index(own.sha)]
     others = {} if own.yields else {file.sha: index.path(file.path) for file in earlier}
     renamed = ids_apart(card, map(opened, others.values()), own.sha[:8])
-    entry = read_entry(card, finder, renamed)
+    entry = read_entry(card, resolver, renamed)
     return entry._replace(**_EMPTY) if own.yields and earlier else entry, bool(renamed)
 
 

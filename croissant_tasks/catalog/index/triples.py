@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from json.encoder import encode_basestring as _quoted
 from typing import NamedTuple
 
-from ...cards import vocabulary
-from ...cards.card import Card
-from ...cards.hash import text_hash
+from ...base.digests import text_hash
+from ...base.units import proportion_scale
+from ...cards.card import Card, owned_ids
+from ...cards.metrics import metric_name
 from ...cards.node import Node
-from ...cards.resolver import Finder
-from ...check.rules.card_facts import owned_ids
+from ...cards.resolver import Resolver
 from ...contracts.hidden_reference import public
 from ...jsonld.context import iri_of
 from ...jsonld.graph import Literal, Value
@@ -48,19 +48,21 @@ class Entry(NamedTuple):
     fault: str | None = None
 
 
-def read_entry(card: Card, finder: Finder | None = None, renamed: Mapping[str, str] = {}) -> Entry:
+def read_entry(
+    card: Card, resolver: Resolver | None = None, renamed: Mapping[str, str] = {}
+) -> Entry:
     """`renamed` gives other ids to those that an earlier card has with other content."""
     if claimed := card.nodes("Run", "Verdict"):
         raise claimed[0].error(
             "A run is added by its folder or archive, so that it can be verified.", code="bad-card"
         )
-    links, shown = _Renaming(finder, renamed), public(card)
+    links, shown = _Renaming(resolver, renamed), public(card)
     return to_entry(card, [shown], reported_scores(shown, links), items(shown, links), links)
 
 
 class _Renaming(Links):
-    def __init__(self, finder: Finder | None, renamed: Mapping[str, str]) -> None:
-        super().__init__(finder)
+    def __init__(self, resolver: Resolver | None, renamed: Mapping[str, str]) -> None:
+        super().__init__(resolver)
         self._renamed = renamed
 
     def identity(self, node: Node) -> str:
@@ -124,10 +126,10 @@ def _statements(card: Card, links: Links, blanks: Iterator[str]) -> Iterator[str
 
 
 def _score_lines(node: str, score: ScoreRecord) -> Iterator[str]:
-    scale = vocabulary.proportion_scale(score.unit)
+    scale = proportion_scale(score.unit)
     yield f"{node} <{IX}task> <{score.task}> .\n"
     yield f"{node} <{IX}system> {_quoted(score.system)} .\n"
-    yield f"{node} <{IX}metric> {_quoted(vocabulary.metric_name(score.metric))} .\n"
+    yield f"{node} <{IX}metric> {_quoted(metric_name(score.metric))} .\n"
     yield f'{node} <{IX}status> "{score.status}" .\n'
     yield f"{node} <{IX}score> {_quoted(score.stored())} .\n"
     if score.value is not None:

@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import pyoxigraph as ox
 
-from ...cards.hash import text_hash
+from ...base.digests import text_hash
 from ...cards.node import Node
-from ...cards.resolver import Finder
+from ...cards.resolver import Resolver
 
 
 class Links:
     """Follows a card's references out of it, and remembers what that made the card depend on.
 
-    Without a finder nothing is followed, and a card that has `needs` must be read again with one.
+    Without a resolver nothing is followed, and a card that has `needs` must be read again with one.
     """
 
-    def __init__(self, finder: Finder | None) -> None:
-        self._finder = finder
+    def __init__(self, resolver: Resolver | None) -> None:
+        self._resolver = resolver
         self.needs: set[str] = set()
 
     def described(self, node: Node) -> Node | None:
         if node.described:
             return node
-        found = self._finder.resolve(node) if self._finder else None
+        found = self._resolver.resolve(node) if self._resolver else None
         is_path = node.id in node.card.links
         self.needs.add(self.identity(found) if found else "" if is_path else node.id)
         return found

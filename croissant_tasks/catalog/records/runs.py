@@ -11,19 +11,18 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.digests import text_hash, tree_hash
+from ...base.files import write_text
 from ...base.format_version import FORMAT_VERSION
-from ...base.json_text import write_text
 from ...base.resources import user_cache
 from ...cards.card import Card
-from ...cards.hash import text_hash, tree_hash
 from ...cards.model.contract import Contract
-from ...cards.resolver import Finder
+from ...cards.resolver import Resolver
 from ...contracts.hidden_reference import commitment
 from ...errors import InputError
 from ...runs.folder import damaged_files
 from ...runs.record import CODE, Run, run_card
-from ...runs.verification.axes import VERIFIED, Axis, Verdict
-from ...runs.verification.verdict import verdict_card
+from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
 from ...scoring.evaluator import Score
 from ..index.triples import Entry, to_entry
@@ -35,11 +34,11 @@ from .setting import contract_setting
 _HIDDEN = Axis("unknown", "the reference is hidden")
 
 
-def held_contract(run: Run, *finders: Finder) -> Card:
+def held_contract(run: Run, *resolvers: Resolver) -> Card:
     """The holder of a full contract can judge runs of its hidden version too."""
     for iri in dict.fromkeys([run.contract.removesuffix("-hidden"), run.contract]):
-        for finder in finders:
-            held = finder.by_id(iri)
+        for resolver in resolvers:
+            held = resolver.by_id(iri)
             is_frozen = held and held.card.kind == "contract" and held.has("contentHash")
             if held and is_frozen and (iri == run.contract or commitment(held.card)):
                 return held.card
@@ -100,12 +99,12 @@ def _recalled(kept: Path, run: Run, contract: Card) -> Verdict:
     )
 
 
-def run_entry(folder: Path, finder: Finder, run_evaluators: bool = False) -> Entry:
+def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) -> Entry:
     card = run_card(folder)
-    run, links = Run.read(card), Links(finder)
+    run, links = Run.read(card), Links(resolver)
     needs = (run.contract, run.contract.removesuffix("-hidden"))
     try:
-        contract = held_contract(run, finder)
+        contract = held_contract(run, resolver)
         verdict = replay(folder, contract, run_evaluators)
     except InputError as error:
         return Entry(needs=needs, fault=f"{error}.")

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...cards import vocabulary
 from ...cards.card import Card
+from ...cards.metrics import find_metric
 from ...cards.model.contract import Contract, Evaluator, reported_value
 from ...cards.node import Node
 from ...check.rules.scores import mixes_scales
@@ -119,7 +119,7 @@ def _results(
 
 def is_proportion(metric: str) -> bool | None:
     """None for a metric that we do not know."""
-    known = vocabulary.find_metric(metric)[0]
+    known = find_metric(metric)[0]
     return None if known is None else known.maximum == 1
 
 
@@ -155,7 +155,7 @@ def _claim(node: Node, links: Links) -> ScoreRecord | None:
     else:
         text = str(reference.value)
         value = float(digits) if (digits := read_number(text)[0]) else None
-    known = vocabulary.find_metric(evaluator.metric)[0]
+    known = find_metric(evaluator.metric)[0]
     setting = contract_setting(node, links)
     if reference.scale != contract.scale:
         setting = {key: setting[key] for key in ("dataset", "split") if key in setting}

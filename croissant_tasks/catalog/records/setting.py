@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ...cards import vocabulary
-from ...cards.hash import text_hash
+from ...base.digests import text_hash
+from ...cards.metrics import metric_name, spelling
 from ...cards.model.contract import Contract, Evaluator
 from ...cards.node import Node
 from ...jsonld.namespaces import CR, SC
@@ -28,7 +28,7 @@ def shots_of(solution: Node) -> dict[str, str]:
     for execution in graph.values(solution.id, CR + "execution"):
         for setting in graph.values(execution, CR + "hyperparameter"):
             name, value = (graph.text(setting, SC + key) or "" for key in ("name", "value"))
-            if "shot" in name.lower() and _SHOTS.fullmatch(vocabulary.spelling(name)):
+            if "shot" in name.lower() and _SHOTS.fullmatch(spelling(name)):
                 return {"shots": value.removesuffix(".0")}
             if said := "shot" in value.lower() and re.fullmatch(
                 r"(zero|\d+)[ -]shot", value.lower()
@@ -60,7 +60,7 @@ def evaluator_facts(evaluator: Evaluator) -> dict[str, str]:
     """All that bears on the number that an evaluator gives, less names, files and units."""
     code = evaluator.implementation
     facts = {name: getattr(evaluator, name) for name in _EVALUATOR_FIELDS} | {
-        "metric": vocabulary.metric_name(evaluator.metric),
+        "metric": metric_name(evaluator.metric),
         "parameters": dict(evaluator.parameters) or None,
         "filter": dict(evaluator.filter),
         "command": code and code.command,
@@ -81,7 +81,7 @@ def protocol(settings: Mapping[str, Any]) -> dict[str, str]:
         "variant"
     )
     named = {
-        "shots" if _SHOTS.fullmatch(vocabulary.spelling(key)) else key: _plain(value)
+        "shots" if _SHOTS.fullmatch(spelling(key)) else key: _plain(value)
         for key, value in settings.items()
     }
     return {f"protocol {k}" if k in reserved.split() else k: v for k, v in named.items()}

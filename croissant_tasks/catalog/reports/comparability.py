@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ...cards import vocabulary
+from ...base.units import proportion_scale
+from ...cards.metrics import find_metric, metric_name
 from ..records.model import Item, ScoreRecord
 from ..records.scores import is_proportion
 
@@ -26,8 +27,8 @@ _SUSPECT_RATIO = 10
 
 def metric_spec(task: Item | None, metric: str) -> Mapping[str, Any]:
     specs = task.metrics.items() if task else ()
-    key = vocabulary.metric_name(metric)
-    return next((spec for name, spec in specs if vocabulary.metric_name(name) == key), {})
+    key = metric_name(metric)
+    return next((spec for name, spec in specs if metric_name(name) == key), {})
 
 
 def with_unit(score: ScoreRecord, task: Item | None) -> ScoreRecord:
@@ -40,16 +41,14 @@ def with_unit(score: ScoreRecord, task: Item | None) -> ScoreRecord:
 
 
 def setting_key(score: ScoreRecord) -> tuple[Any, ...]:
-    return score.task, vocabulary.metric_name(score.metric), tuple(sorted(score.setting.items()))
+    return score.task, metric_name(score.metric), tuple(sorted(score.setting.items()))
 
 
 def comparable(scores: Iterable[ScoreRecord]) -> list[list[ScoreRecord]]:
     groups: dict[tuple[Any, ...], list[ScoreRecord]] = {}
     texts = []
     for score in scores:
-        unit = (
-            "fraction" if vocabulary.proportion_scale(score.unit) else (score.unit or "").casefold()
-        )
+        unit = "fraction" if proportion_scale(score.unit) else (score.unit or "").casefold()
         if score.value is None:
             texts.append(score)
         else:
@@ -82,7 +81,7 @@ def direction(group: list[ScoreRecord], task: Item | None) -> tuple[bool | None,
     stated = stated - {None} or {metric_spec(task, metric).get("lower_is_better")} - {None}
     if len(stated) > 1:
         return None, "The cards disagree on whether lower is better, so there are no ranks."
-    known = vocabulary.find_metric(metric)[0]
+    known = find_metric(metric)[0]
     if stated or (known and known.id != "mean"):
         return stated.pop() if stated else known and known.lower_is_better, None
     words = set(re.findall(r"[a-z]+\d?", metric.casefold()))
@@ -96,8 +95,3 @@ def direction(group: list[ScoreRecord], task: Item | None) -> tuple[bool | None,
         "The direction is unknown, so there are no ranks and the list is not cut. Pass "
         "--lower-is-better or --higher-is-better."
     )
-
-
-def convert(value: float, unit: str | None, wanted: str | None) -> float:
-    have, want = vocabulary.proportion_scale(unit), vocabulary.proportion_scale(wanted)
-    return float(f"{value * want / have:.15g}") if have and want and have != want else value

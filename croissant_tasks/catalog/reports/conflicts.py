@@ -8,8 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from ...base.jsonable import Jsonable
-from ...base.units import show_score
-from ...cards import vocabulary
+from ...base.units import proportion_scale, show_score
 from ...jsonld.namespaces import local_name
 from ..index import lookups
 from ..index.index import Snapshot
@@ -87,7 +86,7 @@ def _span(score: ScoreRecord, unless_stated: int = 1) -> tuple[Decimal, Decimal]
     half = Decimal("1e-12") * abs(number)
     if not score.verified:
         half += Decimal(5).scaleb(int(number.as_tuple().exponent) - 1)
-    scale = vocabulary.proportion_scale(score.unit) or unless_stated
+    scale = proportion_scale(score.unit) or unless_stated
     return (number - half) / scale, (number + half) / scale
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...base.jsonable import Jsonable
-from ...cards import vocabulary
+from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import local_name
 from ..index import lookups
@@ -36,7 +36,7 @@ class Listed(Jsonable):
 
     def matches(self, key: str, wanted: str) -> bool:
         if key == "metric":
-            return vocabulary.metric_name(wanted) in self.metrics
+            return metric_name(wanted) in self.metrics
         if key in ("scale", "status"):
             found = self.scales if key == "scale" else (self.status,)
             return wanted in found or (wanted, self.status) == ("reproduced", "independent")
@@ -113,7 +113,7 @@ class Contents:
             description=item.description,
             papers=tuple(dict.fromkeys(paper for each in related for paper in each.papers)),
             domains=tuple(dict.fromkeys(domain for each in related for domain in each.domains)),
-            metrics=tuple(sorted({*measured, *map(vocabulary.metric_name, metrics)})),
+            metrics=tuple(sorted({*measured, *map(metric_name, metrics)})),
             datasets={
                 i: self._datasets[i].name if i in self._datasets else local_name(i)
                 for i in datasets

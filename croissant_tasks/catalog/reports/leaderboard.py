@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...base.jsonable import Jsonable
-from ...cards import vocabulary
+from ...base.units import convert, proportion_scale
+from ...cards.metrics import metric_name
 from ...jsonld.namespaces import local_name
 from ..index import lookups
 from ..records.model import REPORTED, Item, ScoreRecord
 from ..records.scores import read_number, standard_error
-from .comparability import comparable, convert, direction, with_unit
+from .comparability import comparable, direction, with_unit
 
 _PER_RECORD = ("accuracy", "exact_match")
 
@@ -103,7 +104,7 @@ def boards(
         key=lambda g: (
             order.get(g[0].task, len(order)),
             g[0].task,
-            vocabulary.metric_name(g[0].metric),
+            metric_name(g[0].metric),
             not any(score.verified for score in g),
             -len(g),
             sorted(g[0].setting.items()),
@@ -113,7 +114,7 @@ def boards(
     firsts: dict[tuple[str, str], Board] = {}
     for group in groups:
         board = _board(group, tasks.get(group[0].task), lower_is_better)
-        first = firsts.setdefault((board.task, vocabulary.metric_name(board.metric)), board)
+        first = firsts.setdefault((board.task, metric_name(board.metric)), board)
         kept = board.entries
         if top is not None and board.lower_is_better is not None:
             kept = tuple(entry for entry in kept if entry.rank and entry.rank <= top)
@@ -125,14 +126,14 @@ def boards(
 
 def _board(group: list[ScoreRecord], task: Item | None, lower: bool | None) -> Board:
     first = group[0]
-    units = {vocabulary.proportion_scale(s.unit) for s in group if s.value is not None}
+    units = {proportion_scale(s.unit) for s in group if s.value is not None}
     unit = "fraction" if len(units) > 1 else "percent" if units == {100} else first.unit
     lower, note = direction(group, task) if lower is None else (lower, None)
     notes = [note] if note else []
     numbers = [score for score in group if score.value is not None]
     if unit is None and numbers:
         notes.append("No unit is stated, so the scores stand as written.")
-    elif any(score.above_one for score in numbers) and vocabulary.proportion_scale(unit):
+    elif any(score.above_one for score in numbers) and proportion_scale(unit):
         notes.append(
             "Scores that state no unit are read as percent, since they or others in their card exceed 1."
         )
@@ -186,12 +187,7 @@ def _entry(pool: list[ScoreRecord], unit: str | None) -> Entry:
         seeds.setdefault(score.seed, []).append(score.value or 0)
     values = [statistics.mean(found) for found in seeds.values()]
     value, spread = statistics.mean(values), standard_error(values) or first.uncertainty
-    if (
-        not spread
-        and first.rows
-        and vocabulary.metric_name(first.metric) in _PER_RECORD
-        and 0 <= value <= 1
-    ):
+    if not spread and first.rows and metric_name(first.metric) in _PER_RECORD and 0 <= value <= 1:
         spread = math.sqrt(value * (1 - value) / first.rows)
     statuses = {score.status for score in pool}
     return Entry(

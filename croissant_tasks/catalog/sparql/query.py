@@ -14,7 +14,7 @@ from typing import Any
 import pyoxigraph as ox
 
 from ...base import units
-from ...cards import vocabulary
+from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.namespaces import PREFIXES
 from ..index.lookups import KINDS, Source, resolve
@@ -51,7 +51,7 @@ def _term(name: str, value: Any, kind: str | None, source: Source) -> Term:
         return ox.Literal(float(text))
     if kind is None and re.match("https?://|urn:", text) and address(text):
         return ox.NamedNode(text)
-    return ox.Literal(vocabulary.metric_name(text) if kind == "metric" else text)
+    return ox.Literal(metric_name(text) if kind == "metric" else text)
 
 
 def evaluate(

@@ -14,7 +14,7 @@ from ...base.progress import Progress, counted
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE, VERDICT_FILE, card_files, is_run, is_run_path
 from ...cards.node import Node
-from ...cards.resolver import CardLike, Finder, linked_path
+from ...cards.resolver import CardLike, Resolver, linked_path
 from ...check.card_check import check_file
 from ...check.checker import files_and_cards, judge_together
 from ...check.findings import CheckFailed
@@ -121,7 +121,7 @@ def _cards_and_runs(given: list[CardLike]) -> tuple[list[CardLike], list[Path]]:
 def _linked_cards(cards: Iterable[Card], given: list[Path]) -> list[Path]:
     """A card that another names by its path is added in its own right too."""
     found: dict[str, Path] = {}
-    finder = Finder()
+    resolver = Resolver()
     for start in cards:
         pending = [start]
         for card in pending:
@@ -130,7 +130,7 @@ def _linked_cards(cards: Iterable[Card], given: list[Path]) -> list[Path]:
                 if (
                     real not in found
                     and os.path.isfile(path)
-                    and (other := finder.read(path))
+                    and (other := resolver.read(path))
                     and other.kind
                 ):
                     found[real] = Path(os.path.normpath(path))

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...cards.card import Card
+from ...cards.card import Card, owned_ids
 from ...cards.diff import differences
 from ...cards.node import Node
-from ...check.rules.card_facts import owned_ids
 from ...contracts.hidden_reference import public
 from ..records.identity import Links
 

@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from ...base.digests import text_hash
+from ...base.files import write_text
 from ...base.format_version import FORMAT_VERSION, require_version
-from ...base.json_text import write_text
+from ...base.paths import safe_name
 from ...cards.card import Card
 from ...cards.discovery import RUN_FILE
-from ...cards.hash import text_hash
-from ...cards.resolver import Finder
+from ...cards.resolver import Resolver
 from ...errors import CroissantTasksError
-from ...jsonld.namespaces import local_name, safe_name
+from ...jsonld.namespaces import local_name
 
 if TYPE_CHECKING:
     from ..index.database import File
@@ -81,11 +82,11 @@ def stored_unit(file: File) -> str:
     return f"{CARDS}/{folder}" if folder and not is_copy(file.path, file.id) else file.path
 
 
-def attached(card: Card, finder: Finder) -> dict[str, Path | None]:
+def attached(card: Card, resolver: Resolver) -> dict[str, Path | None]:
     """The files that a card names, by their places around it. Its own place has None."""
     from ...contracts.attachments import Attachments
 
-    found = Attachments(card, finder) if card.path else None
+    found = Attachments(card, resolver) if card.path else None
     for path in found.left_behind if found else ():
         logging.getLogger("croissant_tasks").warning(
             "%s is too large or is in git, so the catalog holds %s without it.", path, card.path
@@ -107,7 +108,7 @@ def write_card(text: str, around: dict[str, Path | None], target: Path) -> Path:
     """Writes a card as `target`.jsonld or, with the files that it names, into `target`.card/."""
     if around:
         target = target.with_name(target.name + ".card")
-        from ...pipelines.folder import write_files
+        from ...base.files import write_files
 
         write_files({name: source or text.encode() for name, source in around.items()}, target)
         return target

@@ -11,24 +11,24 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from ...base.digests import text_hash
+from ...base.paths import safe_name
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE, Role, is_run
-from ...cards.hash import text_hash
 from ...cards.model.contract import Contract
-from ...cards.resolver import Finder
+from ...cards.resolver import Resolver
 from ...errors import CroissantTasksError, InputError
-from ...jsonld.namespaces import safe_name
 from ...jsonld.source import BOM, read_text
 from ..index.database import COPY, STUB, File
 from ..index.index import Snapshot
-from ..index.indexer import RegisteredFinder
+from ..index.indexer import IndexResolver
 from ..index.triples import Entry
 from ..records.identity import Links
 from . import journal, layout
 from .id_conflicts import clashes
 
 if TYPE_CHECKING:
-    from ...runs.verification.axes import Verdict
+    from ...runs.verification.verdict import Verdict
 
 OnConflict = Literal["refuse", "skip", "replace", "keep"]
 
@@ -55,7 +55,7 @@ class Staging:
         self.conflicts: list[str] = []
         self.faulty = held.register.faulty()
         self._held, self._change, self._policy = held, change, policy
-        self._finder = RegisteredFinder(held.index, held.register)
+        self._resolver = IndexResolver(held.index, held.register)
         self._open = lru_cache(64)(lambda path: in_memory.get(path) or read_card(path))
         self._in_memory = in_memory
         # What this change brings: the files that own each id, and where each file was put.
@@ -112,7 +112,7 @@ class Staging:
             file and not file.bundled and (is_secret or not self._open(first).root.has("salt"))
         )
         if entry.names_files and may_renew and not outdated:
-            missing, differing = layout.changed_files(layout.attached(card, self._finder), first)
+            missing, differing = layout.changed_files(layout.attached(card, self._resolver), first)
             # A frozen contract pins its files, so the stored ones are as good as any.
             if differing and not card.root.has("contentHash"):
                 self.conflicts.append(
@@ -187,7 +187,7 @@ class Staging:
             raise CroissantTasksError(
                 f"{path} changed while it was being added. Nothing was added."
             )
-        attached = layout.attached(self._open(path), self._finder) if entry.names_files else {}
+        attached = layout.attached(self._open(path), self._resolver) if entry.names_files else {}
         self._staged[path] = layout.write_card(text, attached, self._change.folder / name)
         self._shas.add(entry.sha)
         self.added.append(entry.id or "")
@@ -235,7 +235,7 @@ class Staging:
             if fault := signature_check(folder, list(terms.keys))[1]:
                 raise InputError(fault)
         run = load_run(folder)
-        contract = held_contract(run, self._finder, Finder(self._change.folder))
+        contract = held_contract(run, self._resolver, Resolver(self._change.folder))
         verdict = replay(folder, contract, terms.run_evaluators)
         if contract.root.has("salt") and runs_own_code(Contract.read(contract.root), run):
             logging.getLogger("croissant_tasks").warning(

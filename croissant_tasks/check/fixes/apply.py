@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...base import resources
-from ...base.json_text import write_text
+from ...base.files import write_text
+from ...base.paths import host_of
 from ...errors import CroissantTasksError
-from ...jsonld.embedded import host_of
 from ...jsonld.source import BOM, read_text
 from .recovery import read_mended
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...cards.card import Card
 from ...errors import CardError
 from ...jsonld.namespaces import SC
-from ...jsonld.parser import Reading, Site
+from ...jsonld.parser import Parser, Site
 from ...jsonld.source import Place, Source
 from ..findings import Finding, finding, from_error
 from ..rules.context import check_contexts
@@ -26,7 +26,7 @@ def read_mended(text: str, path: Path | None) -> tuple[Card | None, list[Finding
     repairs = None
     try:
         source = Source(text, path or "<card>")
-        reading = Reading(source)
+        reading = Parser(source)
         if source.has_duplicates:
             found.extend(duplicate_keys(source))
         if not any(_looks_like_card(site) for site in reading.sites):
@@ -36,7 +36,7 @@ def read_mended(text: str, path: Path | None) -> tuple[Card | None, list[Finding
         for _ in range(_MAX_ROUNDS):
             if not _mend(reading, repairs, reported):
                 break
-            reading = Reading(source)
+            reading = Parser(source)
         card = Card(reading, path)
     except CardError as error:
         card = None
@@ -48,7 +48,7 @@ def _looks_like_card(site: Site) -> bool:
     return any(key.lower() in _CARD_SIGNS or ":" in key for key in site.data)
 
 
-def _mend(reading: Reading, repairs: Repairs, reported: set[str]) -> bool:
+def _mend(reading: Parser, repairs: Repairs, reported: set[str]) -> bool:
     """One round. Each kind of mistake is looked for only once the kinds before it are mended."""
     check_contexts(reading, repairs)
     if repairs.apply():

@@ -6,16 +6,13 @@ from pathlib import Path
 from sys import intern
 from typing import NamedTuple
 
-from ...cards.card import Card
+from ...cards.card import Card, owned_ids
 from ...cards.node import Node
 from ...cards.resolver import linked_path
 from ...jsonld.graph import Graph, Literal, Value, is_blank
 from ...jsonld.namespaces import CR, CT, PREFIXES, SC, TYPE, local_name
 from .structure import LINKS
 
-# One id must mean one thing across cards for these. Datasets and software are merely mentioned.
-_OWNED = [CR + name for name in ("TaskProblem", "TaskSolution", "EvaluationTask", "Task")]
-_OWNED += [CT + name for name in ("Contract", "Evaluator", "Artifact")]
 _SOURCE, _DERIVED = PREFIXES["dct"] + "source", PREFIXES["prov"] + "wasDerivedFrom"
 
 
@@ -59,11 +56,6 @@ class Facts(NamedTuple):
     references: tuple[Reference, ...]
     problems: dict[str, Expectations]
     submissions: tuple[SolutionFacts, ...]
-
-
-def owned_ids(graph: Graph) -> tuple[str, ...]:
-    nodes = (node for kind in _OWNED for node in graph.instances(kind))
-    return tuple(node for node in nodes if not is_blank(node) and len(graph.nodes[node]) > 1)
 
 
 def gather(card: Card) -> Facts:

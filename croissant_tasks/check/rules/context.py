@@ -6,11 +6,11 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from ...base.messages import quote
 from ...base.suggestions import one_edit_apart
 from ...jsonld.namespaces import CONTEXT_URL, CR, CT, PREFIXES, SC, SC_HTTP, XSD
-from ...jsonld.parser import Reading
+from ...jsonld.parser import Parser
 from ...jsonld.source import Place, Pointer
-from ..findings import quote
 from ..fixes.repairs import Repairs
 
 USUAL_PREFIXES = {**PREFIXES, "croissant": CR, "schema": SC}
@@ -32,7 +32,7 @@ def intended_namespace(written: str) -> str | None:
     return None
 
 
-def check_contexts(reading: Reading, repairs: Repairs) -> None:
+def check_contexts(reading: Parser, repairs: Repairs) -> None:
     for site in reading.sites:
         context = site.data.get("@context")
         if context:

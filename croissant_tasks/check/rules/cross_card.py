@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ...base.messages import listing, quote
 from ...base.suggestions import closest
-from ...cards import vocabulary
 from ...cards.card import Card
+from ...cards.metrics import metric_key
 from ...cards.node import Node
-from ...cards.resolver import Finder
+from ...cards.resolver import Resolver
 from ...jsonld.namespaces import CR, CT, SC, TYPE, local_name
-from ..findings import Finding, Profile, Severity, finding, listing, quote
+from ..findings import Finding, Profile, Severity, finding
 from .card_facts import Expectations, Facts, Reference, SolutionFacts, expectations, stated_by
 from .fields import against_dataset
 
@@ -51,10 +52,10 @@ class Across:
         self,
         facts: dict[Path, Facts],
         reread: Callable[[Path], Card],
-        finder: Finder,
+        resolver: Resolver,
         profile: Profile,
     ) -> None:
-        self.facts, self.reread, self.finder, self.profile = facts, reread, finder, profile
+        self.facts, self.reread, self.resolver, self.profile = facts, reread, resolver, profile
         self.homes: dict[str, Path] = {}
         self.problems: dict[str, Expectations] = {}
         for path, found in facts.items():
@@ -90,11 +91,11 @@ class Across:
     def _outside(self, iri: str, path: Path, file: Path | None = None) -> Node | None:
         """A node from a file that was not given: a named one, a neighbour, or the catalog."""
         if file is not None and os.path.isfile(file):
-            card = self.finder.read(file)
+            card = self.resolver.read(file)
             return card.root if card and card.kind else None
         key = (iri, path.parent)
         if key not in self._elsewhere:
-            self._elsewhere[key] = self.finder.by_id(iri, beside=path.parent)
+            self._elsewhere[key] = self.resolver.by_id(iri, beside=path.parent)
         return self._elsewhere[key]
 
     def _shared_ids(self) -> Iterator[Finding]:
@@ -106,7 +107,7 @@ class Across:
                 home = first_homes.setdefault(node, path)
                 if home != path:
                     rivals.setdefault(home, []).append(node)
-                elif (held := self.finder.by_id(node)) and not _same_file(held.card.path, path):
+                elif (held := self.resolver.by_id(node)) and not _same_file(held.card.path, path):
                     rivals.setdefault(held.card.path or path, []).append(node)
             for home, nodes in rivals.items():
                 from ...cards.diff import differences
@@ -216,7 +217,7 @@ class Across:
 
     def _against_problem(self, path: Path, submission: SolutionFacts) -> Iterator[Finding]:
         whole = self._expectations(submission.problem, path)
-        accounted = {vocabulary.metric_key(name) for _, name, _ in submission.results}
+        accounted = {metric_key(name) for _, name, _ in submission.results}
         judged = set()
         for problem, name, result in submission.results:
             part = self._expectations(problem, path)
@@ -224,10 +225,10 @@ class Across:
             if not expected or name in expected or name in judged:
                 continue
             judged.add(name)
-            key = vocabulary.metric_key(name)
-            same = next((e for e in expected if vocabulary.metric_key(e) == key), None)
+            key = metric_key(name)
+            same = next((e for e in expected if metric_key(e) == key), None)
             if near := same or closest(name, expected):
-                accounted.add(vocabulary.metric_key(near))
+                accounted.add(metric_key(near))
                 code = "metric-spelling"
                 message = (
                     f"The problem calls this metric {quote(near)}, not {quote(name)}. Spell it "
@@ -247,7 +248,7 @@ class Across:
         self, path: Path, submission: SolutionFacts, expected: Expectations, reported: set[str]
     ) -> Iterator[Finding]:
         at = (submission.node, SC + "isBasedOn", None)
-        absent = [name for name in expected.metrics if vocabulary.metric_key(name) not in reported]
+        absent = [name for name in expected.metrics if metric_key(name) not in reported]
         if absent and submission.evaluated:
             message = f"The problem expects {listing(absent)}, which no result here reports."
             yield self._finding(path, at, "warning", "metric-not-reported", message)
@@ -274,10 +275,10 @@ class Across:
         }
         usual: dict[str, str] = {}
         for name, _ in Counter(name for names in used.values() for name in names).most_common():
-            usual.setdefault(vocabulary.metric_key(name), name)
+            usual.setdefault(metric_key(name), name)
         for path, names in used.items():
             for name, result in names.items():
-                other = usual[vocabulary.metric_key(name)]
+                other = usual[metric_key(name)]
                 if other != name:
                     message = (
                         f"Other results spell the metric {quote(name)} as {quote(other)}. Settle "

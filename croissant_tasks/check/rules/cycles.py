@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
+from ...base.messages import quote
 from ...base.suggestions import closest
 from ...cards.card import Card
 from ...cards.node import Node
 from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, CT
-from ..findings import Finding, finding, quote
+from ..findings import Finding, finding
 
 
 def check_subtasks(card: Card) -> Iterator[Finding]:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator
 
+from ...base.messages import listing, quote
 from ...base.suggestions import closest
 from ...cards.card import Card
 from ...cards.model.contract import ROW
 from ...cards.node import Node
 from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, CT, local_name
-from ..findings import Finding, finding, listing, quote
+from ..findings import Finding, finding
 
 
 def _unknown(

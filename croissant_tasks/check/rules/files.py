@@ -7,14 +7,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ...base.messages import quote
+from ...base.paths import is_local
 from ...cards.card import Card
 from ...cards.discovery import RUN_FILE
 from ...cards.node import Node
-from ...cards.resolver import is_local, linked_path
+from ...cards.resolver import linked_path
 from ...jsonld.context import iri_of
 from ...jsonld.graph import Literal
 from ...jsonld.source import Place
-from ..findings import Finding, Severity, finding, quote
+from ..findings import Finding, Severity, finding
 
 
 def check_files(card: Card, missing: Severity) -> Iterator[Finding]:
@@ -86,7 +88,7 @@ def _check_code(node: Node, missing: Severity) -> Iterator[Finding]:
 
 
 def _check_location(node: Node, key: str, folder: Path, missing: Severity) -> Iterator[Finding]:
-    from ...cards.hash import file_hash
+    from ...base.digests import file_hash
 
     source, written = node.card.source, node.text(key)
     if not written or not is_local(written) or written.startswith("TODO"):

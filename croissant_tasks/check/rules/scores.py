@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...base import units
+from ...base.messages import quote
 from ...base.suggestions import closest
-from ...cards import vocabulary
+from ...base.units import convertible, proportion_scale
 from ...cards.card import Card
+from ...cards.metrics import Metric, find_metric, metric_plugin, metrics
 from ...cards.node import Node
 from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, SC
-from ..findings import Finding, finding, quote
+from ..findings import Finding, finding
 
 
 def check_scores(card: Card) -> Iterator[Finding]:
@@ -27,7 +29,7 @@ def check_scores(card: Card) -> Iterator[Finding]:
         if number is None:
             continue
         node, spec = Node(card, result), Node(card, name) if isinstance(name, str) else None
-        metric = vocabulary.find_metric(node.text("metric") or "" if spec else name[0])[0]
+        metric = find_metric(node.text("metric") or "" if spec else name[0])[0]
         unit = graph.text(holder, SC + "unitText") or graph.text(result, SC + "unitText")
         if fault := _outside_spec(float(number), spec) or _outside(float(number), unit, metric):
             yield _at_value(node, fault[0], f"The score {text} {fault[1]}")
@@ -66,10 +68,8 @@ def _outside_spec(number: float, spec: Node | None) -> tuple[str, str] | None:
     return None
 
 
-def _outside(
-    number: float, unit: str | None, metric: vocabulary.Metric | None
-) -> tuple[str, str] | None:
-    scale = vocabulary.proportion_scale(unit)
+def _outside(number: float, unit: str | None, metric: Metric | None) -> tuple[str, str] | None:
+    scale = proportion_scale(unit)
     if scale == 1 and 1 < number <= 100 and (not metric or metric.maximum == 1):
         return "percent-or-fraction", 'is too large for a fraction. Is its unit "percent"?'
     if metric is None:
@@ -109,18 +109,18 @@ def check_evaluators(card: Card) -> Iterator[Finding]:
     for owner in card.nodes("Contract", "TaskProblem", "Evaluator"):
         evaluator = owner if owner.is_a("Evaluator") else owner.node("evaluator")
         name = evaluator.text("metric") if evaluator else None
-        metric = vocabulary.find_metric(name or "")[0]
+        metric = find_metric(name or "")[0]
         if evaluator and name and not evaluator.has("implementation"):
             yield from _check_evaluator(evaluator, name, metric)
         if reference := owner.node("referenceScore"):
             yield from _check_reference(reference, evaluator, metric)
 
 
-def _check_evaluator(node: Node, name: str, metric: vocabulary.Metric | None) -> Iterator[Finding]:
+def _check_evaluator(node: Node, name: str, metric: Metric | None) -> Iterator[Finding]:
     source = node.card.source
     if metric is None:
-        if not vocabulary.metric_plugin(name) and not name.startswith("TODO"):
-            near = closest(name, vocabulary.metrics(), 0.75)
+        if not metric_plugin(name) and not name.startswith("TODO"):
+            near = closest(name, metrics(), 0.75)
             advice = (
                 f'Did you mean "{near}"?' if near else 'Add the "implementation" that computes it.'
             )
@@ -136,11 +136,11 @@ def _check_evaluator(node: Node, name: str, metric: vocabulary.Metric | None) ->
 
 
 def _check_reference(
-    node: Node, evaluator: Node | None, metric: vocabulary.Metric | None
+    node: Node, evaluator: Node | None, metric: Metric | None
 ) -> Iterator[Finding]:
     scored_in = (evaluator.text("unit") if evaluator else None) or (metric.unit if metric else None)
     unit = node.text("unit") or scored_in
-    if unit and scored_in and not vocabulary.convertible(unit, scored_in):
+    if unit and scored_in and not convertible(unit, scored_in):
         message = (
             f"The reference is in {quote(unit)} but the evaluator scores in {quote(scored_in)}, "
             'so they cannot be compared. Give both the same "unit".'
@@ -150,7 +150,7 @@ def _check_reference(
     for text in node.texts("value") + node.texts("values"):
         number = units.decimal(text)
         fault = None if number is None else _outside(float(number), unit, metric)
-        if not fault and number and vocabulary.proportion_scale(unit) == 100 and 0.1 < number < 1:
+        if not fault and number and proportion_scale(unit) == 100 and 0.1 < number < 1:
             fault = "percent-or-fraction", 'is under 1%. Is its unit "fraction"?'
         if fault:
             yield _at_value(node, fault[0], f"The reference {text} {fault[1]}")

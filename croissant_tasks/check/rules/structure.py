@@ -10,12 +10,13 @@ from typing import Any
 import pyoxigraph as ox
 
 from ...base.json_text import one_line
+from ...base.messages import quote
 from ...cards import vocabulary
 from ...jsonld.context import Context
 from ...jsonld.namespaces import CR, CT, SC, local_name
-from ...jsonld.parser import Reading, Site
+from ...jsonld.parser import Parser, Site
 from ...jsonld.source import Place, Pointer, Source
-from ..findings import Finding, finding, quote
+from ..findings import Finding, finding
 from ..fixes.repairs import Repairs
 from .context import USUAL_PREFIXES
 from .terms import SCHEMES
@@ -77,7 +78,7 @@ def duplicate_keys(source: Source) -> Iterator[Finding]:
                 pending.append((member.value_start, (*pointer, step)))
 
 
-def check_structure(reading: Reading, sites: list[Site], repairs: Repairs) -> None:
+def check_structure(reading: Parser, sites: list[Site], repairs: Repairs) -> None:
     typed = {site.id for site in sites if site.types}
     described: dict[str, Site] = {}
     for site in sites:
@@ -104,7 +105,7 @@ def _link_keys(context: Context, keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _check_link(
-    text: str, pointer: Pointer, site: Site, key: str, reading: Reading, repairs: Repairs
+    text: str, pointer: Pointer, site: Site, key: str, reading: Parser, repairs: Repairs
 ) -> None:
     term = site.context.term(key)
     if term.type == "@id":
@@ -124,7 +125,7 @@ def _check_link(
 
 
 def _check_id(
-    written: str, pointer: Pointer, context: Context, reading: Reading, repairs: Repairs
+    written: str, pointer: Pointer, context: Context, reading: Parser, repairs: Repairs
 ) -> None:
     iri = context.expand_id(written, reading.base)
     place, shown = Place(pointer), quote(written)

@@ -11,13 +11,14 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from ...base.messages import listing, quote
 from ...base.suggestions import closest, folded, one_edit_apart
 from ...cards import vocabulary
 from ...jsonld.context import Context, ours
 from ...jsonld.namespaces import CR, CT, SC, local_name
 from ...jsonld.parser import Site
 from ...jsonld.source import Place, Pointer
-from ..findings import Severity, listing, quote
+from ..findings import Severity
 from ..fixes.repairs import Repairs
 from .context import USUAL_PREFIXES, intended_namespace
 

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...base.messages import quote
 from ...cards.card import Card
 from ...cards.node import Node
 from ...jsonld.graph import Literal, Value, is_blank
 from ...jsonld.namespaces import FIRST, RDF, REST, SH, TYPE, XSD, local_name
 from ...jsonld.source import Place
-from ..findings import Finding, finding, quote
+from ..findings import Finding, finding
 from .compiler import Violation
 from .engine import Shapes
 

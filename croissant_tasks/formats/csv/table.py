@@ -12,13 +12,13 @@ from typing import Any
 
 from dateutil import parser as dates
 
-from ...base.json_text import one_line
+from ...base.json_text import Number, one_line
 from ...base.suggestions import folded
-from ...cards import vocabulary
+from ...base.units import proportion_scale
+from ...cards.metrics import find_metric
 from ...catalog.records.identity import address
 from ...catalog.records.scores import read_number
 from ...errors import InputError
-from ...jsonld.source import Number
 from ...tables.csv_writer import csv_cell, csv_text
 from ...tables.reader import Table, read_table
 from ..collect import Gathered
@@ -63,9 +63,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     by_task = not has_task and ("metric" in roles or not given.task)
     has_task |= bool(given.task)
     if not has_task and (
-        metric := next(
-            (c for c in columns if not c.label or vocabulary.find_metric(c.label)[0]), None
-        )
+        metric := next((c for c in columns if not c.label or find_metric(c.label)[0]), None)
     ):
         raise InputError(
             f'{path}: "{metric.heading}" is a score of no named task. Add a column "task", or pass --task.'
@@ -169,7 +167,7 @@ def _score(
     if spread is None and not is_absent(error):
         raise ValueError(f'the standard error "{error}" is not a number')
     unit = row.get("unit") or metric.unit or column.unit
-    scale = vocabulary.proportion_scale(unit)
+    scale = proportion_scale(unit)
     digits = plain_digits(cell)
     return Score(
         system,

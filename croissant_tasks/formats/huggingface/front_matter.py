@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ...jsonld.source import Number, Pointer
+from ...base.json_text import Number
+from ...jsonld.source import Pointer
 
 _BLOCK = re.compile(r"(\s*---[ \t]*\r?\n)(.*?)(^---[ \t]*(?:\r?\n|\Z))", re.DOTALL | re.MULTILINE)
 

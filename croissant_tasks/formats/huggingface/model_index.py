@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...base.json_text import Json
-from ...cards import vocabulary
+from ...cards.metrics import spelling
 from ..collect import Gathered, not_held, one_system
 from ..json_yaml import MAX_YAML_BYTES, Part, read_document_text, read_yaml
 from ..model import (
@@ -96,8 +96,8 @@ def _result(result: Part, system: System, by_name: bool) -> Iterator[Found]:
 def _metric(metric: Part) -> str:
     """Many cards give the variant only in the name: "type: rouge" with "name: Rouge1"."""
     kind, name = metric.need("type").text, metric["name"].text
-    variant = re.escape(vocabulary.spelling(kind)) + r"(@?\d+|l|lsum)"
-    return name if re.fullmatch(variant, vocabulary.spelling(name)) else kind
+    variant = re.escape(spelling(kind)) + r"(@?\d+|l|lsum)"
+    return name if re.fullmatch(variant, spelling(name)) else kind
 
 
 def results(gathered: list[Gathered], notes: list[str]) -> tuple[str, list[Json]]:

@@ -20,14 +20,15 @@ from pathlib import Path
 from typing import Any
 
 from ...base.jsonable import Jsonable
+from ...base.paths import PathLike, safe_name
+from ...base.progress import Log, silent
 from ...base.templates import render
 from ...cards.card import Card
 from ...cards.model.contract import Budget
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...errors import CroissantTasksError, missing_extra
-from ...jsonld.namespaces import local_name, safe_name
+from ...jsonld.namespaces import local_name
 from ...pipelines.scheduler import resources
-from ..log import Log, silent
 from ..record import Run, load_run
 from .runner import require_secrets
 from .steps import finish_run, planned, run_stage, start_run
@@ -79,7 +80,7 @@ def run_many(
     if on == "slurm" and not shutil.which("sbatch"):
         raise CroissantTasksError("Slurm's sbatch is not on the PATH.")
     granted, runs, refused = set(several(secrets)), [], {}
-    places = _places(several(cards), Path(out), seeds, Finder(catalog))
+    places = _places(several(cards), Path(out), seeds, Resolver(catalog))
     for folder, (card, seed) in places.items():
         try:
             started = start_run(
@@ -120,7 +121,7 @@ def run_many(
 
 
 def _places(
-    cards: Sequence[CardLike], out: Path, seeds: Sequence[int], finder: Finder
+    cards: Sequence[CardLike], out: Path, seeds: Sequence[int], resolver: Resolver
 ) -> dict[Path, tuple[CardLike, int | None]]:
     def name(card: CardLike) -> str:
         written = card.id or "" if isinstance(card, Card) else os.fspath(card)
@@ -128,7 +129,7 @@ def _places(
 
     folders = [out / name(card) for card in cards] if len(cards) > 1 else [out]
     if len(set(folders)) < len(folders):
-        folders = [out / safe_name(local_name(finder.open_task(card).id or "")) for card in cards]
+        folders = [out / safe_name(local_name(resolver.open_task(card).id or "")) for card in cards]
     if len(set(folders)) != len(cards):
         raise CroissantTasksError("Give one or more cards, with a different name each.")
     return {

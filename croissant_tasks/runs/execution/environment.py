@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from ... import __version__
+from ...base.digests import text_hash, tree_hash
+from ...base.progress import Log
 from ...base.resources import user_cache
-from ...cards.hash import text_hash, tree_hash
 from ...cards.model.contract import Budget
 from ...errors import CroissantTasksError, InputError
-from ..log import Log
 
 # They describe the machine, and numerical libraries misbehave or fail to load without them.
 _MACHINE = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_HOME")

@@ -6,13 +6,14 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from ...cards.hash import file_hash
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike
+from ...base.digests import file_hash
+from ...base.paths import PathLike
+from ...base.progress import Log, silent
+from ...cards.resolver import CardLike, CatalogPath, Resolver
 from ...errors import CroissantTasksError, InputError
-from ..log import Log, silent
 from ..record import EXTERNAL, OUTPUTS, Run
-from .prepare import job_for, prepare
-from .runner import occupied, scored_run
+from .prepare import make_job, prepare
+from .runner import locked_folder, score_run
 
 
 def adopt(
@@ -28,8 +29,8 @@ def adopt(
 
     Nothing is known of how they were made, so `stages` and `budget` will be unknown.
     """
-    finder, folder, source = Finder(catalog), Path(out), Path(outputs)
-    job = job_for(card, solution, finder)
+    resolver, folder, source = Resolver(catalog), Path(out), Path(outputs)
+    job = make_job(card, solution, resolver)
     wanted = Path(job.plan.predictions)
     if source.is_dir():
         names = [name for stage in job.plan.stages for name in stage.delivers]
@@ -40,9 +41,9 @@ def adopt(
         raise CroissantTasksError(f"{source}: there is no {wanted} here.")
     if source.is_file() and source.suffix.lower() != wanted.suffix.lower():
         raise InputError(f"{source}: the contract asks for {wanted}, a {wanted.suffix} file.")
-    with occupied(folder, exists=False):
+    with locked_folder(folder, exists=False):
         current = prepare(
-            job, folder, finder, engine=EXTERNAL, seed=0, smoke=False, with_code=False
+            job, folder, resolver, engine=EXTERNAL, seed=0, smoke=False, with_code=False
         )
         files = dict(current.files)
         for name, path in given.items():
@@ -51,7 +52,7 @@ def adopt(
         system = replace(current.system, stages=())
         if solution is None:
             system = replace(system, id=None, name=f"{source.name}, made elsewhere")
-        current = scored_run(
+        current = score_run(
             replace(current, files=files, system=system), job.contract, job.plan, log
         )
         current.save()

@@ -7,12 +7,13 @@ import uuid
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...base.json_text import write_text
+from ...base.digests import file_hash
+from ...base.files import require_empty, write_text
+from ...base.paths import is_local
 from ...cards.card import Card
-from ...cards.hash import file_hash
 from ...cards.model.contract import Contract, Solution, Stage
 from ...cards.node import Node
-from ...cards.resolver import CardLike, Finder, is_local
+from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked
 from ...contracts.code import code_pins, is_pinned_code, take_code
 from ...contracts.hidden_reference import unsalted
@@ -21,7 +22,6 @@ from ...contracts.plan import Plan, plan
 from ...datasets.scope import Copies, ScopeReader
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import LOCAL_BASE
-from ...pipelines.folder import require_empty
 from ..record import CODE, CONTRACT, EVALUATOR, INPUTS, PRIVATE, TRUTH, Run, System, input_file, now
 
 SMOKE_RECORDS = 20
@@ -39,10 +39,10 @@ class Job:
     was_frozen: bool
 
 
-def frozen_contract(card: Card, finder: Finder, subtask: str | None = None) -> Card:
+def frozen_contract(card: Card, resolver: Resolver, subtask: str | None = None) -> Card:
     """A draft is pinned as it stands, so that every run has a fixed contract to be judged by."""
     is_frozen = card.kind == "contract" and card.root.has("contentHash") and not subtask
-    frozen = card if is_frozen else pinned(card, finder, subtask=subtask)
+    frozen = card if is_frozen else pinned(card, resolver, subtask=subtask)
     contract = Contract.read(frozen.root)
     if not (contract.id and contract.data_scope and contract.evaluator and contract.stages):
         raise frozen.root.error(
@@ -51,35 +51,37 @@ def frozen_contract(card: Card, finder: Finder, subtask: str | None = None) -> C
     return frozen
 
 
-def job_for(
-    card: CardLike, solution: CardLike | None, finder: Finder, subtask: str | None = None
+def make_job(
+    card: CardLike, solution: CardLike | None, resolver: Resolver, subtask: str | None = None
 ) -> Job:
-    given, solution = contract_and_solution(card, solution, finder)
-    frozen = frozen_contract(given, finder, subtask)
+    given, solution = contract_and_solution(card, solution, resolver)
+    frozen = frozen_contract(given, resolver, subtask)
     contract = Contract.read(frozen.root)
-    other = None if solution is None else open_checked(solution, finder)
+    other = None if solution is None else open_checked(solution, resolver)
     if other is not None and other.kind != "solution":
         raise CroissantTasksError(f"{other.source.path} is a {other.kind} card, not a solution.")
     if other is None or (other.id and other.id == contract.solution):
         if other is not None:
             _require_pinned(other, contract)
         code, steps = frozen.root.node("implementation"), plan(contract)
-        named = finder.follow(frozen.root, "solution")
+        named = resolver.follow(frozen.root, "solution")
         name = (named and named.text("name")) or (code and code.text("name")) or frozen.root.label
         system = System(contract.solution, name, (contract.id or "",))
     else:
         view = Solution.read(other.root)
-        found = finder.follow(other.root, "isBasedOn")
+        found = resolver.follow(other.root, "isBasedOn")
         if contract.task not in (view.problem, found and found.id):
             message = f'This solves "{view.problem}", and the contract is about "{contract.task}".'
             raise other.root.error(message, "isBasedOn")
-        code = finder.follow(other.root, "implementation")
+        code = resolver.follow(other.root, "implementation")
         if view.implementation is None:
             raise other.root.error(
                 'Add an "implementation" with a "codeRepository" and a "command".'
             )
         steps = plan(contract, view.implementation, view.stages)
-        claims = tuple((finder.resolve(node) or node).id for node in other.root.nodes("reproduces"))
+        claims = tuple(
+            (resolver.resolve(node) or node).id for node in other.root.nodes("reproduces")
+        )
         own_id = other.id or LOCAL_BASE + f"solution-{other.hash[:12]}"
         system = System(own_id, other.root.label or own_id, claims)
     location = (code and code.text("codeRepository")) or ""
@@ -105,20 +107,20 @@ def _require_pinned(solution: Card, contract: Contract) -> None:
 
 
 def contract_and_solution(
-    card: CardLike, solution: CardLike | None, finder: Finder
+    card: CardLike, solution: CardLike | None, resolver: Resolver
 ) -> tuple[Card, CardLike | None]:
     """A solution given alone runs against the claim that it reproduces, or else its problem."""
-    given = open_checked(card, finder)
+    given = open_checked(card, resolver)
     if given.kind != "solution" or solution is not None:
         return given, solution
     claims = given.root.nodes("reproduces")
     written = claims[0] if len(claims) == 1 else given.root.node("isBasedOn")
-    found = finder.resolve(written) if written else None
+    found = resolver.resolve(written) if written else None
     if found is None or found != found.card.root:
         raise CroissantTasksError(
             "Name the contract to run, and give this card as the solution (--solution)."
         )
-    return open_checked(found.card, finder), given
+    return open_checked(found.card, resolver), given
 
 
 def claim_folder(folder: Path) -> bool:
@@ -133,11 +135,18 @@ def claim_folder(folder: Path) -> bool:
 
 
 def prepare(
-    job: Job, folder: Path, finder: Finder, *, engine: str, seed: int, smoke: bool, with_code: bool
+    job: Job,
+    folder: Path,
+    resolver: Resolver,
+    *,
+    engine: str,
+    seed: int,
+    smoke: bool,
+    with_code: bool,
 ) -> Run:
     """Fills an empty folder. If that fails, the folder is left empty."""
     try:
-        return _prepare(job, folder, finder, engine, seed, smoke, with_code)
+        return _prepare(job, folder, resolver, engine, seed, smoke, with_code)
     except BaseException:
         for path in folder.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -145,7 +154,7 @@ def prepare(
 
 
 def _prepare(
-    job: Job, folder: Path, finder: Finder, engine: str, seed: int, smoke: bool, with_code: bool
+    job: Job, folder: Path, resolver: Resolver, engine: str, seed: int, smoke: bool, with_code: bool
 ) -> Run:
     contract, root = job.contract, job.card.root
     unsalted(job.card).save(folder / CONTRACT, inline=True)
@@ -166,7 +175,7 @@ def _prepare(
     limit = SMOKE_RECORDS if smoke else None
     for key, evaluator in (("dataScope", contract.evaluator), ("trainingData", None)):
         for node in root.nodes(key):
-            reader = ScopeReader(node, finder, evaluator)
+            reader = ScopeReader(node, resolver, evaluator)
             name = input_file(reader.scope.name)
             truth = folder / TRUTH if evaluator else None
             unlabelled = evaluator is not None and contract.holds_out_truth

@@ -7,15 +7,15 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.progress import Log
 from ...cards.card import Card
-from ...cards.resolver import CardLike, Finder
+from ...cards.resolver import CardLike, Resolver
 from ...errors import InputError
 from .. import archive
-from ..log import Log
 from ..record import EXTERNAL, LOGS, OUTPUTS, Run, load_run, now
 from ..verification.verifier import contract_of, verify
 from .environment import Environment
-from .runner import advance, occupied, require_secrets, use_isolation
+from .runner import advance, locked_folder, require_secrets, use_isolation
 from .steps import planned
 
 
@@ -23,7 +23,7 @@ def rerun(
     source: Path,
     folder: Path,
     contract: CardLike | None,
-    finder: Finder,
+    resolver: Resolver,
     *,
     seed: int | None,
     secrets: set[str],
@@ -33,18 +33,18 @@ def rerun(
 ) -> tuple[Run, Card, str]:
     """The new run, the contract to judge it by, and how its outputs compare with the old ones."""
     with archive.opened(source) as old:
-        evidence = verify(old, contract=contract, catalog=finder.catalog).axes["evidence"]
+        evidence = verify(old, contract=contract, catalog=resolver.catalog).axes["evidence"]
         if evidence.status != "pass":
             raise InputError(f"{source} was not run again: {evidence.reason}.")
         earlier = load_run(old)
         if earlier.engine == EXTERNAL:
             raise InputError(f"{source} holds no code: its outputs were made elsewhere.")
-        trusted, (own, steps) = contract_of(earlier, contract, finder), planned(earlier)
+        trusted, (own, steps) = contract_of(earlier, contract, resolver), planned(earlier)
         require_secrets(steps.stages, secrets)
         given = Environment.at(environment) if environment else None
         isolated = use_isolation(isolate, log)
         kept = {n: pin for n, pin in earlier.files.items() if not n.startswith((OUTPUTS, LOGS))}
-        with occupied(folder, exists=False):
+        with locked_folder(folder, exists=False):
             for name in kept:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(old / name, folder / name)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.progress import Log
 from ...cards.discovery import VERDICT_FILE
 from ...contracts.code import code_pins
 from ...errors import CroissantTasksError, InputError
 from ..folder import damaged_files
-from ..log import Log
 from ..record import CODE, LOGS, OUTPUTS, Run, load_run
 from .prepare import Job
 from .stage import log_file
@@ -19,7 +19,7 @@ class OtherRun(CroissantTasksError):
     """A folder holds a run that cannot be continued as the one asked for."""
 
 
-def resumed(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) -> Run:
+def resume_run(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) -> Run:
     """The run cut back to the stages that succeeded and whose files still have their hashes."""
     earlier = load_run(folder)
     if (earlier.contract_hash, earlier.system.id) != (job.card.hash, job.system.id):

@@ -9,18 +9,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.paths import PathLike
+from ...base.progress import Log, silent
 from ...cards.discovery import RUN_FILE
 from ...cards.model.contract import Contract, Stage
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...contracts.plan import Plan
 from ...errors import CroissantTasksError, InputError
 from ...process import sandbox
-from ..folder import score_outputs
-from ..log import Log, silent
+from ..outputs import score_outputs
 from ..record import CODE, Run, now
 from .environment import Environment, environment_for
-from .prepare import Job, claim_folder, job_for, prepare
-from .resume import resumed
+from .prepare import Job, claim_folder, make_job, prepare
+from .resume import resume_run
 from .stage import execute
 
 
@@ -45,26 +46,26 @@ def run(
     contract may have. `isolate` demands or declines bubblewrap; by default it is used if it works.
     `environment` is a virtual environment for the stages, in place of the one that is declared.
     """
-    finder, folder = Finder(catalog), Path(out)
-    job = job_for(card, solution, finder, subtask)
+    resolver, folder = Resolver(catalog), Path(out)
+    job = make_job(card, solution, resolver, subtask)
     require_commands(job)
     require_secrets(job.plan.stages, set(several(secrets)))
     given = Environment.at(Path(environment)) if environment else None
     isolated = use_isolation(isolate, log)
     resuming = resume and (folder / RUN_FILE).exists()
-    with occupied(folder, resuming):
-        current = begun(
-            job, folder, finder, resuming, engine="local", seed=seed, smoke=smoke, log=log
+    with locked_folder(folder, resuming):
+        current = begin(
+            job, folder, resolver, resuming, engine="local", seed=seed, smoke=smoke, log=log
         )
         while current.status == "unfinished":
             current = advance(current, job.contract, job.plan, isolated, log, given)
     return current
 
 
-def begun(
+def begin(
     job: Job,
     folder: Path,
-    finder: Finder,
+    resolver: Resolver,
     resuming: bool,
     *,
     engine: str,
@@ -78,12 +79,12 @@ def begun(
         own = ", and its score is likely the reference" * (job.system.id == job.contract.solution)
         log(f"This run holds the hidden reference{own}. Share only runs of the hidden version.")
     if resuming:
-        current = resumed(job, folder, seed, smoke, log)
+        current = resume_run(job, folder, seed, smoke, log)
     else:
         log("Checking the data and code")
         chosen = (job.contract.seed or 0) if seed is None else seed
         current = prepare(
-            job, folder, finder, engine=engine, seed=chosen, smoke=smoke, with_code=True
+            job, folder, resolver, engine=engine, seed=chosen, smoke=smoke, with_code=True
         )
     if current.status == "unfinished":
         current.save()
@@ -123,7 +124,7 @@ def use_isolation(wanted: bool | None, log: Log) -> bool:
 
 
 @contextmanager
-def occupied(folder: Path, exists: bool) -> Iterator[None]:
+def locked_folder(folder: Path, exists: bool) -> Iterator[None]:
     """Holds a run folder against other runners. The kernel lets go if we are killed."""
     made = not exists and claim_folder(folder)
     descriptor = os.open(folder, os.O_RDONLY)
@@ -151,7 +152,7 @@ def advance(
     """Runs the next stage or, after the last, the evaluator."""
     number = len(current.stages)
     if number == len(plan.stages):
-        current = scored_run(current, contract, plan, log)
+        current = score_run(current, contract, plan, log)
     else:
         stage = plan.stages[number]
         code = current.folder / CODE
@@ -167,7 +168,7 @@ def advance(
     return current
 
 
-def scored_run(current: Run, contract: Contract, plan: Plan, log: Log) -> Run:
+def score_run(current: Run, contract: Contract, plan: Plan, log: Log) -> Run:
     try:
         score = score_outputs(current.folder, contract, plan)
     except InputError as error:

@@ -6,13 +6,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from ...base.json_text import Number
+from ...base.paths import PathLike
+from ...base.units import in_unit
 from ...cards.card import Card
 from ...cards.edit import editable
-from ...cards.resolver import CardLike, Finder, PathLike
+from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked
 from ...errors import CroissantTasksError, InputError
-from ...jsonld.source import Number
-from ...scoring.tolerance import in_unit
 from ..record import Run
 from .prepare import claim_folder
 from .runner import run
@@ -29,7 +30,7 @@ def repeat(
     """
     if not 1 <= times <= MAX_REPEATS:
         raise CroissantTasksError(f"A run can be repeated from 1 to {MAX_REPEATS:,} times.")
-    opened = open_checked(card, Finder(options.get("catalog")))
+    opened = open_checked(card, Resolver(options.get("catalog")))
     if fill_reference:
         if opened.kind != "contract" or opened.root.has("contentHash") or opened.path is None:
             raise CroissantTasksError(

@@ -12,21 +12,21 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from ...base.paths import PathLike
+from ...base.progress import Log, silent
 from ...cards.card import read_card
 from ...cards.discovery import RUN_FILE
 from ...cards.model.contract import Contract
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...contracts.plan import Plan, plan
 from ...errors import CroissantTasksError, InputError
 from ..folder import damaged_files
-from ..log import Log, silent
 from ..record import CONTRACT, EXTERNAL, Run, load_run
-from ..verification.axes import Verdict
-from ..verification.verdict import save_verdict
+from ..verification.verdict import Verdict, save_verdict
 from ..verification.verifier import verify
-from .prepare import job_for
+from .prepare import make_job
 from .resume import OtherRun
-from .runner import advance, begun, occupied, require_commands, require_secrets, use_isolation
+from .runner import advance, begin, locked_folder, require_commands, require_secrets, use_isolation
 
 
 def start_run(
@@ -48,17 +48,17 @@ def start_run(
     """
     if engine == EXTERNAL:
         raise CroissantTasksError(f'"{EXTERNAL}" is kept for outputs that were made elsewhere.')
-    finder, folder = Finder(catalog), Path(out)
-    job = job_for(card, solution, finder, subtask)
+    resolver, folder = Resolver(catalog), Path(out)
+    job = make_job(card, solution, resolver, subtask)
     require_commands(job)
 
-    def begin() -> Run:
+    def start() -> Run:
         resuming = (folder / RUN_FILE).exists()
-        with occupied(folder, resuming):
-            return begun(
+        with locked_folder(folder, resuming):
+            return begin(
                 job,
                 folder,
-                finder,
+                resolver,
                 resuming,
                 engine=engine,
                 seed=seed,
@@ -67,7 +67,7 @@ def start_run(
             )
 
     try:
-        return begin()
+        return start()
     except OtherRun:
         if not set_aside:
             raise
@@ -76,7 +76,7 @@ def start_run(
         p for n in count(1) if not (p := here.with_name(f"{here.name}.earlier-{n}")).exists()
     )
     log(f"The earlier run is kept as {here.rename(aside)}")
-    return begin()
+    return start()
 
 
 def planned(current: Run) -> tuple[Contract, Plan]:
@@ -104,7 +104,7 @@ def run_stage(
     log: Log = silent,
 ) -> Run:
     """Runs a stage, given by its name or its number from 1."""
-    with occupied(Path(run), exists=True):
+    with locked_folder(Path(run), exists=True):
         current, contract, steps = _opened(Path(run))
         names = [planned.name for planned in steps.stages]
         number = names.index(stage) + 1 if stage in names else stage
@@ -123,7 +123,7 @@ def run_stage(
 def finish_run(run: PathLike, *, log: Log = silent) -> Verdict:
     """Scores the predictions, and saves the verdict under the run's own contract."""
     folder = Path(run)
-    with occupied(folder, exists=True):
+    with locked_folder(folder, exists=True):
         current, contract, steps = _opened(folder)
         if current.status == "unfinished":
             if len(current.stages) < len(steps.stages):

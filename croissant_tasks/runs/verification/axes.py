@@ -8,71 +8,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
 
-from ...base.units import show_score, show_seconds, show_size
+from ...base.units import in_unit, show_score, show_seconds, show_size
 from ...cards.model.contract import Budget, Contract
 from ...contracts.code import is_pinned_code
 from ...contracts.plan import Plan
 from ...scoring import tolerance
 from ...scoring.evaluator import Score
 from ..record import CODE, CONTRACT, EVALUATOR, EXTERNAL, OUTPUTS, TRUTH, Run, input_file
-
-Status = Literal["pass", "fail", "unknown"]
-
-AXES = ("evidence", "stages", "budget", "artifacts", "replay", "reference")
-VERIFIED = ("differs", "verified", "reproduced")
-
-
-@dataclass(frozen=True)
-class Axis:
-    status: Status
-    reason: str
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """`score` is the replayed one. `trust` says whose contract it was judged by."""
-
-    axes: Mapping[str, Axis]
-    run: str | None = None
-    contract: str | None = None
-    contract_hash: str | None = None
-    trust: Literal["named", "catalog", "run"] = "run"
-    score: Score | None = None
-    notes: tuple[str, ...] = ()
-
-    @property
-    def verdict(self) -> str:
-        status = {name: axis.status for name, axis in self.axes.items()}
-        if "fail" in (status["evidence"], status["replay"]):
-            return "invalid"
-        five = [status[name] for name in AXES[:5]]
-        if "fail" in five:
-            return "incomplete"
-        if "unknown" in five:
-            return "unverified"
-        return {"fail": "differs", "unknown": "verified", "pass": "reproduced"}[status["reference"]]
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict in ("reproduced", "verified")
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "verdict": self.verdict,
-            "score": self.score and self.score.value,
-            "metric": self.score and self.score.metric,
-            "unit": self.score and self.score.unit,
-            "axes": {
-                name: {"status": a.status, "reason": a.reason} for name, a in self.axes.items()
-            },
-            "run": self.run,
-            "contract": self.contract,
-            "contractHash": self.contract_hash,
-            "trust": self.trust,
-            "notes": list(self.notes),
-        }
+from .verdict import Axis
 
 
 @dataclass(frozen=True)
@@ -88,11 +32,6 @@ class Observed:
     # Why the predictions are unfit; and why they were not scored, if for another reason.
     output_fault: str | None = None
     not_replayed: str | None = None
-
-
-def unreadable(reason: str) -> Verdict:
-    unknown = Axis("unknown", "the run's record cannot be used")
-    return Verdict({name: Axis("fail", reason) if name == "evidence" else unknown for name in AXES})
 
 
 def judge(contract: Contract, plan: Plan, run: Run, seen: Observed) -> dict[str, Axis]:
@@ -312,7 +251,7 @@ def _reference(contract: Contract, run: Run, score: Score | None) -> Axis:
     if score is None or run.smoke:
         return Axis("unknown", "there is no replayed score for the whole data scope")
     unit = reference.unit or (contract.evaluator and contract.evaluator.unit) or score.unit
-    converted = tolerance.in_unit(score.value, score.unit, unit)
+    converted = in_unit(score.value, score.unit, unit)
     if converted is None:
         return Axis("unknown", f'{show_score(score.value, score.unit)} cannot be put in "{unit}"')
     agreement = tolerance.compare(converted, reference, unit)

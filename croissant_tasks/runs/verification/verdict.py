@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...base.format_version import FORMAT_VERSION
 from ...cards.card import Card
 from ...cards.discovery import VERDICT_FILE
+from ...scoring.evaluator import Score
 from ..record import result_of
-from .axes import Verdict
 
 
 def verdict_card(verdict: Verdict) -> Card:
@@ -33,3 +35,65 @@ def verdict_card(verdict: Verdict) -> Card:
 def save_verdict(verdict: Verdict, folder: Path) -> None:
     """For readers only: `verify` never takes a stored verdict's word."""
     verdict_card(verdict).save(folder / VERDICT_FILE, inline=True)
+
+
+Status = Literal["pass", "fail", "unknown"]
+
+AXES = ("evidence", "stages", "budget", "artifacts", "replay", "reference")
+VERIFIED = ("differs", "verified", "reproduced")
+
+
+@dataclass(frozen=True)
+class Axis:
+    status: Status
+    reason: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`score` is the replayed one. `trust` says whose contract it was judged by."""
+
+    axes: Mapping[str, Axis]
+    run: str | None = None
+    contract: str | None = None
+    contract_hash: str | None = None
+    trust: Literal["named", "catalog", "run"] = "run"
+    score: Score | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        status = {name: axis.status for name, axis in self.axes.items()}
+        if "fail" in (status["evidence"], status["replay"]):
+            return "invalid"
+        five = [status[name] for name in AXES[:5]]
+        if "fail" in five:
+            return "incomplete"
+        if "unknown" in five:
+            return "unverified"
+        return {"fail": "differs", "unknown": "verified", "pass": "reproduced"}[status["reference"]]
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict in ("reproduced", "verified")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "score": self.score and self.score.value,
+            "metric": self.score and self.score.metric,
+            "unit": self.score and self.score.unit,
+            "axes": {
+                name: {"status": a.status, "reason": a.reason} for name, a in self.axes.items()
+            },
+            "run": self.run,
+            "contract": self.contract,
+            "contractHash": self.contract_hash,
+            "trust": self.trust,
+            "notes": list(self.notes),
+        }
+
+
+def unreadable(reason: str) -> Verdict:
+    unknown = Axis("unknown", "the run's record cannot be used")
+    return Verdict({name: Axis("fail", reason) if name == "evidence" else unknown for name in AXES})

@@ -11,29 +11,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ...base.format_version import known_card
-from ...cards.card import Card, read_card
+from ...base.paths import PathLike
+from ...cards.card import Card, known_card, read_card
 from ...cards.discovery import RUN_FILE
 from ...cards.model.contract import Contract
-from ...cards.resolver import CardLike, CatalogPath, Finder, PathLike, several
+from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...check.checker import check_cards, open_checked
 from ...contracts.code import is_pinned_code
 from ...contracts.hidden_reference import commitment
 from ...contracts.pins import derived_id, runnable_subtasks
 from ...contracts.plan import Plan, plan
 from ...errors import CardError, CroissantTasksError, InputError
+from ...scoring.schema import check_schema
 from .. import archive
 from ..execution.prepare import frozen_contract
-from ..folder import (
-    check_schema,
-    damaged_files,
-    fault_of,
-    read_predictions,
-    score_outputs,
-    unlisted_files,
-)
+from ..folder import damaged_files, file_problem, unlisted_files
+from ..outputs import read_predictions, score_outputs
 from ..record import CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, run_card
-from .axes import Observed, Verdict, judge, pinned_data, unreadable
+from .axes import Observed, judge, pinned_data
+from .verdict import Verdict, unreadable
 
 Trust = Literal["named", "catalog", "run"]
 
@@ -49,31 +45,31 @@ def verify(
     catalog: CatalogPath = None,
 ) -> Verdict:
     """Judges a run's folder or archive. With `keys`, one of them must have signed the run."""
-    finder = Finder(catalog)
-    named = None if contract is None else finder.open_task(contract)
+    resolver = Resolver(catalog)
+    named = None if contract is None else resolver.open_task(contract)
     try:
         with archive.opened(Path(run)) as folder:
-            return _verify(folder, named, [Path(key) for key in several(keys)], finder)
+            return _verify(folder, named, [Path(key) for key in several(keys)], resolver)
     except archive.UnsafeArchive as error:
         return unreadable(str(error))
 
 
-def contract_of(run: Run, named: CardLike | None, finder: Finder) -> Card:
+def contract_of(run: Run, named: CardLike | None, resolver: Resolver) -> Card:
     """The frozen contract that `verify` judges a run by, where it lies with its data and code."""
     if named:
-        return frozen_contract(finder.open_task(named), finder)
-    held = finder.by_id(run.contract)
-    return frozen_contract(held.card if held else read_card(run.folder / CONTRACT), finder)
+        return frozen_contract(resolver.open_task(named), resolver)
+    held = resolver.by_id(run.contract)
+    return frozen_contract(held.card if held else read_card(run.folder / CONTRACT), resolver)
 
 
-def _trusted(card: Card, finder: Finder, run: Run) -> Card:
+def _trusted(card: Card, resolver: Resolver, run: Run) -> Card:
     if card.kind not in ("contract", "problem"):
         raise CroissantTasksError(f"{card.source.path} is a {card.kind} card, not a contract.")
     recorded = card.root.text("contentHash")
     if recorded is None:
         parts = runnable_subtasks(card.root).items() if card.kind == "problem" else ()
         subtask = next((name for name, node in parts if derived_id(node) == run.contract), None)
-        return frozen_contract(open_checked(card, finder), finder, subtask)
+        return frozen_contract(open_checked(card, resolver), resolver, subtask)
     if fault := _contract_fault(card):
         raise CroissantTasksError(f"{card.source.path} cannot be trusted: it {fault}.")
     return card
@@ -90,7 +86,7 @@ def _contract_fault(card: Card) -> str | None:
     return None if view.data_scope and view.evaluator and view.stages else "is not fully pinned"
 
 
-def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) -> Verdict:
+def _verify(folder: Path, named: Card | None, keys: list[Path], resolver: Resolver) -> Verdict:
     if (folder / RUN_FILE).is_symlink():
         return unreadable(f"{RUN_FILE} is a link")
     try:
@@ -103,9 +99,9 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) 
     faults += [f"{CONTRACT} {own_fault}"] if own_fault else []
 
     trust: Trust = "named"
-    trusted = named and _trusted(named, finder, run)
-    if trusted is None and (held := finder.by_id(run.contract)) and held.is_a("Contract"):
-        trust, trusted = "catalog", _trusted(held.card, finder, run)
+    trusted = named and _trusted(named, resolver, run)
+    if trusted is None and (held := resolver.by_id(run.contract)) and held.is_a("Contract"):
+        trust, trusted = "catalog", _trusted(held.card, resolver, run)
     if trusted is None:
         trust, trusted = "run", own
     if trusted is None:
@@ -135,7 +131,7 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) 
         notes.append(
             f"{len(strays)} files here are no part of the run, and were ignored, such as {strays[0]}."
         )
-    if not keys and not fault_of(folder, archive.SIGNATURE):
+    if not keys and not file_problem(folder, archive.SIGNATURE):
         notes.append(
             "The run carries a signature, which was not checked. --key FILE.pub does that."
         )
@@ -150,7 +146,7 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], finder: Finder) 
 
 def _own_contract(folder: Path) -> tuple[Card | None, str | None]:
     try:
-        fault = fault_of(folder, CONTRACT)
+        fault = file_problem(folder, CONTRACT)
         card = None if fault else read_card(folder / CONTRACT)
         fault = _contract_fault(card) if card else fault
     except CardError as error:
@@ -183,7 +179,7 @@ def _mismatch(run: Run, own: Card, trusted: Card) -> str | None:
 
 def _replayed(run: Run, contract: Contract, steps: Plan, seen: Observed, trust: Trust) -> Observed:
     scored = OUTPUTS + steps.predictions
-    if scored not in run.files or fault_of(run.folder, scored):
+    if scored not in run.files or file_problem(run.folder, scored):
         return replace(seen, not_replayed="there are no predictions to score")
     if (
         TRUTH in seen.damaged

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...check.findings import quote
+from ...base.messages import quote
 from ...errors import ScoringError
 from ..columns import Column, Indices, Rows, Scorer, choice, label
 from ..normalizers import normaliser

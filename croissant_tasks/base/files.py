@@ -1,0 +1,53 @@
+"""Writes files: one atomically, or a whole generated folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..errors import CroissantTasksError
+from .paths import host_of
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replaces a file in one step, so that an interruption leaves the old text or the new."""
+    if host := host_of(path):
+        raise CroissantTasksError(
+            f'{path} lies within {host.name}. Write it to a file of its own, then "ct embed" that.'
+        )
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+# Text that we made, or a file to copy.
+Files = dict[str, bytes | Path]
+
+
+def write_files(files: Mapping[str, bytes | Path], folder: Path) -> None:
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
+        runnable = (
+            content.startswith(b"#!")
+            if isinstance(content, bytes)
+            else content.stat().st_mode & 0o100
+        )
+        path.chmod(0o755 if runnable else 0o644)
+
+
+def require_empty(folder: Path, advice: str = "Name another folder.") -> None:
+    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise CroissantTasksError(f"{folder} is not empty. {advice}")

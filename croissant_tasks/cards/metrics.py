@@ -1,0 +1,119 @@
+"""The metrics that `vocab/metrics.ttl` declares, found by any of their names."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..base import resources
+from ..jsonld.graph import Graph, Literal
+from ..jsonld.namespaces import CR, CT, SC
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+
+METRIC = CT + "metric/"
+# These are of one class, unless they are told how to average.
+OF_ONE_CLASS = ("f1", "precision", "recall")
+
+
+class Metric(NamedTuple):
+    id: str
+    aliases: tuple[str, ...]
+    description: str
+    unit: str
+    lower_is_better: bool
+    minimum: float | None
+    maximum: float | None
+    version: str
+
+
+@cache
+def metrics() -> dict[str, Metric]:
+    graph = Graph.from_turtle((resources.VOCAB / "metrics.ttl").read_bytes())
+
+    def bound(node: str, name: str) -> float | None:
+        text = graph.text(node, SC + name)
+        return None if text is None else float(text)
+
+    found = [
+        Metric(
+            id=node.removeprefix(METRIC),
+            aliases=tuple(
+                alias.text
+                for alias in graph.values(node, SC + "alternateName")
+                if isinstance(alias, Literal)
+            ),
+            description=graph.text(node, SC + "description") or "",
+            unit=graph.text(node, SC + "unitText") or "",
+            lower_is_better=graph.text(node, CR + "lowerIsBetter") == "true",
+            minimum=bound(node, "minValue"),
+            maximum=bound(node, "maxValue"),
+            version=graph.text(node, SC + "version") or "",
+        )
+        for node in graph.instances(CR + "MetricSpec")
+    ]
+    return {metric.id: metric for metric in found}
+
+
+def spelling(name: str) -> str:
+    """A metric's name without the case and separators that authors vary."""
+    return re.sub(r"[\s_-]+", "", name.removeprefix(METRIC)).casefold()
+
+
+@cache
+def _by_spelling() -> dict[str, tuple[Metric, str]]:
+    """Each spelling's metric, and the parameter that a number after its @ sets."""
+    table = {}
+    for metric in metrics().values():
+        for name in (metric.id, *metric.aliases):
+            stem, at, parameter = spelling(name).partition("@")
+            table[spelling(name)] = (metric, "")
+            if at:
+                table[stem + at] = (metric, parameter)
+    return table
+
+
+@lru_cache(maxsize=4096)
+def find_metric(name: str) -> tuple[Metric | None, tuple[tuple[str, float | str], ...]]:
+    """The metric that a name stands for, and the parameters in the name (the 10 of ndcg@10)."""
+    if variant := re.fullmatch(r"rouge(1|2|l|lsum)", spelling(name)):
+        return metrics()["rouge"], (("variant", "rouge" + variant[1].capitalize()),)
+    numbered = re.fullmatch(r"(.+?)(?:@|at)(\d{1,6}(?:\.\d{1,6})?)", spelling(name))
+    if numbered and numbered[1] + "@" in _by_spelling():
+        metric, parameter = _by_spelling()[numbered[1] + "@"]
+        number = float(numbered[2]) if "." in numbered[2] else int(numbered[2])
+        # Acc@0.5 is a threshold on boxes, but acc@5 is top-5 accuracy, which we don't define.
+        if parameter == "threshold" and number >= 1:
+            return None, ()
+        return metric, ((parameter, number),)
+    return _by_spelling().get(spelling(name), (None, ""))[0], ()
+
+
+def metric_plugin(name: str) -> EntryPoint | None:
+    """The installed plug-in of this name, not loaded."""
+    from importlib.metadata import entry_points
+
+    return next(iter(entry_points(group="croissant_tasks.metrics", name=name)), None)
+
+
+@lru_cache(maxsize=4096)
+def metric_key(name: str) -> str:
+    """Equal for two names of one metric."""
+    metric, parameters = find_metric(name)
+    if metric is None:
+        return spelling(name)
+    stem = metric.id.removesuffix("_at_k") if parameters else metric.id
+    return stem + "".join(f"@{n}" for _, n in parameters)
+
+
+@lru_cache(maxsize=4096)
+def metric_name(name: str) -> str:
+    """Like its key, but one that we do not know stays readable: acc_norm, test_error."""
+    return (
+        metric_key(name)
+        if find_metric(name)[0]
+        else re.sub(r"[\s_-]+", "_", name.strip()).casefold()
+    )
