@@ -17,10 +17,9 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..base.progress import silent
 from ..errors import CroissantTasksError
 from ..process import sandbox
-from ..process.supervisor import supervise
+from ..process.supervisor import Process, supervise
 
 BRIEF = "BRIEF.md"
 _USAGE = "usage.json"
@@ -85,48 +84,19 @@ def work(agent: Agent, workspace: Path, log: Path, concealed: Iterable[Path]) ->
     words = agent.words if _PLACES.search(agent.command) else [*agent.words, "{folder}", "{brief}"]
     command = [_PLACES.sub(lambda match: places[match[1]], word) for word in words]
     if can_conceal := sandbox.available():
-        command = [*_concealing(concealed, workspace, words), *command]
+        scripts = [Path(word).resolve() for word in words if os.path.isfile(word)]
+        command = sandbox.concealing(command, work=workspace, concealed=concealed, kept=scripts)
     environment = {
         key: value for key, value in os.environ.items() if key not in ("CT_CATALOG", "OLDPWD")
     }
-    limits = {"wallTime": agent.timeout, "memory": None, "storage": None, "cpus": None}
-    job = {"command": command, "folder": str(workspace), "watched": os.devnull, **limits}
-    measured = supervise(
-        job | {"environment": environment | {"PWD": str(workspace)}}, log, secrets(), silent
+    environment["PWD"] = str(workspace)
+    process = Process(
+        command=command, folder=workspace, environment=environment, wall_time=agent.timeout
     )
+    done = supervise(process, log, secrets())
     return Work(
-        measured["seconds"],
-        measured["exit_code"],
-        bool(measured["stopped_by"]),
-        can_conceal,
-        *_usage(workspace),
+        done.seconds, done.exit_code, bool(done.stopped_by), can_conceal, *_usage(workspace)
     )
-
-
-def _concealing(paths: Iterable[Path], workspace: Path, own: list[str]) -> list[str]:
-    words = [
-        "bwrap",
-        "--dev-bind",
-        "/",
-        "/",
-        "--unshare-pid",
-        "--proc",
-        "/proc",
-        "--die-with-parent",
-        "--cap-drop",
-        "ALL",
-    ]
-    hidden = sorted({path.resolve() for path in paths if path.exists()})
-    folders = [path for path in hidden if path.is_dir()]
-    for path in hidden:
-        if not any(path != folder and path.is_relative_to(folder) for folder in folders):
-            words += (
-                ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
-            )
-    for script in (Path(word).resolve() for word in own if os.path.isfile(word)):
-        if any(script.is_relative_to(folder) for folder in folders):
-            words += ["--ro-bind", str(script), str(script)]
-    return [*words, "--bind", str(workspace), str(workspace), "--chdir", str(workspace), "--"]
 
 
 def _usage(workspace: Path) -> list[float | None]:

@@ -10,13 +10,15 @@ from ..base.messages import listing
 from ..base.units import in_unit, proportion_scale
 from ..cards.card import Card
 from ..cards.metrics import find_metric, metric_key
-from ..cards.model.contract import Evaluator, ReferenceScore, Result
+from ..cards.model.contract import ReferenceScore
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.result import Result
+from ..cards.model.score import Score
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
 from ..scoring import tolerance
-from ..scoring.evaluator import Score
 from .score import evaluator_of, score
 
 
@@ -50,7 +52,7 @@ def check_claims(
     resolver = Resolver(catalog)
     opened = open_checked(card, resolver)
     try:
-        declared: Evaluator | None = Evaluator.read(evaluator_of(opened, resolver)[0])
+        declared: Evaluator | None = evaluator_of(opened, resolver)[0]
     except CroissantTasksError:
         declared = None
     results = _results_of(opened, subtask)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..cards.card import read_card
-from ..cards.diff import Difference, between_cards, differences
+from ..cards.diff import Difference, between_cards
 from ..cards.discovery import is_run_path
 from ..cards.resolver import CardLike, CatalogPath, Resolver
-from ..errors import CroissantTasksError, InputError
+from ..errors import CroissantTasksError
 
 if TYPE_CHECKING:
     from ..runs.record import Run
@@ -60,12 +60,11 @@ def _changed(topic: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iter
 def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
     import shlex
 
-    from ..runs.folder import damaged_files
+    from ..runs.folder import require_intact
     from ..runs.record import CODE, CONTRACT, INPUTS
 
     for run in (old, new):
-        for name, fault in damaged_files(run).items():
-            raise InputError(f"{run.id}: {name} {fault}, so the run cannot be compared.")
+        require_intact(run, "the run cannot be compared", run.id)
 
     def both(describe: Any) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
         return describe(old), describe(new)
@@ -78,7 +77,7 @@ def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
         *both(lambda r: {r.score.metric: r.score.value, **r.score.counts} if r.score else {}),
     )
     yield from _changed("data", *both(lambda r: short(r.under(INPUTS))))
-    for found in differences(*(read_card(run.folder / CONTRACT).root for run in (old, new))):
+    for found in between_cards(*(read_card(run.folder / CONTRACT) for run in (old, new))):
         key = found.where.partition(".")[0].partition("[")[0]
         topic = _TOPICS.get(key, "settings" if key in _SETTINGS else None)
         if topic and not found.where.endswith((".command", ".dataset", ".description")):
@@ -120,20 +119,15 @@ def _sample(truth: str | None, predicted: str | None) -> str:
 
 
 def _samples(run: Run) -> dict[str, tuple[str | None, str | None]]:
-    from ..cards.model.contract import Contract
-    from ..contracts.plan import plan
     from ..runs.outputs import read_predictions
-    from ..runs.record import CONTRACT, TRUTH
+    from ..runs.record import TRUTH, own_contract
     from ..scoring.columns import label
     from ..scoring.evaluator import read_for
     from ..scoring.join import join
 
-    contract = Contract.read(read_card(run.folder / CONTRACT).root)
-    assert contract.evaluator is not None
-    predictions = read_predictions(run.folder, contract, plan(contract))
-    rows = join(
-        contract.evaluator, predictions, read_for(contract.evaluator, run.folder / TRUTH)
-    ).rows
+    contract = own_contract(run.folder)
+    evaluator, predictions = contract.evaluator, read_predictions(run, contract)
+    rows = join(evaluator, predictions, read_for(evaluator, run.folder / TRUTH)).rows
     truth = rows.given_truth.values if rows.given_truth else [None] * len(rows.ids)
     return {
         str(key): (

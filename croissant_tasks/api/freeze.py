@@ -11,14 +11,14 @@ from ..base.paths import PathLike
 from ..cards.card import Card
 from ..cards.edit import moved, sealed
 from ..cards.metrics import OF_ONE_CLASS, find_metric
-from ..cards.model.contract import Contract, Evaluator
+from ..cards.model.contract import Contract
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import check_cards, open_checked
 from ..check.findings import CheckFailed, Finding, Report
 from ..contracts import pins
 from ..contracts.amendment import amended
+from ..contracts.frozen import FrozenContract
 from ..contracts.hidden_reference import hidden, revealed, salted
-from ..contracts.plan import plan
 from ..errors import CroissantTasksError, InputError
 from ..scoring.evaluator import check_parameters, evaluate
 
@@ -64,13 +64,11 @@ def freeze(
         open_checked(card, resolver) if amend is None else amended(resolver.open(card), amend, id)
     )
     if draft.kind != "contract":
-        raise draft.root.error(
-            f'Only contracts are frozen, and this is a {draft.kind}. See "ct new".'
-        )
+        raise draft.error(f'Only contracts are frozen, and this is a {draft.kind}. See "ct new".')
     path = draft.path if hide_reference or not target else target
     if target:
         target.parent.mkdir(parents=True, exist_ok=True)
-    if not draft.root.has("contentHash"):
+    if not draft.is_frozen:
         contract = pins.pinned(draft, resolver, path)
     elif path == draft.path:
         contract = draft
@@ -84,22 +82,21 @@ def freeze(
     _require_frozen(contract, draft, catalog)
 
     notes = []
-    view = Contract.read(contract.root)
-    assert view.evaluator is not None
+    view = FrozenContract.of(contract)
     try:
         check_parameters(view.evaluator)
-        plan(view)
+        view.plan_for(view.implementation, view.stages)
         if contract is not draft:
-            _try_classes(contract, view.evaluator, resolver)
+            _try_classes(view, resolver)
     except InputError as error:
-        raise draft.root.error(str(error), "evaluator") from None
+        raise draft.error(str(error), "evaluator") from None
     if view.reference is None:
         notes.append("There is no referenceScore, so runs can be verified but never reproduced.")
     public = None
     if hide_reference:
         contract = salted(contract)
         public = hidden(contract, target or (path and path.with_suffix(".hidden.jsonld")))
-        if not Contract.read(public.root).holds_out_truth:
+        if not public.read(Contract).holds_out_truth:
             notes.append(
                 'The contract says "heldOut": false, so solutions will still see the truth.'
             )
@@ -107,8 +104,9 @@ def freeze(
     return Frozen(contract, public, tuple(notes))
 
 
-def _try_classes(contract: Card, evaluator: Evaluator, resolver: Resolver) -> None:
+def _try_classes(contract: FrozenContract, resolver: Resolver) -> None:
     """Whether these metrics need a "positive" or an "average" shows only on the truth."""
+    evaluator = contract.evaluator
     metric = find_metric(evaluator.metric)[0]
     if (
         metric
@@ -119,7 +117,7 @@ def _try_classes(contract: Card, evaluator: Evaluator, resolver: Resolver) -> No
         from ..datasets.scope import ScopeReader
         from ..tables.reader import from_records
 
-        records = ScopeReader(contract.root.nodes("dataScope")[0], resolver, evaluator).records()
+        records = ScopeReader(contract.data_scope, resolver, evaluator).records()
         truth = from_records(
             [{n: r[n] for n in evaluator.truth_fields} for r in records], "The truth", str
         )
@@ -155,7 +153,7 @@ def _write(draft: Card, cards: list[Card]) -> None:
         raise CroissantTasksError("The hidden version needs a file of its own. Name another.")
     for card in changed:
         assert card.path is not None
-        if card.path.resolve().is_relative_to(resources.CATALOG) and draft.root.has("contentHash"):
+        if card.path.resolve().is_relative_to(resources.CATALOG) and draft.is_frozen:
             raise CroissantTasksError(
                 "The bundled catalog is read-only. Work on a copy of the card."
             )

@@ -10,7 +10,9 @@ from ..base import resources
 from ..base.json_text import Json
 from ..cards.card import Card
 from ..cards.metrics import find_metric, metric_plugin, metrics
-from ..cards.model.contract import ROW
+from ..cards.model.contract import Contract
+from ..cards.model.evaluator import ROW
+from ..cards.model.view import About
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..datasets.dataset import field_type
 from ..datasets.profile import Survey, link_to
@@ -112,9 +114,8 @@ def new_card(
     elif kind == "solution":
         body = _solution(link_to(problem, folder))
         if problem and problem.kind == "contract":
-            written = problem.root.nodes("task")[0]
             body |= {"reproduces": body["isBasedOn"]} if reproduces else {}
-            body["isBasedOn"] = (resolver.resolve(written) or written).id
+            body["isBasedOn"] = resolver.target_id(problem, problem.read(Contract).task or "TODO")
         if (folder / "requirements.txt").is_file():
             body["implementation"]["requirements"] = "requirements.txt"
     else:
@@ -155,7 +156,7 @@ def _evaluator(metric: str, key: str | None, truth: str | None) -> Json:
 
 
 def _problem(source: Survey | None, truth: str | None, metric: str | None, folder: Path) -> Json:
-    root = source.card.root if source else None
+    about = source.card.read(About) if source else None
     key, truth = (source.key, source.truth) if source else ("id", truth)
     key_type = field_type(source.fields[key]) if source and key else "Text" if key else "Integer"
     answer_type = field_type(source.fields[truth]) if source and truth else "Text"
@@ -175,11 +176,11 @@ def _problem(source: Survey | None, truth: str | None, metric: str | None, folde
     }
     return {
         "@type": "TaskProblem",
-        "name": f"{root.label}: predict {source.truth}"
-        if root and source and source.truth
+        "name": f"{about.label}: predict {source.truth}"
+        if about and source and source.truth
         else "TODO: a name",
         "description": "TODO: what is predicted, from what, and what a solution may use",
-        "license": (root and root.text("license")) or "TODO: such as CC-BY-4.0",
+        "license": (about and about.license) or "TODO: such as CC-BY-4.0",
         **({"input": link_to(source.card, folder)} if source else {}),
         **(source.scopes(folder) if source else {"dataScope": blank}),
         "output": {
@@ -216,7 +217,7 @@ def _contract(problem: Card | None, solution: Card | None, folder: Path) -> Json
         "name": f"{solution.name} on {problem.name}"
         if solution and problem
         else "TODO: the claim in a few words",
-        "license": (problem and problem.root.text("license")) or "TODO: such as CC-BY-4.0",
+        "license": (problem and problem.read(About).license) or "TODO: such as CC-BY-4.0",
         "task": link_to(problem, folder),
         **({"solution": link_to(solution, folder)} if solution else {}),
         "budget": {"wallTime": "PT10M", "cpus": 1, "memory": "2 GiB", "storage": "1 GiB"},

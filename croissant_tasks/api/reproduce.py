@@ -13,8 +13,9 @@ from ..cards.card import Card
 from ..cards.discovery import is_run_path
 from ..cards.resolver import CardLike, CatalogPath, Resolver, several
 from ..catalog.catalog import Catalog
+from ..contracts.resolve import resolve
 from ..errors import CroissantTasksError, InputError
-from ..runs.execution.prepare import contract_and_solution
+from ..runs.execution.job import contract_and_solution
 from ..runs.execution.rerun import rerun
 from ..runs.execution.runner import run
 from ..runs.verification.verdict import VERIFIED, Verdict, save_verdict
@@ -58,7 +59,7 @@ def reproduce(
             log=log,
         )
         notes.append(compared)
-        if not contract and not resolver.by_id(done.contract):
+        if not contract and not resolver.find(done.contract):
             notes.append(
                 "It was judged by its own contract. Compare the hash with one that you trust: "
                 f"{trusted.hash}"
@@ -87,7 +88,7 @@ def reproduce(
     notes += [done.reason] if done.reason else []
     if catalog and verdict.verdict not in VERIFIED:
         notes.append("Not recorded: a catalog keeps only verified scores.")
-    elif catalog and not Resolver(catalog).by_id(trusted.id or ""):
+    elif catalog and not Resolver(catalog).find(trusted.id or ""):
         notes.append("Not recorded: the catalog does not hold the contract.")
     elif catalog:
         Catalog(catalog).add(done.folder, run_evaluators=True)
@@ -96,14 +97,14 @@ def reproduce(
 
 
 def _add_contract(contract: Card, catalog: Catalog, resolver: Resolver) -> None:
-    if not contract.root.has("contentHash"):
+    if not contract.is_frozen:
         raise CroissantTasksError(
             f"{contract.source.path} is not frozen, and a catalog keeps only runs of frozen "
             'contracts. Run "ct freeze" on it first, or leave the catalog out.'
         )
     catalog.add(contract)
-    task = resolver.follow(contract.root, "task")
-    if task and not resolver.by_id(task.id):
-        # The run does not need it, but its leaderboard and page are the better for it.
+    task = resolve(contract, resolver).task
+    if task and not resolver.find(task.id or ""):
+        # The run does not need its task's card, but the leaderboard and the explorer use it.
         with suppress(InputError):
             catalog.add(task.card)

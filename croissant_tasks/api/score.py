@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ..cards.card import Card
-from ..cards.model.contract import Evaluator
-from ..cards.node import Node
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.score import Score
+from ..cards.model.task import DataScope
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
+from ..contracts.resolve import resolve_with_problem
 from ..errors import CroissantTasksError
-from ..scoring.evaluator import Score, evaluate, read_for
+from ..scoring.evaluator import evaluate, read_for
 from ..tables.reader import Table, from_records
 
 
@@ -33,12 +35,9 @@ def score(
     The truth comes from `references`; else from the card's data scope; else from the
     predictions' own rows. `bootstrap` is the number of resamples for a 95% interval.
     """
-    resolver, node, scope = Resolver(catalog), None, None
+    resolver, scope = Resolver(catalog), None
     if not isinstance(evaluator, Evaluator):
-        node, scope = evaluator_of(open_checked(evaluator, resolver), resolver)
-        evaluator = Evaluator.read(node)
-        if not node.card.root.has("contentHash"):
-            evaluator = replace(evaluator, version=None)
+        evaluator, scope = evaluator_of(open_checked(evaluator, resolver), resolver)
     evaluator = _with(evaluator, settings)
     table = read_for(evaluator, Path(predictions))
     truth = None
@@ -52,10 +51,8 @@ def score(
         reader = ScopeReader(scope, resolver, evaluator)
         reader.file_hashes()
         records = [{name: r[name] for name in evaluator.truth_fields} for r in reader.records()]
-        truth = from_records(
-            records, reader.dataset.node.card.source.path, lambda r: f"record {r + 1}"
-        )
-    with _code_of(node, evaluator) as code:
+        truth = from_records(records, reader.dataset.card.source.path, lambda r: f"record {r + 1}")
+    with _code_of(evaluator) as code:
         return evaluate(evaluator, table, truth, code=code, resamples=bootstrap)
 
 
@@ -71,31 +68,26 @@ def _usual_id(truth: Table, predictions: Table) -> str:
 
 
 @contextmanager
-def _code_of(node: Node | None, evaluator: Evaluator) -> Iterator[Path | None]:
+def _code_of(evaluator: Evaluator) -> Iterator[Path | None]:
     if evaluator.implementation is None:
         yield None
         return
-    if node is None:
-        raise CroissantTasksError(
-            "A command evaluator must come from a card, which says where its code is."
-        )
     from ..contracts.code import take_code
 
     with tempfile.TemporaryDirectory(prefix="ct-evaluator-") as scratch:
-        take_code(node.nodes("implementation")[0], Path(scratch))
+        take_code(evaluator.implementation, Path(scratch))
         yield Path(scratch)
 
 
-def evaluator_of(card: Card, resolver: Resolver) -> tuple[Node, Node | None]:
-    """The card's evaluator, and the data scope that holds the truth if it names one."""
+def evaluator_of(card: Card, resolver: Resolver) -> tuple[Evaluator, DataScope | None]:
+    """The card's evaluator, and the data scope that holds the truth if the card names one."""
     if card.kind == "evaluator":
-        return card.root, None
-    task = card.root.node("task") or card.root.node("isBasedOn")
-    owners = [card.root, *filter(None, [task and resolver.resolve(task)])]
-    written = next(filter(None, (owner.node("evaluator") for owner in owners)), None)
-    found = written and resolver.resolve(written)
-    if not found:
+        return replace(card.read(Evaluator), version=None), None
+    draft = resolve_with_problem(card, resolver)
+    if (evaluator := draft.evaluator) is None:
         raise CroissantTasksError(
             f'{card.source.path}: no "evaluator" was found for it. Use --metric.'
         )
-    return found, next(filter(None, (owner.node("dataScope") for owner in owners)), None)
+    # Only a frozen contract pins the version of its metric.
+    version = evaluator.version if draft.evaluator_is_frozen else None
+    return replace(evaluator, version=version), draft.data_scope

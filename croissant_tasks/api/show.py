@@ -36,16 +36,16 @@ def draw_plan(card: CardLike, format: str = "mermaid", *, catalog: CatalogPath =
 
 def summary_of(card: CardLike, catalog: CatalogPath) -> dict[str, Any]:
     opened = Resolver(catalog).open(card)
-    root, report = opened.root, check_cards(opened, catalog=catalog)
+    report = check_cards(opened, catalog=catalog)
     facts: dict[str, list[str]] = {}
-    for heading, line in run_lines(opened) if opened.kind == "run" else card_lines(opened, root):
+    for heading, line in run_lines(opened) if opened.kind == "run" else card_lines(opened):
         facts.setdefault(heading, []).append(line)
     return {
         "kind": opened.kind,
         "id": opened.id,
         "name": opened.name or next(iter(facts.get("system", ())), None),
         "hash": opened.hash,
-        "frozen": opened.kind == "contract" and root.text("contentHash") == opened.hash,
+        "frozen": opened.kind == "contract" and opened.recorded_hash == opened.hash,
         "facts": facts,
         "errors": len(report.errors),
         "lacks": list(next(iter(report.lacks.values()), ())),

@@ -7,11 +7,10 @@ from pathlib import Path
 from ..base.files import write_files
 from ..base.paths import PathLike
 from ..cards.card import read_card
-from ..cards.model.contract import pinned_files
 from ..check.checker import require
 from ..errors import CroissantTasksError
 from ..runs.folder import file_problem
-from .artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS, describe
+from .artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS, Artifact, describe
 
 
 def ablate(artifact: PathLike, out: PathLike) -> dict[str, Path]:
@@ -24,10 +23,10 @@ def ablate(artifact: PathLike, out: PathLike) -> dict[str, Path]:
         raise CroissantTasksError(f'{source} has no {ARTIFACT}. "ct refine" makes an artifact.')
     require([source / ARTIFACT])
     card = read_card(source / ARTIFACT)
-    names = [name for key in (*PARTS, "files") for name in pinned_files(card.root, key)]
+    names = card.read(Artifact).names
     for name in names:
         if fault := file_problem(source, name):
-            raise card.root.error(f"{name} {fault}.")
+            raise card.error(f"{name} {fault}.")
     folders = {part: Path(out, f"without-{part}") for part in PARTS}
     if taken := [folder for folder in folders.values() if folder.exists()]:
         raise CroissantTasksError(f"{taken[0]} exists. Name another folder.")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..base.digests import file_hash, file_list
 from ..cards.card import Card
+from ..cards.model.view import Id, Pins, View
 
 ARTIFACT = "artifact.jsonld"
 CODEBASE = "codebase/"
@@ -18,6 +20,22 @@ PARTS = {
     "launcher": "run.sh",
     "guide": "GUIDE.md",
 }
+
+
+@dataclass(frozen=True)
+class Artifact(View):
+    """The view of an artifact's card: its contract, and the files of each part."""
+
+    reproduces: Id
+    codebase: Pins
+    environment: Pins
+    launcher: Pins
+    guide: Pins
+    files: Pins
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.codebase, *self.environment, *self.launcher, *self.guide, *self.files]
 
 
 def describe(folder: Path, head: dict[str, Any]) -> None:

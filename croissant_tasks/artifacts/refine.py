@@ -23,13 +23,14 @@ from ..base.progress import Log, silent
 from ..base.templates import render
 from ..cards.card import Card
 from ..cards.model.contract import Contract
-from ..cards.plain_copy import plain_copy
+from ..cards.model.solution import Implementation
+from ..cards.plain_copy import plain_copies
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..contracts.attachments import Attachments
-from ..contracts.code import take_code
-from ..contracts.hidden_reference import hidden, salted, unsalted
-from ..contracts.plan import plan
-from ..datasets.scope import dataset_of
+from ..contracts.code import read_code
+from ..contracts.frozen import FrozenContract, HiddenContract
+from ..contracts.hidden_reference import hidden, is_secret, salted, unsalted
+from ..datasets.scope import about_dataset
 from ..errors import CardError, CroissantTasksError, InputError
 from ..pipelines import wheel
 from ..pipelines.folder import CARDS, with_attachments
@@ -100,11 +101,11 @@ def refined(
         record = load_run(folder)
         card = _contract_with_data(record, contract, resolver)
         notes = []
-        if not references and not card.root.has("salt"):
+        if not references and not is_secret(card):
             notes.append(
                 'To compare later runs with the hidden reference, "ct freeze --hide-reference" first.'
             )
-        original = _original_code(card, Path(scratch, "original"))
+        original = _original_code(card.read(Contract).implementation)
         if not references:
             card = hidden(salted(card), card.path)
         draft = Path(scratch, "artifact")
@@ -134,27 +135,22 @@ def refined(
 
 
 def _contract_with_data(record: Run, named: CardLike | None, resolver: Resolver) -> Card:
-    card = contract_of(record, named, resolver)
+    contract = contract_of(record, named, resolver)
     try:
-        dataset_of(card.root.nodes("dataScope")[0], resolver)
+        about_dataset(contract.data_scope, resolver)
     except CardError:
         raise CroissantTasksError(
             "The artifact needs the dataset. Name the contract that lies with it (--contract)."
         ) from None
-    return card
+    return contract.card
 
 
-def _original_code(card: Card, folder: Path) -> dict[str, bytes] | None:
-    """The code that the contract pins, if it pins any and that is at hand."""
+def _original_code(code: Implementation | None) -> dict[str, bytes] | None:
+    """The code that the contract pins, if it pins any and the files are here."""
     try:
-        names = [
-            name
-            for code in card.root.nodes("implementation")
-            for name in take_code(code, folder).files
-        ]
+        return read_code(code) if code else None
     except CardError:
         return None
-    return {name: (folder / name).read_bytes() for name in names} or None
 
 
 def _files(
@@ -165,7 +161,7 @@ def _files(
     resolver: Resolver,
     learned: Learned | None,
 ) -> Files:
-    contract, system = Contract.read(card.root), record.system
+    contract, system = FrozenContract.of(card), record.system
     public = unsalted(card)
     attached = Attachments(public, resolver, by_id=True, code=False)
     files = with_attachments(public, attached)
@@ -205,11 +201,8 @@ def _files(
     files["environment/requirements.txt"] = lockfile.lock(packages, versions, minor)
     files["environment/runner.txt"] = lockfile.lock(wheel.dependencies(), ours, minor)
     files[wheel.WHEEL] = wheel.wheel()
-    dataset = dataset_of(card.root.nodes("dataScope")[0], resolver)
     values = {
-        "name": card.root.label
-        if system.name in card.root.label
-        else f"{system.name}: {card.root.label}",
+        "name": card.label if system.name in card.label else f"{system.name}: {card.label}",
         "card": CARDS + attached.card,
         "wheel": wheel.WHEEL,
         "python": minor,
@@ -217,16 +210,15 @@ def _files(
         "contract": contract,
         "stages": [
             (stage, done, shlex.join(done.command))
-            for stage, done in zip(plan(contract).stages, record.stages, strict=True)
+            for stage, done in zip(contract.plan.stages, record.stages, strict=True)
         ],
         "secrets": sorted({name for stage in contract.stages for name in stage.secrets}),
-        "verdict": None if contract.reference and contract.reference.commitment else verdict,
+        "verdict": None if isinstance(contract, HiddenContract) else verdict,
         "stability": contract.reference and stability(contract.reference),
         "packages": {name: versions[name] for name in packages},
-        "dataset": dataset,
+        "dataset": about_dataset(contract.data_scope, resolver),
         "left_behind": [path.name for path in attached.left_behind],
         "changes": "changed" if changes else "same" if original else "unknown",
-        "reduced": card.root.nodes("reduced"),
         "ambiguities": _ambiguities(card, learned),
         "learned": learned,
         "size": units.show_size,
@@ -243,10 +235,7 @@ def _files(
 
 
 def _ambiguities(card: Card, learned: Learned | None) -> list[dict[str, Any]]:
-    return [
-        *map(plain_copy, card.root.nodes("ambiguities")),
-        *(learned.ambiguities if learned else ()),
-    ]
+    return [*plain_copies(card, "ambiguities"), *(learned.ambiguities if learned else ())]
 
 
 def _head(record: Run, card: Card, references: bool, learned: Learned | None) -> dict[str, Any]:

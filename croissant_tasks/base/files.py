@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -37,17 +38,21 @@ Files = dict[str, bytes | Path]
 
 def write_files(files: Mapping[str, bytes | Path], folder: Path) -> None:
     for name, content in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
-        runnable = (
-            content.startswith(b"#!")
-            if isinstance(content, bytes)
-            else content.stat().st_mode & 0o100
-        )
-        path.chmod(0o755 if runnable else 0o644)
+        if isinstance(content, Path):
+            copy_file(content, folder / name)
+        else:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+            (folder / name).chmod(0o755 if content.startswith(b"#!") else 0o644)
 
 
 def require_empty(folder: Path, advice: str = "Name another folder.") -> None:
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise CroissantTasksError(f"{folder} is not empty. {advice}")
+
+
+def copy_file(source: Path, target: Path, *, executable: bool = False) -> None:
+    """Copies a file, and makes the folders that it needs."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target)
+    target.chmod(0o755 if executable or source.stat().st_mode & 0o100 else 0o644)

@@ -14,11 +14,7 @@ class Jsonable:
 
     def to_dict(self) -> dict[str, Any]:
         own: Any = self
-        return {
-            re.sub(r"_(.)", lambda match: match[1].upper(), f.name): _plain(getattr(self, f.name))
-            for f in fields(own)
-            if f.repr
-        }
+        return {camel_case(f.name): _plain(getattr(self, f.name)) for f in fields(own) if f.repr}
 
 
 def _plain(value: Any) -> Any:
@@ -29,3 +25,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_(.)", lambda match: match[1].upper(), name)
+
+
+def without_empty(data: Mapping[str, Any]) -> dict[str, Any]:
+    """Drops None, empty lists and empty objects. Zero, false and empty text stay."""
+    return {key: value for key, value in data.items() if value not in (None, [], {})}

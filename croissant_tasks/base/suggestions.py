@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from .messages import quote
+
 
 def folded(name: str) -> str:
     """A name without the case and separators that differ between naming styles."""
@@ -33,3 +35,9 @@ def closest(name: str, candidates: Iterable[str], cutoff: float = 0.82) -> str |
 
         near = get_close_matches(name, [o for o in by_fold if o[:1] == name[:1]], 1, cutoff)
     return by_fold[near[0]] if near else None
+
+
+def did_you_mean(name: str, known: Iterable[str], otherwise: str = "", cutoff: float = 0.6) -> str:
+    """A sentence that suggests the closest known name, or `otherwise` if none is close."""
+    near = closest(name, known, cutoff)
+    return f"Did you mean {quote(near)}?" if near else otherwise

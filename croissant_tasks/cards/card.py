@@ -9,27 +9,26 @@ from typing import TYPE_CHECKING, Any
 
 from ..base import json_text
 from ..base.files import write_text
+from ..base.format_version import FORMAT_VERSION, too_new
 from ..base.json_text import Number
-from ..errors import CroissantTasksError
+from ..errors import CardError, CroissantTasksError
 from ..jsonld.context import inlined, iri_of
-from ..jsonld.graph import Graph, Literal, Value
-from ..jsonld.namespaces import CONTEXT_URL, CT
+from ..jsonld.graph import Graph, Literal, Value, is_blank
+from ..jsonld.namespaces import CONTEXT_URL, CR, CT
 from ..jsonld.parser import Parser, Site
 from ..jsonld.source import Place, Pointer, Source, read_source, value_at
 from . import vocabulary
 from .node import Node
 
 if TYPE_CHECKING:
-    pass
-
-from ..base.format_version import FORMAT_VERSION, too_new
-from ..jsonld.graph import is_blank
-from ..jsonld.namespaces import CR
-
-if TYPE_CHECKING:
     import rdflib
 
-    from .model.contract import Contract, Evaluator, Problem, Result, Solution
+    from .model.contract import Contract
+    from .model.evaluator import Evaluator
+    from .model.result import Result
+    from .model.solution import Solution
+    from .model.task import Problem
+    from .model.view import V
 
 # In the order in which a card with several of them is taken to be about one.
 KINDS = {
@@ -122,6 +121,20 @@ class Card:
     def name(self) -> str | None:
         return self.root.text("name") if self.kind else None
 
+    @property
+    def label(self) -> str:
+        """The name, or else the last part of the id."""
+        return self.root.label
+
+    @property
+    def recorded_hash(self) -> str | None:
+        """The hash that the card states for itself. Compare it with `hash` before trusting it."""
+        return self.root.text("contentHash")
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.kind == "contract" and self.root.has("contentHash")
+
     @cached_property
     def hash(self) -> str:
         """SHA-256 of the canonical graph: the same however the card is laid out or moved."""
@@ -140,21 +153,38 @@ class Card:
         }
         return [Node(self, node) for node in self._sites_by_id if node in found] if found else []
 
+    def read(self, view: type[V], iri: str | None = None) -> V:
+        """A typed view of the card's subject, or of the node with this id if the card describes it."""
+        return view.read(Node(self, iri) if iri and self.describes(iri) else self.root)
+
+    def read_all(self, view: type[V], *type_names: str) -> tuple[V, ...]:
+        """A typed view of each node of these types, in the order of the file."""
+        return tuple(map(view.read, self.nodes(*type_names)))
+
+    def describes(self, iri: str) -> bool:
+        return iri in self.graph.nodes
+
+    def error(self, message: str, key: str | None = None, code: str = "bad-card") -> CardError:
+        """An error at the line of the card's subject, or of one of its keys."""
+        return self.root.error(message, key, code)
+
+    # The views are imported late because checking a card needs none of them, and must start fast.
+
     @property
     def problems(self) -> tuple[Problem, ...]:
-        from .model.contract import Problem
+        from .model.task import Problem
 
-        return tuple(map(Problem.read, self.nodes("TaskProblem")))
+        return self.read_all(Problem, "TaskProblem")
 
     @property
     def solutions(self) -> tuple[Solution, ...]:
-        from .model.contract import Solution
+        from .model.solution import Solution
 
-        return tuple(map(Solution.read, self.nodes("TaskSolution")))
+        return self.read_all(Solution, "TaskSolution")
 
     @property
     def results(self) -> tuple[Result, ...]:
-        from .model.contract import Result
+        from .model.result import Result
 
         return tuple(
             Result.read(result, evaluation)
@@ -164,7 +194,7 @@ class Card:
 
     @property
     def evaluators(self) -> tuple[Evaluator, ...]:
-        from .model.contract import Evaluator
+        from .model.evaluator import Evaluator
 
         inner = [owner.node("evaluator") for owner in self.nodes("Contract", "TaskProblem")]
         found = dict.fromkeys(self.nodes("Evaluator") + [n for n in inner if n and n.described])
@@ -174,7 +204,7 @@ class Card:
     def contracts(self) -> tuple[Contract, ...]:
         from .model.contract import Contract
 
-        return tuple(map(Contract.read, self.nodes("Contract")))
+        return self.read_all(Contract, "Contract")
 
     @cached_property
     def _sites_by_id(self) -> dict[str, list[Site]]:

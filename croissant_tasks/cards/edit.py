@@ -15,10 +15,15 @@ from .node import Node
 from .plain_copy import plain_copy
 
 
+def has_our_context(card: Card) -> bool:
+    """Whether our plain keys, such as "dataScope", mean in this card what they mean to us."""
+    return card.sites[0].context.term("dataScope") == ours().term("dataScope")
+
+
 def editable(card: Card) -> Json:
     """The card's JSON if it uses our plain keys; else the same statements written with them."""
     site = card.sites[0]
-    plain = site.context.term("dataScope") == ours().term("dataScope") and not any(
+    plain = has_our_context(card) and not any(
         key.startswith(("ct:", "cr:", "http")) for key in site.data
     )
     if plain and not site.pointer and site.id == card.root.id:

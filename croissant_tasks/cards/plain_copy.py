@@ -10,6 +10,7 @@ from ..jsonld.context import bundled
 from ..jsonld.graph import Literal, Value, is_blank
 from ..jsonld.namespaces import RDF, TYPE, XSD
 from ..jsonld.source import MAX_DEPTH, too_deep
+from .card import Card
 from .node import Node
 
 # Stands in for xsd:double while PyLD compacts, so that the digits come back as written.
@@ -74,3 +75,8 @@ def _restore(data: Any, links: dict[str, str]) -> Any:
         except ValueError:
             return data["@value"]
     return {key: _restore(value, links) for key, value in data.items()}
+
+
+def plain_copies(card: Card, key: str) -> list[dict[str, Any]]:
+    """A copy of each object under a key of the card's subject."""
+    return [plain_copy(node) for node in card.root.nodes(key)]

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ..base import resources
 from ..base.paths import PathLike, host_of
+from ..base.suggestions import did_you_mean
 from ..errors import CardError, CroissantTasksError
 from ..jsonld.embedded import is_page
 from ..jsonld.namespaces import CR, CT, local_name
@@ -120,14 +121,11 @@ class Resolver:
         return [card for path in embedded_paths(host) if (card := self.read(path))]
 
     def _not_found(self, name: str) -> str:
-        from difflib import get_close_matches
-
         if os.path.isdir(name):
             return f"{name} is a folder. Name the card's file."
         names = {path.stem for catalog in self.catalogs for path in card_files(catalog)}
-        close = get_close_matches(name, sorted(names), 1)
-        hint = f' Did you mean "{close[0]}"?' if close else ""
-        return f'"{name}" is neither a file nor the name of a card in the catalog.{hint}'
+        hint = did_you_mean(name, names)
+        return f'"{name}" is neither a file nor the name of a card in the catalog. {hint}'.strip()
 
     def resolve(self, node: Node) -> Node | None:
         """The node as described by its own card, the file it names or a card with its id."""
@@ -142,11 +140,19 @@ class Resolver:
             return Node(sibling, node.id)
         return self.by_id(node.id, beside=node.card.folder if node.card.path else None)
 
-    def stated(self, owner: Node, key: str) -> Node | None:
-        """What a contract says under a key, or leaves to its task."""
-        task = None if owner.has(key) else owner.node("task")
-        holder = self.resolve(task) if task else owner
-        return self.follow(holder, key)
+    def find(self, iri: str, type_name: str | None = None) -> Card | None:
+        """The card in the catalogs that describes this id, if the thing is of the given type."""
+        found = self.by_id(iri)
+        return found.card if found and (type_name is None or found.is_a(type_name)) else None
+
+    def target_id(self, card: Card, link: str) -> str:
+        """The id that a link in a card stands for. It differs if the link was written as a path."""
+        return (self.resolve(Node(card, link)) or Node(card, link)).id
+
+    def target_card(self, card: Card, link: str) -> Card | None:
+        """The card whose subject a link in another card points to."""
+        found = self.resolve(Node(card, link))
+        return found.card if found and found == found.card.root else None
 
     def by_id(self, iri: str, beside: Path | None = None) -> Node | None:
         places = [(beside, False)] if beside else []

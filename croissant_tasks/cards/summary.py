@@ -10,16 +10,11 @@ from ..base.json_text import one_line
 from ..jsonld.namespaces import local_name
 from ..jsonld.source import embedded_paths
 from .card import Card
-from .model.contract import (
-    DataScope,
-    Evaluator,
-    Implementation,
-    ReferenceScore,
-    Solution,
-    Stage,
-    output_fields,
-    pinned_files,
-)
+from .model.contract import ReferenceScore
+from .model.evaluator import Evaluator
+from .model.solution import Implementation, Solution, Stage
+from .model.task import DataScope, output_fields
+from .model.view import pinned_files
 from .node import Node
 
 Line = tuple[str, str]
@@ -51,7 +46,8 @@ def run_lines(card: Card) -> Iterator[Line]:
         )
 
 
-def card_lines(card: Card, root: Node) -> Iterator[Line]:
+def card_lines(card: Card) -> Iterator[Line]:
+    root = card.root
     for heading, key in (
         ("about", "description"),
         ("licence", "license"),

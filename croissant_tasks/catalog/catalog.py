@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .reports.standing import Standing
     from .sparql.client import Endpoint
     from .sparql.results import Answer
+    from .sparql.text import SavedQuery
     from .storage.add import Added
     from .storage.transaction import OnConflict
 

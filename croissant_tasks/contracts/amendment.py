@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import secrets
 from typing import Any
 
 from ..cards.card import Card
 from ..cards.edit import editable
+from .hidden_reference import with_new_salt
 
 _PINS = ("files", "treeHash", "recordsHash", "unlabelledHash", "truthHash")
 
 
 def amended(card: Card, reason: str, new_id: str | None) -> Card:
     """An edited frozen contract as a new draft that points to the one it was made from."""
-    root = card.root
-    if card.kind != "contract" or not root.has("contentHash"):
-        raise root.error(
+    if not card.is_frozen:
+        raise card.error(
             "Only a frozen contract can be amended: edit a copy of one, then amend that."
         )
     data = editable(card)
     stem, _, number = (card.id or "").rpartition("-v")
     counted = f"{stem}-v{int(number) + 1}" if stem and number.isdigit() else f"{card.id}-v2"
     if new_id == card.id:
-        raise root.error("An amendment is a new contract, and needs an id of its own.")
+        raise card.error("An amendment is a new contract, and needs an id of its own.")
     data |= {"@id": new_id or counted, "amends": card.id, "reason": reason}
     data["contractHash"] = data.pop("contentHash")
-    data.pop("revealedSalt", None)
-    if "salt" in data:  # The reference is still a secret, but the old commitment must not open.
-        data["salt"] = secrets.token_hex(32)
+    data = with_new_salt(data)
     evaluator = data.get("evaluator")
     code = [
         data.get("implementation"),

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from ..base.digests import file_hash, text_hash
 from ..base.paths import host_of, is_local
 from ..cards.card import Card
-from ..cards.model.contract import pinned_files
+from ..cards.model.view import pinned_files
 from ..cards.node import Node
 from ..cards.resolver import Resolver, linked_path
 from ..datasets.dataset import local_files

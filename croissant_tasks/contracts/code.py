@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..base.digests import file_hash, tree_hash
+from ..base.files import copy_file
 from ..base.paths import is_local
 from ..cards.discovery import RUN_FILE
-from ..cards.model.contract import Implementation
-from ..cards.node import Node
+from ..cards.model.solution import Implementation
 from .git import export_commit, is_clean_checkout
 
 MAX_FILES = 50_000
@@ -31,17 +30,16 @@ class Code:
     commit: str | None = None
 
 
-def take_code(node: Node, target: Path) -> Code:
-    """Copies the code into `target`. Raises `CardError` if it is not what the node pins."""
-    declared = Implementation.read(node)
+def take_code(declared: Implementation, target: Path) -> Code:
+    """Copies the code into `target`. Raises `CardError` if it is not what the card pins."""
     target.mkdir(parents=True, exist_ok=True)
     location = declared.repository
     if location is None:
-        raise node.error('Add "codeRepository": the folder or git address that holds the code.')
-    folder = node.card.folder / location if is_local(location) else None
+        raise declared.error('Add "codeRepository": the folder or git address that holds the code.')
+    folder = declared.card.folder / location if is_local(location) else None
     if folder and not folder.is_dir():
         message = f'"{location}" is not a folder. Give the folder that holds the code.'
-        raise node.error(message, "codeRepository")
+        raise declared.error(message, "codeRepository")
     commit = None
     if (
         folder is None
@@ -50,23 +48,30 @@ def take_code(node: Node, target: Path) -> Code:
     ):
         with tempfile.TemporaryDirectory(prefix="ct-git-") as scratch:
             commit = export_commit(
-                node, folder or location, declared.revision or "HEAD", Path(scratch), MAX_BYTES
+                declared, folder or location, declared.revision or "HEAD", Path(scratch), MAX_BYTES
             )
             tree = Path(scratch) / "tree"
-            files = _copy(node, tree, list(code_files(tree, tracked=True)), target)
+            files = _copy(declared, tree, list(code_files(tree, tracked=True)), target)
     else:
-        files = _copy(node, folder, list(declared.files or code_files(folder)), target)
+        files = _copy(declared, folder, list(declared.files or code_files(folder)), target)
     changed = [name for name, pinned in declared.files.items() if files.get(name) != pinned]
     if changed or declared.tree_hash not in (None, tree_hash(files)):
         what = f'"{changed[0]}" has' if changed else "The code at this revision has"
-        raise node.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
+        raise declared.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
     return Code(files, commit)
 
 
-def code_pins(node: Node) -> Code:
+def code_pins(declared: Implementation) -> Code:
     """The hashes and commit of the code as it is now, with no copy kept."""
     with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
-        return take_code(node, Path(scratch))
+        return take_code(declared, Path(scratch))
+
+
+def read_code(declared: Implementation) -> dict[str, bytes]:
+    """The content of each file of the code."""
+    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
+        names = take_code(declared, Path(scratch)).files
+        return {name: Path(scratch, name).read_bytes() for name in names}
 
 
 def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
@@ -101,24 +106,22 @@ def _is_secret(path: Path) -> bool:
         return bool(_PRIVATE_KEY.match(file.read(64)))
 
 
-def _copy(node: Node, folder: Path, names: list[str], target: Path) -> dict[str, str]:
+def _copy(declared: Implementation, folder: Path, names: list[str], target: Path) -> dict[str, str]:
     root, size, files = folder.resolve(), 0, {}
     for name in sorted(names):
         source = (folder / name).resolve()
         if not source.is_relative_to(root) or not source.is_file():
             fault = "does not exist" if source.is_relative_to(root) else "leads out of the folder"
-            raise node.error(f'"{name}" in the code {fault}.', "codeRepository")
+            raise declared.error(f'"{name}" in the code {fault}.', "codeRepository")
         size += source.stat().st_size
         if size > MAX_BYTES or len(names) > MAX_FILES:
-            raise node.error(
+            raise declared.error(
                 f"The code is more than {MAX_BYTES // 2**30} GiB or {MAX_FILES:,} files. "
                 "Keep it in a folder of its own, apart from data and models.",
                 "codeRepository",
             )
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target / name)
-        (target / name).chmod(0o755 if source.stat().st_mode & 0o100 else 0o644)
+        copy_file(source, target / name)
         files[name] = file_hash(target / name)
     if not files:
-        raise node.error("There is no code here.", "codeRepository")
+        raise declared.error("There is no code here.", "codeRepository")
     return files

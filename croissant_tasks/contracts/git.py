@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..cards.node import Node
+from ..cards.model.solution import Implementation
 from ..errors import CroissantTasksError
 
 _LINK = "120000"
@@ -43,7 +43,7 @@ def is_clean_checkout(folder: Path, files: Iterable[str]) -> bool:
 
 
 def export_commit(
-    node: Node, repository: Path | str, revision: str, scratch: Path, room: int
+    code: Implementation, repository: Path | str, revision: str, scratch: Path, room: int
 ) -> str:
     """Writes the files into `scratch`/tree, and returns the commit's id."""
 
@@ -51,7 +51,7 @@ def export_commit(
         done = _git(*arguments, folder=folder, **streams)
         if done.returncode:
             reason = done.stderr.strip().splitlines()[-1:] or [f'there is no revision "{revision}"']
-            raise node.error(f"git could not get the code: {reason[0]}", key)
+            raise code.error(f"git could not get the code: {reason[0]}", key)
         return (done.stdout or "").strip()
 
     if isinstance(repository, str):
@@ -72,7 +72,7 @@ def export_commit(
     rows = (row.partition("\t") for row in listing.split("\0"))
     blobs = [(*about.split(), name) for about, _, name in rows if " blob " in about]
     if sum(int(blob[3]) for blob in blobs) > room:
-        raise node.error(f"The code is more than {room // 2**30} GiB.", "codeRepository")
+        raise code.error(f"The code is more than {room // 2**30} GiB.", "codeRepository")
     # Links come last, so that no file is written through one.
     blobs.sort(key=lambda blob: blob[0] == _LINK)
     with tempfile.TemporaryFile(dir=scratch) as contents:
@@ -89,7 +89,7 @@ def export_commit(
         for mode, _, _, size, name in blobs:
             path = scratch / "tree" / name
             if not path.parent.resolve().is_relative_to((scratch / "tree").resolve()):
-                raise node.error(f'"{name}" in the code leads out of the folder.', "codeRepository")
+                raise code.error(f'"{name}" in the code leads out of the folder.', "codeRepository")
             contents.readline()
             _write(path, mode, contents.read(int(size) + 1)[:-1])
     return commit

@@ -1,37 +1,89 @@
-"""Hides a contract's reference from implementers, behind a commitment that its holder can open."""
+"""Hides a contract's reference score from implementers. Only this module knows how.
+
+The owner keeps the *full* contract, which holds a secret salt. Others get the *hidden* version:
+its id ends in "-hidden", and a commitment replaces the score. The commitment is a hash of the
+salt and the full contract, so the owner can later show that the two belong together.
+"""
 
 from __future__ import annotations
 
 import secrets
+from dataclasses import replace
 from pathlib import Path
 
 from ..base.digests import text_hash
+from ..base.json_text import Json
 from ..cards.card import Card
 from ..cards.edit import editable, moved, sealed
 from ..cards.node import Node
 from ..jsonld.namespaces import CT
+from .frozen import FrozenContract, HiddenContract
+
+_SUFFIX = "-hidden"
+_PUBLIC_KEYS = (
+    "@context @type task license output dataScope trainingData evaluator stages budget "
+    "protocol seed scale reduced formatVersion"
+).split()
+
+
+def hidden_id(contract_id: str | None) -> str:
+    return f"{contract_id}{_SUFFIX}"
+
+
+def full_id(contract_id: str) -> str:
+    """The id of the full contract, given that of either version."""
+    return contract_id.removesuffix(_SUFFIX)
+
+
+def is_secret(card: Card) -> bool:
+    """Whether this is a full contract whose reference has not been revealed."""
+    return card.root.has("salt")
 
 
 def commitment(contract: Card) -> str | None:
-    """Binds a hidden version to the whole contract. Unsalted, a score could be found by trial."""
+    """The value that the hidden version carries. The salt keeps anyone from guessing the score."""
     salt = contract.root.text("salt") or contract.root.text("revealedSalt")
     return text_hash(f"{salt}:{contract.hash}") if salt else None
 
 
+def is_hidden_version(contract: FrozenContract, full: Card) -> bool:
+    return isinstance(contract, HiddenContract) and contract.reference.commitment == commitment(
+        full
+    )
+
+
+def as_given_to_implementers(full: FrozenContract) -> FrozenContract:
+    """The full contract, holding out the truth just as its hidden version does."""
+    held_out = full.data_scope.held_out is not False
+    return replace(full, data_scope=replace(full.data_scope, held_out=held_out))
+
+
 def salted(contract: Card) -> Card:
-    """The same contract, with the same hash, holding the salt that opens its hidden version."""
-    if contract.root.has("salt"):
+    """The contract with a salt. Salts are not part of a card's hash."""
+    if is_secret(contract):
         return contract
     data = editable(contract)
     data["salt"] = data.pop("revealedSalt", None) or secrets.token_hex(32)
     return Card.from_dict(data, contract.path)
 
 
+def with_new_salt(data: Json) -> Json:
+    """For an amendment. A secret reference stays secret, and the old commitment no longer fits."""
+    kept = {key: value for key, value in data.items() if key != "revealedSalt"}
+    return kept | ({"salt": secrets.token_hex(32)} if "salt" in data else {})
+
+
+def unsalted(contract: Card) -> Card:
+    """A copy to give away. With the salt, anyone could test guesses against the commitment."""
+    data = {key: value for key, value in contract.to_dict().items() if key != "salt"}
+    return Card.from_dict(data, contract.path)
+
+
 def revealed(contract: Card) -> Card:
-    """The same contract, with the same hash, no longer keeping its reference to itself."""
+    """The full contract with its salt made public. Its hash stays the same."""
     data = editable(contract)
     if "salt" not in data:
-        raise contract.root.error(
+        raise contract.error(
             "This contract hides no reference. Reveal the full one, which has the salt."
         )
     data["revealedSalt"] = data.pop("salt")
@@ -39,27 +91,19 @@ def revealed(contract: Card) -> Card:
 
 
 def replaced_ids(card: Card) -> tuple[str | None, ...]:
-    """Where it is embedded, a card takes the place of its old self, and once revealed of its hidden one."""
-    return (card.id, f"{card.id}-hidden") if card.root.has("revealedSalt") else (card.id,)
-
-
-def unsalted(contract: Card) -> Card:
-    """For any copy that leaves its holder: with the salt, a hidden reference could be found by trial."""
-    data = {key: value for key, value in contract.to_dict().items() if key != "salt"}
-    return Card.from_dict(data, contract.path)
+    """The embedded cards that this one replaces: its older copy and, once revealed, its hidden one."""
+    return (card.id, hidden_id(card.id)) if card.root.has("revealedSalt") else (card.id,)
 
 
 def hidden(contract: Card, path: Path | None) -> Card:
-    """The version for implementers: no reference, no solution, and no prose that may quote them."""
+    """The hidden version. It has no score, no solution, and no prose that could quote them."""
     data = editable(contract)
     reference = data.get("referenceScore")
     if not isinstance(reference, dict) or "commitment" in reference:
-        raise contract.root.error('There is no "referenceScore" to hide.')
-    kept = "@context @type task license output dataScope trainingData evaluator stages budget "
-    kept += "protocol seed scale reduced formatVersion"
-    public = {key: value for key, value in data.items() if key in kept.split()}
-    public = {"@context": data["@context"], "@id": f"{contract.id}-hidden", **public}
-    public["name"] = f"{contract.root.label} (reference hidden)"
+        raise contract.error('There is no "referenceScore" to hide.')
+    public = {"@context": data["@context"], "@id": hidden_id(contract.id)}
+    public |= {key: value for key, value in data.items() if key in _PUBLIC_KEYS}
+    public["name"] = f"{contract.label} (reference hidden)"
     for stage in public["stages"]:
         stage.pop("command", None)
     public["dataScope"].setdefault("heldOut", True)
@@ -69,14 +113,14 @@ def hidden(contract: Card, path: Path | None) -> Card:
 
 
 def public(card: Card) -> Card:
-    """The card as others may see it: a contract that has a hidden version shows only what that does."""
+    """The card as others may see it. A secret contract shows only what its hidden version does."""
     holders = card.graph.subjects(CT + "salt")
     if not holders:
         return card
-    parts = ("contentHash", "stages", "dataScope")
-    if holders != [card.root.id] or card.kind != "contract" or not all(map(card.root.has, parts)):
+    parts = ("stages", "dataScope")
+    if holders != [card.root.id] or not card.is_frozen or not all(map(card.root.has, parts)):
         raise Node(card, holders[0]).error(
             "Only a frozen contract in a file of its own can have a salt. Freeze it.", "salt"
         )
-    own = {"@id": card.id, "name": card.root.label, "contentHash": card.root.text("contentHash")}
+    own = {"@id": card.id, "name": card.label, "contentHash": card.recorded_hash}
     return Card.from_dict(hidden(card, None).to_dict() | own, card.path)

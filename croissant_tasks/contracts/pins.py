@@ -17,50 +17,37 @@ from ..base.paths import is_local
 from ..cards.card import Card
 from ..cards.edit import editable, sealed
 from ..cards.metrics import find_metric, metric_plugin
-from ..cards.model.contract import Evaluator
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.solution import Implementation
+from ..cards.model.task import DataScope
 from ..cards.node import Node
 from ..cards.plain_copy import plain_copy
 from ..cards.resolver import Resolver
 from ..datasets.scope import ScopeReader
-from ..jsonld.namespaces import CONTEXT_URL, local_name
+from ..jsonld.namespaces import CONTEXT_URL
 from .code import code_pins
-
-DEFAULT_STAGE, DEFAULT_PREDICTIONS = "predict", "predictions.csv"
+from .plan import DEFAULT_PREDICTIONS, DEFAULT_STAGE
+from .resolve import DraftContract, derived_id, require_runnable, subtasks
 
 
 def pinned(
     card: Card, resolver: Resolver, path: Path | None = None, subtask: str | None = None
 ) -> Card:
-    """The frozen form of a contract, or of a problem taken as one, as it would lie at `path`."""
-    if card.kind not in ("contract", "problem"):
-        raise card.root.error(f"This is a {card.kind} card, and a contract or problem is needed.")
-    parts = runnable_subtasks(card.root) if card.kind == "problem" else {}
+    """The frozen form of a contract, problem or subtask, with its paths relative to `path`."""
+    require_runnable(card)
+    parts = subtasks(card)
     if subtask and subtask not in parts:
-        raise card.root.error(
+        raise card.error(
             f'There is no subtask "{subtask}" to run. It has: {", ".join(parts) or "none"}.'
         )
     return _Freezer(parts[subtask] if subtask else card.root, resolver, path or card.path).freeze()
-
-
-def derived_id(problem: Node) -> str:
-    """The id of the contract that a problem or subtask is run under."""
-    return f"{problem.iri or problem.card.base + 'problem'}-contract"
-
-
-def runnable_subtasks(problem: Node) -> dict[str, Node]:
-    """Those with data of their own, by the ends of their ids; all, while nothing names its data."""
-    parts = [node for node in problem.nodes("subTask") if node.iri and node.described]
-    with_data = [node for node in parts if node.has("dataScope")]
-    return {
-        local_name(n.id): n for n in (with_data if with_data or problem.has("dataScope") else parts)
-    }
 
 
 class _Freezer:
     def __init__(self, root: Node, resolver: Resolver, path: Path | None) -> None:
         self.root, self.resolver, self.path = root, resolver, path
         self.folder = path.parent if path else Path()
-        card = root.card
+        self.draft, card = DraftContract(root, resolver.resolve), root.card
         if card.kind == "problem":
             self.task = card.root
             self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "name": root.label}
@@ -95,8 +82,7 @@ class _Freezer:
         return sealed({**data, "formatVersion": FORMAT_VERSION}, self.path)
 
     def _follow(self, owner: Node, key: str, required: bool = True) -> Node | None:
-        written = owner.node(key)
-        found = self.resolver.resolve(written) if written else None
+        written, found = owner.node(key), self.draft.follow(owner, key)
         # A contract that states its data and evaluator can do without its task's card.
         dispensable = key == "task" and owner.has("dataScope") and owner.has("evaluator")
         if written and not found and required and not dispensable:
@@ -105,17 +91,16 @@ class _Freezer:
         return found
 
     def _owner(self, key: str) -> Node:
-        if not self.root.has(key) and not self.task.has(key):
-            raise self.root.error(
-                f'Add "{key}" to this card or to its task.', code="missing-property"
-            )
-        owner = self.root if self.root.has(key) else self.task
+        """The node that states a part that every frozen contract needs."""
+        owner = self.draft.owner(key)
+        if not owner.has(key):
+            raise owner.error(f'Add "{key}" to this card or to its task.', code="missing-property")
         if owner.node(key) is None:
             raise owner.error(f'"{key}" must be an object.', key, "wrong-type")
         return owner
 
     def _inherited(self, key: str) -> Any:
-        owner = self.root if self.root.has(key) else self.task
+        owner = self.draft.owner(key)
         if key == "protocol":
             return owner.mapping(key) or None
         parts = [plain_copy(node) for node in owner.nodes(key) if node.described]
@@ -152,7 +137,7 @@ class _Freezer:
     def _pin_data(self, evaluator: Evaluator) -> None:
         owner = self._owner("dataScope")
         self.data["dataScope"] = self._pinned_scope(owner.nodes("dataScope")[0], evaluator)
-        trainer = self.root if self.root.has("trainingData") else self.task
+        trainer = self.draft.owner("trainingData")
         scopes = [self._pinned_scope(node, None) for node in trainer.nodes("trainingData")]
         if scopes:
             self.data["trainingData"] = scopes
@@ -162,7 +147,7 @@ class _Freezer:
             raise trainer.error(message, "trainingData")
 
     def _pinned_scope(self, node: Node, evaluator: Evaluator | None) -> Json:
-        reader = ScopeReader(node, self.resolver, evaluator)
+        reader = ScopeReader(DataScope.read(node), self.resolver, evaluator)
         pins, data = reader.pin(), _in_order(node)
         dataset = reader.dataset.node
         found_by_id = dataset.iri and self.resolver.by_id(dataset.iri) is not None
@@ -192,7 +177,7 @@ class _Freezer:
         return data
 
     def _pinned_code(self, node: Node) -> Json:
-        code = code_pins(node)
+        code = code_pins(Implementation.read(node))
         data, location = _in_order(node), node.text("codeRepository") or ""
         if is_local(location):
             data["codeRepository"] = self._path_from_here(node.card.folder / location)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..cards.model.contract import Contract, Implementation, Stage
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.solution import Implementation, Stage
 from ..errors import InputError
 
 if TYPE_CHECKING:
     import networkx as nx
 
+DEFAULT_STAGE, DEFAULT_PREDICTIONS = "predict", "predictions.csv"
 _TABLES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 
 
@@ -40,33 +42,32 @@ class Plan:
         return graph
 
 
-def plan(
-    contract: Contract, implementation: Implementation | None = None, stages: tuple[Stage, ...] = ()
+def make_plan(
+    contract_id: str | None,
+    required: tuple[Stage, ...],
+    evaluator: Evaluator,
+    code: Implementation | None,
+    commands: tuple[Stage, ...],
 ) -> Plan:
-    """The contract's stages, with the commands of another solution if one is given.
+    """Joins the stages that a contract requires with the commands that a solution gives for them.
 
-    A stage that names no needs gets what the stage before it delivers.
+    A stage with no command of its own runs the code's command. A stage that lists no needs gets
+    what the stage before it delivers.
     """
-    commands = {
-        stage.name: stage.command for stage in (stages if implementation else contract.stages)
-    }
-    if strangers := sorted(commands.keys() - {stage.name for stage in contract.stages}):
-        known = ", ".join(f'"{stage.name}"' for stage in contract.stages)
-        raise InputError(
-            f'The solution has a stage "{strangers[0]}", and the contract has {known}.'
-        )
-    code = implementation or contract.implementation
+    by_name = {stage.name: stage.command for stage in commands}
+    if unknown := sorted(by_name.keys() - {stage.name for stage in required}):
+        known = ", ".join(f'"{stage.name}"' for stage in required)
+        raise InputError(f'The solution has a stage "{unknown[0]}", and the contract has {known}.')
     planned: list[Stage] = []
-    for stage in contract.stages:
+    for stage in required:
         needs = stage.needs or (planned[-1].delivers if planned else ())
-        command = commands.get(stage.name) or (code.command if code else ())
+        command = by_name.get(stage.name) or (code.command if code else ())
         planned.append(replace(stage, needs=needs, command=command))
-    return Plan(tuple(planned), _predictions(contract))
+    return Plan(tuple(planned), _predictions(contract_id, required, evaluator.predictions))
 
 
-def _predictions(contract: Contract) -> str:
-    delivered = [stage.delivers for stage in contract.stages if stage.delivers]
-    named = contract.evaluator.predictions if contract.evaluator else None
+def _predictions(contract_id: str | None, stages: tuple[Stage, ...], named: str | None) -> str:
+    delivered = [stage.delivers for stage in stages if stage.delivers]
     if named and any(named in files for files in delivered):
         return named
     tables = [
@@ -75,7 +76,7 @@ def _predictions(contract: Contract) -> str:
     likely = [file for file in tables if "pred" in file.lower()] if len(tables) > 1 else tables
     if named or len(likely) != 1:
         raise InputError(
-            f'{contract.id}: it is not clear which file is scored. Have a stage "delivers" a CSV, '
+            f'{contract_id}: it is not clear which file is scored. Have a stage "delivers" a CSV, '
             "TSV, JSON, JSON Lines or Parquet file, and name it under the evaluator's "
             '"predictions".'
         )

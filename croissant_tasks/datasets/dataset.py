@@ -93,7 +93,7 @@ class Dataset:
     def __init__(self, node: Node) -> None:
         from .mlcroissant_adapter import make_exact
 
-        self.node = node
+        self.node, self.card = node, node.card
         self._dataset, errors, _ = _load(node)
         if errors:
             raise node.error(f"This is not a valid Croissant dataset: {errors[0]}")

@@ -11,12 +11,15 @@ import json
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
 from ..base.digests import file_hash
-from ..cards.model.contract import ROW, DataScope, Evaluator
+from ..base.suggestions import did_you_mean
+from ..cards.card import Card
+from ..cards.model.evaluator import ROW, Evaluator
+from ..cards.model.task import DataScope
+from ..cards.model.view import About
 from ..cards.node import Node
 from ..cards.resolver import Resolver
 from ..jsonld.namespaces import local_name
@@ -43,8 +46,18 @@ class Copies:
     truth: Path | None = None
 
 
-def dataset_of(scope: Node, resolver: Resolver) -> Node:
-    written = scope.node("dataset")
+def find_dataset(scope: DataScope, resolver: Resolver) -> Dataset | None:
+    """The scope's dataset, if its link leads to a Croissant file."""
+    found = resolver.follow(scope.node, "dataset")
+    return Dataset(found) if found and is_croissant(found) else None
+
+
+def about_dataset(scope: DataScope, resolver: Resolver) -> About:
+    return About.read(_dataset_of(scope, resolver))
+
+
+def _dataset_of(scope: DataScope, resolver: Resolver) -> Node:
+    written = scope.node.node("dataset")
     found = resolver.resolve(written) if written else None
     if found and not is_croissant(found) and found.iri:
         found = resolver.by_id(found.iri, beside=scope.card.folder)
@@ -63,14 +76,13 @@ class ScopeReader:
 
     def __init__(
         self,
-        node: Node,
+        scope: DataScope,
         resolver: Resolver,
         evaluator: Evaluator | None,
-        dataset: Node | None = None,
+        dataset: Card | None = None,
     ) -> None:
-        self.node, self.evaluator = node, evaluator
-        self.scope = DataScope.read(node)
-        self.dataset = Dataset(dataset or dataset_of(node, resolver))
+        self.scope, self.evaluator = scope, evaluator
+        self.dataset = Dataset(dataset.root if dataset else _dataset_of(scope, resolver))
         choices = list(self.dataset.record_sets)
         self.record_set = self.scope.record_set or (choices[0] if len(choices) == 1 else "")
         self._require(self.record_set, choices, "record set", "recordSet")
@@ -84,11 +96,10 @@ class ScopeReader:
 
     def _require(self, name: str, choices: list[str], what: str, key: str) -> None:
         if name not in choices:
-            near = get_close_matches(name, choices, 1)
             known = ", ".join(f'"{choice}"' for choice in choices[:30]) or "none"
             cause = f'The dataset has no {what} "{name}".' if name else f'"{key}" is needed.'
-            hint = f'Did you mean "{near[0]}"?' if near else f"It has {known}."
-            raise self.node.error(f"{cause} {hint}", key)
+            hint = did_you_mean(name, choices, f"It has {known}.")
+            raise self.scope.error(f"{cause} {hint}", key)
 
     def file_hashes(self) -> dict[str, str]:
         """The dataset's local files. Raises if one is not as the dataset or the scope pins it."""
@@ -174,7 +185,7 @@ class ScopeReader:
                     if ROW in self.fields
                     else 'Name another "idField", or none to have the rows numbered.'
                 )
-                raise self.node.error(
+                raise self.scope.error(
                     f'The field "{self.evaluator.key}" {fault} in record {number}, so it cannot be '
                     f"the records' id. {other}",
                     "recordSet",
@@ -184,14 +195,14 @@ class ScopeReader:
     def _compare(self, pins: DataPins) -> None:
         scope = self.scope
         if pins.count == 0:
-            raise self.node.error("No record is in this data scope.", "rows")
+            raise self.scope.error("No record is in this data scope.", "rows")
         if scope.count not in (None, pins.count):
             message = f'"count" is {scope.count}, but {pins.count} records are in this data scope.'
-            raise self.node.error(message, "count")
+            raise self.scope.error(message, "count")
         if scope.version and pins.version and scope.version != pins.version:
-            raise self.node.error(
+            raise self.scope.error(
                 f'The dataset that was found has version "{pins.version}".', "version"
             )
         if scope.records_hash not in (None, pins.records_hash):
             message = "The dataset no longer gives the records that were frozen."
-            raise self.node.error(message, "recordsHash", "wrong-hash")
+            raise self.scope.error(message, "recordsHash", "wrong-hash")

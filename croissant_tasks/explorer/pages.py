@@ -18,7 +18,8 @@ from ..base.diagrams import column_svg
 from ..base.json_text import dumps
 from ..cards.card import Card
 from ..cards.discovery import Role
-from ..cards.model.contract import Contract, output_fields
+from ..cards.model.contract import Contract
+from ..cards.model.task import output_fields
 from ..cards.node import Node
 from ..catalog.index import lookups
 from ..catalog.index.index import Snapshot
@@ -247,7 +248,7 @@ class Pages:
     def _run(self, listed: Listed, node: Node) -> dict[str, Any]:
         item = self._map.runs[listed.id]
         contract = next(iri for iri, role in item.uses.items() if role == "contract")
-        scores, run = lookups.scores_of(self._held, [listed.task or ""]), Run.read(node.card)
+        scores, run = lookups.scores_of(self._held, [listed.task or ""]), node.card.read(Run)
         solution = (
             run.system.id if self._held.register.having(run.system.id or "", Role.OWNS) else None
         )

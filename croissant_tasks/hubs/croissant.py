@@ -15,10 +15,10 @@ from typing import Any
 
 from ..base.json_text import Json, dumps, one_line
 from ..cards.card import Card
-from ..cards.model.contract import Evaluator
 from ..cards.node import Node
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..contracts.hidden_reference import replaced_ids
+from ..contracts.resolve import resolve
 from ..datasets.dataset import validate
 from ..datasets.scope import ScopeReader
 from ..errors import CroissantTasksError, InputError
@@ -124,16 +124,13 @@ def records_of(
     `dataset` is the `mlcroissant.Dataset` to read, for a card that cannot lead to its file.
     """
     resolver = Resolver(catalog)
-    root = resolver.open_task(task).root
-    scope, scorer = resolver.stated(root, "dataScope"), resolver.stated(root, "evaluator")
-    if scope is None:
-        raise root.error('This card has no "dataScope", so it names no records.')
+    draft = resolve(resolver.open_task(task), resolver)
+    if (scope := draft.data_scope) is None:
+        raise draft.card.error('This card has no "dataScope", so it names no records.')
     source = None
     if dataset is not None:
         folder = Path(dataset.metadata.ctx.folder or ".")
         source = Card.from_dict(
             json.loads(json.dumps(dataset.metadata.to_json(), default=str)), folder / "dataset.json"
-        ).root
-    return ScopeReader(
-        scope, resolver, Evaluator.read(scorer) if scorer else None, source
-    ).records()
+        )
+    return ScopeReader(scope, resolver, draft.evaluator, source).records()

@@ -16,6 +16,7 @@ from ..catalog.records.identity import Links
 from ..catalog.records.scores import reported_scores
 from ..check.checker import open_checked
 from ..contracts.hidden_reference import hidden, replaced_ids
+from ..contracts.resolve import resolve
 from ..errors import InputError
 from ..formats.collect import gather
 from ..formats.huggingface import front_matter as matters
@@ -101,7 +102,8 @@ def _scores(top: Part) -> list[Score]:
 
 def _task_entry(card: Card, resolver: Resolver) -> Json:
     root, reference = card.root, card.root.node("referenceScore")
-    scope, scorer = resolver.stated(root, "dataScope") or root, resolver.stated(root, "evaluator")
+    draft = resolve(card, resolver)
+    scope, scorer = draft.data_scope, draft.evaluator
     expected = [name for spec in root.nodes("evaluation") for name in spec.texts("expectedMetric")]
     claim = next(
         (s for s in reported_scores(card, Links(resolver)) if s.origin == card.id and s.contract),
@@ -112,9 +114,9 @@ def _task_entry(card: Card, resolver: Resolver) -> Json:
             "id": card.id or card.hash,
             "name": root.label,
             "kind": card.kind,
-            "config": scope.text("recordSet"),
-            "split": scope.text("split"),
-            "metric": (scorer and scorer.text("metric")) or ", ".join(expected),
+            "config": scope.record_set if scope else root.text("recordSet"),
+            "split": scope.split if scope else root.text("split"),
+            "metric": (scorer and scorer.metric) or ", ".join(expected),
             "reference": "hidden"
             if reference and reference.has("commitment")
             else claim and claim.text,

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..base.jsonable import Jsonable
 from ..base.paths import PathLike, slug
 from ..base.templates import render
+from ..cards.model.view import About
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
 from ..contracts.attachments import Attachments
@@ -48,7 +49,7 @@ def emit(
     other = None if solution is None else open_checked(solution, resolver)
     found = outline(opened, other, resolver)
     if other and not (other.kind == "solution" and found.has_code):
-        raise other.root.error(
+        raise other.error(
             'A solution with an implementation that has a "codeRepository" is needed.'
         )
     attached = Attachments(opened, resolver, by_id=True, code=other is None)
@@ -69,7 +70,7 @@ def emit(
     if other:
         files |= skeleton.copied(other, found, resolver)
     elif not found.has_code:
-        files |= skeleton.skeleton(found, resolver)
+        files |= skeleton.skeleton(found)
         if len(found.plan.stages) > 1:
             gaps.append(f'Give the other stages a "command" in {skeleton.SOLUTION}.')
     dataset = next(
@@ -78,8 +79,8 @@ def emit(
     )
     values = {
         "target": to,
-        "name": opened.root.label,
-        "description": opened.root.text("description"),
+        "name": opened.label,
+        "description": opened.read(About).description,
         "card": card_path,
         "solution": skeleton.SOLUTION if skeleton.SOLUTION in files else None,
         "skeleton": not found.has_code,
@@ -89,7 +90,7 @@ def emit(
         "secrets": sorted({name for stage in found.plan.stages for name in stage.secrets}),
         "budget": found.budget,
         "resources": resources(found.budget),
-        "seeds": list(seeds) or list(found.seeds),
+        "seeds": list(seeds) or [found.seed],
         "subtasks": {f"{n}_{slug(name)}": name for n, name in enumerate(found.subtasks, 1)}
         or {"all": ""},
         "gaps": gaps,

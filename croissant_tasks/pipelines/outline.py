@@ -6,23 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..cards.card import Card
-from ..cards.model.contract import (
-    ROW,
-    Budget,
-    Contract,
-    DataScope,
-    Evaluator,
-    Field,
-    Solution,
-    Stage,
-    output_fields,
-)
-from ..cards.node import Node
+from ..cards.edit import has_our_context
+from ..cards.model.contract import Budget, Contract
+from ..cards.model.evaluator import ROW, Evaluator
+from ..cards.model.solution import Solution, Stage
+from ..cards.model.task import Field
 from ..cards.resolver import Resolver
-from ..contracts.pins import DEFAULT_PREDICTIONS, DEFAULT_STAGE, runnable_subtasks
-from ..contracts.plan import Plan, plan
-from ..datasets.dataset import Dataset, field_type, is_croissant
-from ..jsonld.context import ours
+from ..contracts.plan import DEFAULT_PREDICTIONS, DEFAULT_STAGE, Plan, make_plan
+from ..contracts.resolve import require_runnable, resolve_with_subtask, subtasks
+from ..datasets.dataset import Dataset, field_type
+from ..datasets.scope import find_dataset
 from ..jsonld.namespaces import CONTEXT_URL, local_name
 
 _ADVICE = {
@@ -34,9 +27,11 @@ _ADVICE = {
 @dataclass(frozen=True)
 class Outline:
     card: Card
+    # The id of the problem that a solution must be based on.
+    problem: str
     plan: Plan
     budget: Budget
-    seeds: tuple[int, ...]
+    seed: int
     subtasks: tuple[str, ...]
     evaluator: Evaluator
     dataset: Path | None
@@ -50,64 +45,42 @@ class Outline:
 def outline(
     card: Card, solution: Card | None, resolver: Resolver, *, with_data: bool = True
 ) -> Outline:
-    root = card.root
-    if card.kind not in ("contract", "problem"):
-        raise root.error(f"This is a {card.kind} card, and a contract or problem is needed.")
-
-    follow = resolver.follow
-    subtasks = runnable_subtasks(root) if card.kind == "problem" else {}
-    owners = [root, *filter(None, [follow(root, "task")]), *list(subtasks.values())[:1]]
-
-    def stated(key: str) -> Node:
-        return next((owner for owner in owners if owner.has(key)), root)
-
-    gaps = [f"Add {advice}." for key, advice in _ADVICE.items() if not stated(key).has(key)]
-    if gaps and card.sites[0].context.term("dataScope") != ours().term("dataScope"):
+    require_runnable(card)
+    draft = resolve_with_subtask(card, resolver)
+    gaps = [f"Add {advice}." for key, advice in _ADVICE.items() if not draft.states(key)]
+    if gaps and not has_our_context(card):
         gaps.insert(
             0, f'Make the "@context" a list that starts with "{CONTEXT_URL}", for these keys.'
         )
-    fields = next(filter(None, map(output_fields, owners)), ())
-    if not fields:
+    if not draft.output_fields:
         gaps.append('Give the "output" a "schema" with fields.')
-    scorer, scope = follow(stated("evaluator"), "evaluator"), stated("dataScope").node("dataScope")
-    evaluator = Evaluator.read(scorer) if scorer else Evaluator("")
-    source = follow(scope, "dataset")
-    dataset = Dataset(source) if with_data and source and is_croissant(source) else None
+    evaluator, scope = draft.evaluator or Evaluator(""), draft.data_scope
+    dataset = find_dataset(scope, resolver) if scope and with_data else None
     if scope and not dataset:
         gaps.append('Save the dataset\'s Croissant file, and give its path under "dataset".')
-    record_set = (scope and DataScope.read(scope).record_set) or next(
-        iter(dataset.record_sets if dataset else ()), None
-    )
+    record_sets = dataset.record_sets if dataset else ()
+    record_set = (scope and scope.record_set) or next(iter(record_sets), None)
 
-    own = (
-        root if root.has("implementation") or root.has("contentHash") else follow(root, "solution")
-    )
-    method = Solution.read(solution.root if solution else own or root)
-    code = (
-        method.implementation
-        if method.implementation and method.implementation.repository
-        else None
-    )
-    required = tuple(map(Stage.read, stated("stages").nodes("stages")))
-    required = required or method.stages or (Stage(DEFAULT_STAGE),)
-    if not any(stage.delivers for stage in required):
-        required = (*required[:-1], replace(required[-1], delivers=(DEFAULT_PREDICTIONS,)))
-    contract = replace(
-        Contract.read(root), stages=required, evaluator=evaluator, implementation=None
-    )
-    budget, first = stated("budget").node("budget"), contract.seed or 0
+    method = solution.read(Solution) if solution else draft.method
+    code = method.implementation
+    code = code if code and code.repository else None
+    stages = draft.stages or method.stages or (Stage(DEFAULT_STAGE),)
+    if not any(stage.delivers for stage in stages):
+        stages = (*stages[:-1], replace(stages[-1], delivers=(DEFAULT_PREDICTIONS,)))
     return Outline(
         card=card,
-        plan=plan(contract, code, method.stages),
-        budget=Budget.read(budget) if budget else Budget(),
-        seeds=(first,),
-        subtasks=tuple(subtasks),
+        problem=draft.task_id,
+        plan=make_plan(card.id, stages, evaluator, code, method.stages if code else stages),
+        budget=draft.budget,
+        seed=card.read(Contract).seed or 0,
+        subtasks=tuple(subtasks(card)),
         evaluator=evaluator,
-        dataset=dataset.node.card.path if dataset else None,
+        dataset=dataset.card.path if dataset else None,
         record_set=record_set,
         record_fields=_record_fields(dataset, record_set, evaluator),
         output_fields=tuple(
-            replace(f, name=local_name(f.name) if "://" in f.name else f.name) for f in fields
+            replace(f, name=local_name(f.name)) if "://" in f.name else f
+            for f in draft.output_fields
         ),
         has_code=code is not None,
         gaps=tuple(gaps),

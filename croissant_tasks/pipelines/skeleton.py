@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from ..base.files import Files
 from ..base.templates import render
 from ..cards.card import Card
-from ..cards.model.contract import Field, Stage
+from ..cards.model.solution import Solution, Stage
+from ..cards.model.task import Field
+from ..cards.model.view import About
 from ..cards.resolver import Resolver
-from ..contracts.code import take_code
-from ..jsonld.namespaces import LOCAL_BASE
+from ..contracts.code import read_code
 from .outline import Outline
 
 METHOD = "method/"
@@ -53,29 +52,22 @@ def solution_card(head: dict[str, Any], stages: tuple[Stage, ...], code: dict[st
     return Card.from_dict({key: value for key, value in data.items() if value}).source.text.encode()
 
 
-def _problem_id(outline: Outline, resolver: Resolver) -> str:
-    task = outline.card.root.node("task") or outline.card.root
-    return (resolver.resolve(task) or task).iri or LOCAL_BASE + "problem"
-
-
 def copied(solution: Card, outline: Outline, resolver: Resolver) -> Files:
-    root = solution.root
-    code = root.nodes("implementation")[0]
-    with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
-        names = take_code(code, Path(scratch)).files
-        files: Files = {METHOD + name: Path(scratch, name).read_bytes() for name in names}
-    head = {
-        "@id": root.iri,
-        **{key: root.text(key) for key in ("name", "description", "license")},
-        "isBasedOn": _problem_id(outline, resolver),
-        "reproduces": [(resolver.resolve(node) or node).id for node in root.nodes("reproduces")],
+    """A solution's code, with a card for it that works inside the pipeline's folder."""
+    view, about = solution.read(Solution), solution.read(About)
+    assert view.implementation
+    head = {"@id": view.id, "name": view.name, "description": about.description}
+    head |= {"license": about.license, "isBasedOn": outline.problem}
+    claims = [resolver.target_id(solution, claim) for claim in view.reproduces]
+    where = {"codeRepository": ".", "requirements": view.implementation.requirements}
+    files: Files = {METHOD + name: text for name, text in read_code(view.implementation).items()}
+    return files | {
+        SOLUTION: solution_card({**head, "reproduces": claims}, outline.plan.stages, where)
     }
-    where = {"codeRepository": ".", "requirements": code.text("requirements")}
-    return {**files, SOLUTION: solution_card(head, outline.plan.stages, where)}
 
 
-def skeleton(outline: Outline, resolver: Resolver) -> Files:
-    evaluator, problem = outline.evaluator, _problem_id(outline, resolver)
+def skeleton(outline: Outline) -> Files:
+    evaluator, problem = outline.evaluator, outline.problem
     outputs = {field.name: field for field in outline.output_fields}
     key = outputs.pop(evaluator.key, None) or next(
         (f for f in outline.record_fields if f.name == evaluator.key), Field(evaluator.key, None)

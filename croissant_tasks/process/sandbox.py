@@ -1,10 +1,15 @@
-"""Wraps a stage's command in bubblewrap, so that it sees the system, its interpreter and its inputs."""
+"""Wraps a command in bubblewrap. This is the only module that writes bwrap's arguments.
+
+`isolated` shows a command only what it needs, and is for code from cards. `concealing` shows it
+everything except some paths, and is for agents, which need the user's programs and network.
+"""
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -12,34 +17,17 @@ from ..base import resources
 from ..base.paths import PathLike
 
 WORK = "/ct/work"
+_ALWAYS = "--die-with-parent --cap-drop ALL --proc /proc".split()
+_ISOLATED = ["--unshare-all", "--new-session", *_ALWAYS, "--dev", "/dev"]
+_SYSTEM = (
+    "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /sys/devices/system/cpu /etc/alternatives "
+    "/etc/ld.so.cache /etc/localtime /etc/passwd /etc/group /etc/hosts /etc/fonts /etc/R"
+).split()
+_NETWORK = "/etc/resolv.conf /etc/nsswitch.conf /etc/ssl /etc/pki /etc/ca-certificates".split()
 
-_CONFINED = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-_SYSTEM = [
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/nix/store",
-    "/sys/devices/system/cpu",
-]
-_SYSTEM += [
-    f"/etc/{name}"
-    for name in (
-        "alternatives",
-        "ld.so.cache",
-        "localtime",
-        "passwd",
-        "group",
-        "hosts",
-        "fonts",
-        "R",
-    )
-]
-_NETWORK = [
-    f"/etc/{name}" for name in ("resolv.conf", "nsswitch.conf", "ssl", "pki", "ca-certificates")
-]
+
+def _program() -> str:
+    return shutil.which("bwrap") or "bwrap"
 
 
 def _visible(paths: Iterable[PathLike]) -> list[str]:
@@ -49,37 +37,32 @@ def _visible(paths: Iterable[PathLike]) -> list[str]:
 @cache
 def available() -> bool:
     """Many containers have bwrap but forbid the namespaces that it needs, so we try it."""
-    program = shutil.which("bwrap")
-    trial = [
-        program or "",
-        *_CONFINED,
-        *_visible(_SYSTEM),
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "true",
-    ]
-    return bool(program) and subprocess.run(trial, capture_output=True).returncode == 0
+    if not shutil.which("bwrap"):
+        return False
+    trial = [_program(), *_ISOLATED, *_visible(_SYSTEM), "true"]
+    return subprocess.run(trial, capture_output=True).returncode == 0
 
 
-def wrapped(
-    command: tuple[str, ...],
+def isolated(
+    command: Sequence[str],
     *,
     work: Path,
     scratch: Path,
-    mounts: dict[str, Path],
-    interpreter: Iterable[Path],
+    mounts: Mapping[str, Path],
+    interpreter: Sequence[Path],
     concealed: Iterable[Path],
     network: bool,
     gpus: bool,
 ) -> list[str]:
-    """`mounts` are shown read-only within the working folder. `concealed` may lie in the interpreter's."""
-    shown = list(interpreter)
-    words = [shutil.which("bwrap") or "bwrap", *_CONFINED, "--proc", "/proc", "--dev", "/dev"]
-    words += ["--bind", str(scratch), "/tmp", *_visible([*_SYSTEM, *shown])]
+    """The command sees the system and `interpreter` read-only, and can write to `work` and `scratch`.
+
+    `mounts` appear read-only inside `work`. `concealed` paths are hidden even if they lie inside a
+    visible folder.
+    """
+    shown = [*map(Path, _SYSTEM), *interpreter]
+    words = [_program(), *_ISOLATED, "--bind", str(scratch), "/tmp", *_visible(shown)]
     for path in (resources.CATALOG, *concealed):
-        if any(path.resolve().is_relative_to(root) for root in [*map(Path, _SYSTEM), *shown]):
+        if any(path.resolve().is_relative_to(root) for root in shown):
             words += ["--tmpfs", str(path.resolve())]
     words += ["--bind", str(work), WORK]
     for name, path in mounts.items():
@@ -91,3 +74,18 @@ def wrapped(
         for device in [*Path("/dev").glob("nvidia*"), Path("/dev/dri"), Path("/dev/kfd")]:
             words += ["--dev-bind-try", str(device), str(device)]
     return [*words, "--remount-ro", "/", "--chdir", WORK, "--", *command]
+
+
+def concealing(
+    command: Sequence[str], *, work: Path, concealed: Iterable[Path], kept: Iterable[Path]
+) -> list[str]:
+    """The command sees the whole machine except `concealed`. `work` and `kept` stay visible."""
+    words = [_program(), "--dev-bind", "/", "/", "--unshare-pid", *_ALWAYS]
+    hidden = sorted({path.resolve() for path in concealed if path.exists()})
+    folders = [path for path in hidden if path.is_dir()]
+    for path in hidden:
+        if not any(path != folder and path.is_relative_to(folder) for folder in folders):
+            cover = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
+            words += [*cover, str(path)]
+    words += _visible(path for path in kept if any(map(path.is_relative_to, folders)))
+    return [*words, "--bind", str(work), str(work), "--chdir", str(work), "--", *command]

@@ -58,7 +58,7 @@ def memory_use(processes: list[psutil.Process], limit: int | None) -> int:
     return sum(sizes.values())
 
 
-class Supervisor:
+class Watchdog:
     def __init__(self, job: dict[str, Any]) -> None:
         self.job = job
         self.seen: set[psutil.Process] = set()
@@ -95,22 +95,26 @@ class Supervisor:
         )
 
     def _exceeded(self, seconds: float) -> str | None:
-        used = {"wallTime": seconds, "memory": self.peak_memory, "storage": self.peak_storage}
+        limits = {
+            "wallTime": (seconds, self.job["wall_time"]),
+            "memory": (self.peak_memory, self.job["memory"]),
+            "storage": (self.peak_storage, self.job["storage"]),
+        }
         return next(
-            (k for k, n in used.items() if self.job[k] is not None and n > self.job[k]), None
+            (k for k, (used, cap) in limits.items() if cap is not None and used > cap), None
         )
 
     def run(self) -> dict[str, Any]:
         if _LINUX:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
-        started = time.monotonic()
+        started, out = time.monotonic(), self.job["stdout"]
         try:
             child = subprocess.Popen(
                 self.job["command"],
                 cwd=self.job["folder"],
                 env=self.job["environment"],
-                stdin=subprocess.DEVNULL,
-                stdout=sys.stderr,
+                stdin=os.open(self.job["stdin"], os.O_RDONLY),
+                stdout=os.open(out, os.O_WRONLY | os.O_CREAT, 0o600) if out else sys.stderr,
                 start_new_session=True,
                 preexec_fn=self._confine,
             )
@@ -165,6 +169,6 @@ class Supervisor:
 if __name__ == "__main__":
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(1))
-    measured = Supervisor(json.loads(sys.stdin.readline())).run()
+    measured = Watchdog(json.loads(sys.stdin.readline())).run()
     with suppress(BrokenPipeError):
         print(json.dumps(measured), flush=True)

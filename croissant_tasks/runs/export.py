@@ -10,7 +10,7 @@ from ..base.paths import PathLike
 from ..cards.discovery import RUN_FILE
 from ..errors import CroissantTasksError, InputError
 from . import archive
-from .folder import damaged_files
+from .folder import require_intact
 from .record import CONTRACT, load_run
 from .ro_crate import METADATA, crate
 
@@ -23,8 +23,7 @@ def export_run(run: PathLike, out: PathLike, *, to: str = "zip") -> Path:
         raise CroissantTasksError(f'A run is exported to {" or ".join(FORMATS)}, not "{to}".')
     with archive.opened(Path(run)) as folder:
         record = load_run(folder)
-        for name, fault in damaged_files(record).items():
-            raise InputError(f"{os.fspath(run)}: {name} {fault}, so the run was not exported.")
+        require_intact(record, "the run was not exported", os.fspath(run))
         if CONTRACT not in record.files:
             raise InputError(
                 f"{folder / RUN_FILE} does not list {CONTRACT}, so the run was not exported."

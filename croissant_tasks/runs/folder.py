@@ -1,46 +1,59 @@
-"""Looks at a run's files. No path in a run's record is followed out of its folder."""
+"""Compares a run's files with its record. A path in the record is never followed out of the folder."""
 
 from __future__ import annotations
 
 import os
+from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
 from ..base.digests import file_hash
+from ..errors import InputError
 from .record import CODE, EVALUATOR, INPUTS, OUTPUTS, Run
 
 
-def file_problem(folder: Path, name: str) -> str | None:
-    """Why a listed file cannot be read as part of the run."""
-    root = folder.resolve()
-    parts = PurePosixPath(name)
+class Damage(StrEnum):
+    """What is wrong with a listed file. The values complete a sentence that starts with its name."""
+
+    OUTSIDE = "lies outside the run"
+    LINK = "is a link"
+    MISSING = "is missing"
+    UNREADABLE = "cannot be read"
+    CHANGED = "has changed"
+
+
+def file_problem(folder: Path, name: str) -> Damage | None:
+    """Why a listed file cannot be read as part of the run, if it cannot."""
+    root, parts = folder.resolve(), PurePosixPath(name)
     if parts.is_absolute() or ".." in parts.parts or "\0" in name or "\\" in name:
-        return "lies outside the run"
+        return Damage.OUTSIDE
     try:
         if (root / name).resolve() != root / name:
-            return "is a link"
-        return None if (root / name).is_file() else "is missing"
+            return Damage.LINK
+        return None if (root / name).is_file() else Damage.MISSING
     except (OSError, RuntimeError):
-        return "cannot be read"
+        return Damage.UNREADABLE
 
 
-def damaged_files(run: Run) -> dict[str, str]:
-    """Each listed file that is not as recorded, with what is wrong."""
-    faults = {
-        name: file_problem(run.folder, name)
-        or ("has changed" if file_hash(run.folder / name) != digest else None)
-        for name, digest in run.files.items()
-    }
-    return {name: fault for name, fault in faults.items() if fault}
+def damaged_files(run: Run) -> dict[str, Damage]:
+    """Each listed file that is not as recorded."""
+    found = {}
+    for name, digest in run.files.items():
+        if problem := file_problem(run.folder, name):
+            found[name] = problem
+        elif file_hash(run.folder / name) != digest:
+            found[name] = Damage.CHANGED
+    return found
+
+
+def require_intact(run: Run, consequence: str, shown: object = None) -> None:
+    """Raises an error for the first damaged file. `shown` names the run, by default by its folder."""
+    for name, damage in damaged_files(run).items():
+        raise InputError(f"{shown or run.folder}: {name} {damage}, so {consequence}.")
 
 
 def unlisted_files(run: Run) -> list[str]:
-    """Files that someone has put among the evidence."""
+    """Files that lie among the evidence but are not in the record."""
     folders = [run.folder / name for name in (CODE, EVALUATOR, INPUTS, OUTPUTS)]
-    paths = (
-        Path(top, name)
-        for f in folders
-        if not f.is_symlink()
-        for top, _, names in os.walk(f)
-        for name in names
-    )
+    walks = (step for folder in folders if not folder.is_symlink() for step in os.walk(folder))
+    paths = (Path(top, name) for top, _, names in walks for name in names)
     return sorted({path.relative_to(run.folder).as_posix() for path in paths} - run.files.keys())

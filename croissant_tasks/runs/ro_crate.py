@@ -10,6 +10,7 @@ from urllib.parse import quote
 from ..base.digests import file_hash
 from ..cards.card import read_card
 from ..cards.discovery import RUN_FILE
+from ..cards.model.view import About
 from . import archive
 from .record import CONTRACT, INPUTS, LOGS, OUTPUTS, Run
 
@@ -39,7 +40,7 @@ def _refs(ids: Any) -> list[Entity]:
 
 def crate(run: Run) -> Entity:
     """The contract is the crate's workflow: it names the stages, their commands and their files."""
-    contract = read_card(run.folder / CONTRACT).root
+    contract = read_card(run.folder / CONTRACT).read(About)
     names = archive.evidence_files(run)
     files = {name: _file(run, name) for name in names}
     inputs, outputs = ([name for name in names if name.startswith(p)] for p in (INPUTS, OUTPUTS))
@@ -83,7 +84,7 @@ def crate(run: Run) -> Entity:
         "name": f"{run.system.name}: a run of {contract.label}",
         "description": f'Evidence for the contract {run.contract}. "ct verify" judges this archive.',
         "datePublished": run.ended_at or run.started_at,
-        "license": contract.text("license") or "Not stated",
+        "license": contract.license or "Not stated",
         "conformsTo": _refs(_PROFILES),
         "mainEntity": {"@id": CONTRACT},
         "hasPart": _refs(names),

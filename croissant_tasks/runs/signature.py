@@ -18,7 +18,7 @@ from ..cards.discovery import RUN_FILE
 from ..errors import CroissantTasksError, InputError, missing_extra
 from ..jsonld.namespaces import CT
 from .archive import SIGNATURE
-from .folder import damaged_files, file_problem
+from .folder import file_problem, require_intact
 from .record import Run, load_run
 
 try:
@@ -104,9 +104,7 @@ def sign(run: PathLike, key: PathLike) -> str:
             f"{record.folder}: {copies[0]} is the private key itself, so the run was not signed. "
             "Keep the key away from the code, and run again."
         )
-    if damaged := damaged_files(record):
-        name, fault = next(iter(damaged.items()))
-        raise InputError(f"{record.folder}: {name} {fault}, so the run was not signed.")
+    require_intact(record, "the run was not signed")
     payload = json.dumps(_statement(record), sort_keys=True).encode()
     envelope = _envelope(record.folder)
     if envelope is None or envelope.payload != payload:

@@ -5,19 +5,16 @@ from __future__ import annotations
 import inspect
 import math
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from ..base import units
-from ..base.jsonable import Jsonable
 from ..base.messages import listing
 from ..base.suggestions import closest
 from ..base.units import proportion_scale
 from ..cards.metrics import find_metric, metric_plugin, metrics
-from ..cards.model.contract import Evaluator
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.score import Score
 from ..errors import CroissantTasksError, ScoringError
 from ..tables.reader import Table, read_table
 from . import external
@@ -26,32 +23,6 @@ from .join import Joined, join
 from .metrics import BUILT_IN
 
 MAX_RESAMPLES = 100_000
-
-
-@dataclass(frozen=True)
-class Score(Jsonable):
-    """`value` is a fraction wherever the metric is one, whatever unit a card shows it in."""
-
-    metric: str
-    value: float
-    unit: str
-    rows: int
-    missing: int = 0
-    null: int = 0
-    duplicate: int = 0
-    extra: int = 0
-    groups: Mapping[str, float] = field(default_factory=dict)
-    interval: tuple[float, float] | None = None
-    notes: tuple[str, ...] = ()
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {
-            name: getattr(self, name) for name in ("rows", "missing", "null", "duplicate", "extra")
-        }
-
-    def __str__(self) -> str:
-        return f"{self.metric} {units.show_score(self.value, self.unit)}"
 
 
 def read_for(evaluator: Evaluator, path: Path, shown: Path | str | None = None) -> Table:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import signal
-import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
 from ..errors import ScoringError
+from ..process.supervisor import Process, supervise
 from .columns import Indices, Rows, Scorer
 
 PROTOCOL = 1
@@ -73,30 +73,21 @@ def command_scorer(
 def _call(
     command: tuple[str, ...], folder: Path, environment: dict[str, str], request: bytes
 ) -> bytes:
-    pipe = subprocess.PIPE
-    try:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            process_group=0,
+    with tempfile.TemporaryDirectory(prefix="ct-evaluator-") as scratch:
+        stdin, stdout, log = (Path(scratch, name) for name in ("request", "reply", "log"))
+        stdin.write_bytes(request)
+        process = Process(
+            command=command,
+            folder=folder,
+            environment=environment,
+            wall_time=MAX_SECONDS,
+            stdin=stdin,
+            stdout=stdout,
         )
-    except OSError as error:
-        raise ScoringError(
-            f'The evaluator "{command[0]}" cannot start: {error.strerror}.'
-        ) from None
-    with process:
-        try:
-            output, errors = process.communicate(request, MAX_SECONDS)
-        except subprocess.TimeoutExpired:
-            raise ScoringError(f"The evaluator gave no score within {MAX_SECONDS} s.") from None
-        finally:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
-    if process.returncode:
-        last = errors.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ScoringError(f"The evaluator exited with {process.returncode}: {last[-300:]}")
-    return output.strip()
+        measured = supervise(process, log)
+        if measured.stopped_by:
+            raise ScoringError(f"The evaluator gave no score within {MAX_SECONDS} s.")
+        if measured.exit_code:
+            last = log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+            raise ScoringError(f"The evaluator exited with {measured.exit_code}: {last[-300:]}")
+        return stdout.read_bytes().strip()

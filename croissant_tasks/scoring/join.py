@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..base.messages import quote
-from ..cards.model.contract import Evaluator
+from ..cards.model.evaluator import Evaluator
 from ..errors import ScoringError
 from ..tables.cells import Cells
 from ..tables.reader import Table

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ..base.messages import quote
-from ..cards.model.contract import Field
+from ..cards.model.task import Field
 from ..errors import ScoringError
 from ..tables.cells import Cells
 from ..tables.reader import Table

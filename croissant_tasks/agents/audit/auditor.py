@@ -8,8 +8,10 @@ from typing import Any
 
 from ...base.llm import Model, Session, Usage
 from ...base.paths import PathLike
-from ...cards.model.contract import Contract
+from ...cards.model.view import About
 from ...cards.resolver import CardLike, CatalogPath, Resolver
+from ...contracts.hidden_reference import is_secret
+from ...contracts.resolve import resolve
 from ...errors import CroissantTasksError, InputError
 from ...runs.archive import opened
 from ...runs.record import load_run
@@ -57,16 +59,11 @@ def audit(
         if verdict.contract_hash is None:
             raise InputError(f"{Path(run)} cannot be audited: {verdict.axes['evidence'].reason}.")
         record = load_run(folder)
-        root = contract_of(record, contract, resolver).root
-        described = [
-            root,
-            resolver.stated(root, "solution") if root.has("solution") else None,
-            resolver.stated(root, "task"),
-        ]
-        method = " ".join(
-            f"{node.label}. {node.text('description') or ''}" for node in described if node
-        )
-        case = Dossier(record, Contract.read(root), verdict, method)
+        frozen = contract_of(record, contract, resolver)
+        draft = resolve(frozen.card, resolver)
+        described = filter(None, [frozen.card.read(About), draft.solution, draft.task])
+        method = " ".join(f"{about.label}. {about.description or ''}" for about in described)
+        case = Dossier(record, frozen, verdict, method)
         rules = (check_record, check_reference_in_code, check_shipped_ids, check_logs, check_code)
         findings = tuple(lead for rule in rules for lead in rule(case))
         if model is None:
@@ -75,7 +72,7 @@ def audit(
         from .model_review import review
 
         try:
-            upheld, dismissed = review(case, session, is_secret=root.has("salt"))
+            upheld, dismissed = review(case, session, is_secret=is_secret(frozen.card))
         except CroissantTasksError as error:
             return Audit(verdict, tuple(case.trail()), findings, (), session.usage, str(error))
         return Audit(verdict, tuple(case.trail()), findings + upheld, dismissed, session.usage)

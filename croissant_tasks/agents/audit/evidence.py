@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from ...base.jsonable import Jsonable
-from ...cards.model.contract import Contract
 from ...catalog.reports.code_similarity import PROGRAMS
-from ...contracts.plan import plan
+from ...contracts.frozen import FrozenContract
 from ...runs.folder import file_problem
 from ...runs.record import CODE, LOGS, OUTPUTS, Run
 from ...runs.verification.verdict import Verdict
@@ -36,7 +35,7 @@ class Dossier:
     """`method` is what the contract and its solution say of the method, in their own words."""
 
     run: Run
-    contract: Contract
+    contract: FrozenContract
     verdict: Verdict
     method: str
 
@@ -74,7 +73,7 @@ class Dossier:
 
     @cached_property
     def predictions(self) -> str:
-        return OUTPUTS + plan(self.contract).predictions
+        return OUTPUTS + self.contract.plan.predictions
 
     def trail(self) -> list[str]:
         """From the reported value to the output, to the stages that made it, to their scripts."""

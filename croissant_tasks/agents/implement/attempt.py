@@ -21,7 +21,7 @@ from ...base.json_text import dumps
 from ...base.jsonable import Jsonable
 from ...base.progress import Log, silent
 from ...cards.card import read_card
-from ...cards.model.contract import Solution
+from ...cards.model.solution import Solution
 from ...catalog.catalog import Catalog
 from ...contracts.code import code_files
 from ...errors import CroissantTasksError, InputError

@@ -24,18 +24,22 @@ from ...base.paths import host_of, is_local, slug
 from ...base.templates import render
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE
-from ...cards.model.contract import Contract, ReferenceScore, Solution, Stage, pinned_files
+from ...cards.model.contract import ReferenceScore
+from ...cards.model.solution import Solution, Stage
+from ...cards.model.view import pinned_files
 from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked, require
 from ...contracts.attachments import Attachments
 from ...contracts.code import take_code
+from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import hidden, salted
 from ...errors import CroissantTasksError
 from ...pipelines import skeleton
 from ...pipelines.outline import outline
-from ...runs.execution.prepare import make_job, prepare
+from ...runs.execution.job import make_job
+from ...runs.execution.prepare import write_records
 from ...runs.execution.stage import DATA, stage_data
-from ...runs.record import INPUTS
+from ...runs.record import INPUTS, TRUTH
 from ..agent import BRIEF
 from ..audit.run_rules import is_about
 
@@ -60,11 +64,11 @@ class Assignment:
             raise given.root.error(
                 f"This is a {given.kind} card, and a contract or problem is needed."
             )
-        return cls(given, make_job(given, None, resolver).card, resolver)
+        return cls(given, make_job(given, None, resolver).contract.card, resolver)
 
     @property
-    def contract(self) -> Contract:
-        return Contract.read(self.frozen.root)
+    def contract(self) -> FrozenContract:
+        return FrozenContract.of(self.frozen)
 
     def giveaways(self) -> list[Path]:
         """The files and folders on this machine that hold the reference, the labels or a solution."""
@@ -136,7 +140,7 @@ def prepare_workspace(
     head = {"@id": f"{contract.task}-method", "name": "My method", "isBasedOn": contract.task}
     files[skeleton.SOLUTION] = _solution(head, stages)
     files["contract.jsonld"] = _public(job).source.text.encode()
-    task = resolver.stated(frozen.root, "task")
+    task = resolver.follow(frozen.root, "task")
     own = resolver.follow(frozen.root, "solution")
     found = outline(frozen, None, resolver)
     values = {
@@ -155,16 +159,8 @@ def prepare_workspace(
     files[BRIEF] = render(f"{brief}.md", __package__, **values)
     files["try.py"] = render("try.py", __package__, **values)
     with tempfile.TemporaryDirectory(prefix="ct-workspace-") as scratch:
-        run = prepare(
-            make_job(frozen, None, resolver),
-            Path(scratch),
-            resolver,
-            engine="local",
-            seed=0,
-            smoke=False,
-            with_code=False,
-        )
-        files |= {f"{DATA}/{name}": run.folder / INPUTS / name for name in run.under(INPUTS)}
+        names = write_records(contract, resolver, Path(scratch)).keys() - {TRUTH}
+        files |= {f"{DATA}/{name.removeprefix(INPUTS)}": Path(scratch, name) for name in names}
         write_files(files, folder)
 
 
@@ -200,7 +196,7 @@ def _starting_code(
     bare = tuple(Stage(stage.name) for stage in contract.stages)
     if condition == "card":
         found = outline(job.frozen, None, job.resolver)
-        files, stages = skeleton.skeleton(found, job.resolver), []
+        files, stages = skeleton.skeleton(found), []
         for stage in found.plan.stages:
             script = (
                 "main.py"
@@ -211,7 +207,7 @@ def _starting_code(
             stages.append(Stage(stage.name, ("python", script)))
         return files, tuple(stages)
     if condition == "original":
-        code = job.frozen.root.node("implementation")
+        code = contract.implementation
         if code is None:
             raise CroissantTasksError(
                 f"{contract.id} names no code, so there is no original to start from."

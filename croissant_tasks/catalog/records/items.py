@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...cards.card import Card
-from ...cards.model.contract import DataScope, Evaluator
+from ...cards.model.evaluator import Evaluator
+from ...cards.model.task import DataScope
 from ...cards.node import Node
 from ...datasets.dataset import local_files
 from ...jsonld.namespaces import CR

@@ -17,6 +17,7 @@ from ...base.format_version import FORMAT_VERSION
 from ...base.resources import user_cache
 from ...cards.card import Card
 from ...cards.model.contract import Contract
+from ...cards.model.score import Score
 from ...cards.resolver import Resolver
 from ...contracts.hidden_reference import commitment
 from ...errors import InputError
@@ -24,7 +25,6 @@ from ...runs.folder import damaged_files
 from ...runs.record import CODE, Run, run_card
 from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
-from ...scoring.evaluator import Score
 from ..index.triples import Entry, to_entry
 from ..reports.code_similarity import likeness
 from .identity import Links
@@ -54,7 +54,7 @@ def replay(folder: Path, contract: Card, run_evaluators: bool) -> Verdict:
     is_command = evaluator is not None and evaluator.implementation is not None
     kept = user_cache() / "replays" / f"{text_hash(card.source.text + contract.hash)}.json"
     if is_command and not run_evaluators:
-        verdict = _recalled(kept, Run.read(card), contract)
+        verdict = _recalled(kept, card.read(Run), contract)
     else:
         verdict = verify(folder, contract=contract)
     if verdict.verdict == "invalid":
@@ -101,7 +101,7 @@ def _recalled(kept: Path, run: Run, contract: Card) -> Verdict:
 
 def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) -> Entry:
     card = run_card(folder)
-    run, links = Run.read(card), Links(resolver)
+    run, links = card.read(Run), Links(resolver)
     needs = (run.contract, run.contract.removesuffix("-hidden"))
     try:
         contract = held_contract(run, resolver)
@@ -125,7 +125,7 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
 
 
 def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> ScoreRecord:
-    run, evaluator, score = Run.read(card), Contract.read(contract.root).evaluator, verdict.score
+    run, evaluator, score = card.read(Run), Contract.read(contract.root).evaluator, verdict.score
     assert score and evaluator
     return ScoreRecord(
         task=links.id(contract.root, "task") or run.task,

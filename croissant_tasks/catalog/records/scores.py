@@ -12,7 +12,9 @@ from typing import Any
 
 from ...cards.card import Card
 from ...cards.metrics import find_metric
-from ...cards.model.contract import Contract, Evaluator, reported_value
+from ...cards.model.contract import Contract
+from ...cards.model.evaluator import Evaluator
+from ...cards.model.result import reported_value
 from ...cards.node import Node
 from ...check.rules.scores import mixes_scales
 from ...jsonld.namespaces import CR

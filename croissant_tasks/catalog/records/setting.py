@@ -9,7 +9,8 @@ from typing import Any
 
 from ...base.digests import text_hash
 from ...cards.metrics import metric_name, spelling
-from ...cards.model.contract import Contract, Evaluator
+from ...cards.model.contract import Contract
+from ...cards.model.evaluator import Evaluator
 from ...cards.node import Node
 from ...jsonld.namespaces import CR, SC
 from .identity import Links

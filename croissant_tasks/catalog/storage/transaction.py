@@ -15,8 +15,8 @@ from ...base.digests import text_hash
 from ...base.paths import safe_name
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE, Role, is_run
-from ...cards.model.contract import Contract
 from ...cards.resolver import Resolver
+from ...contracts.frozen import FrozenContract
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.source import BOM, read_text
 from ..index.database import COPY, STUB, File
@@ -237,7 +237,7 @@ class Staging:
         run = load_run(folder)
         contract = held_contract(run, self._resolver, Resolver(self._change.folder))
         verdict = replay(folder, contract, terms.run_evaluators)
-        if contract.root.has("salt") and runs_own_code(Contract.read(contract.root), run):
+        if contract.root.has("salt") and runs_own_code(FrozenContract.of(contract), run):
             logging.getLogger("croissant_tasks").warning(
                 "A run of %s's own code will show its score, which may give the hidden reference away.",
                 contract.id,

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from ...base.messages import listing, quote
 from ...base.suggestions import closest
 from ...cards.card import Card
-from ...cards.model.contract import ROW
+from ...cards.model.evaluator import ROW
 from ...cards.node import Node
 from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, CT, local_name

@@ -24,14 +24,13 @@ from ...base.paths import PathLike, safe_name
 from ...base.progress import Log, silent
 from ...base.templates import render
 from ...cards.card import Card
-from ...cards.model.contract import Budget
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...errors import CroissantTasksError, missing_extra
 from ...jsonld.namespaces import local_name
 from ...pipelines.scheduler import resources
-from ..record import Run, load_run
+from ..record import Run, load_run, own_contract
 from .runner import require_secrets
-from .steps import finish_run, planned, run_stage, start_run
+from .steps import finish_run, run_stage, start_run
 
 _MODULES = {
     "local": "json",
@@ -95,7 +94,7 @@ def run_many(
                 subtask=subtask,
                 smoke=smoke,
             )
-            require_secrets(planned(started)[0].stages[len(started.stages) :], granted)
+            require_secrets(own_contract(folder).stages[len(started.stages) :], granted)
             runs.append(started)
         except CroissantTasksError as error:
             if len(places) == 1:
@@ -146,7 +145,7 @@ def _job(run: Run, flags: list[str]) -> dict[str, Any]:
         str(run.folder.resolve()),
     )
     numbers = range(len(run.stages) + 1, len(run.system.stages) + 1)
-    budget = planned(run)[0].budget or Budget()
+    budget = own_contract(run.folder).budget
     commands = [[*step, "stage", folder, str(number), *flags] for number in numbers]
     return {
         "commands": [*commands, [*step, "score", folder]],

@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
@@ -21,6 +20,7 @@ from ...base.progress import Log
 from ...base.resources import user_cache
 from ...cards.model.contract import Budget
 from ...errors import CroissantTasksError, InputError
+from ..record import CODE, Run
 
 # They describe the machine, and numerical libraries misbehave or fail to load without them.
 _MACHINE = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_HOME")
@@ -115,10 +115,9 @@ def installed(folders: list[str]) -> dict[str, Distribution]:
     return {d.name.lower(): d for d in reversed(list(distributions(path=folders))) if d.name}
 
 
-def environment_for(
-    requirements: str | None, code: Path, files: Mapping[str, str], log: Log
-) -> Environment:
+def environment_for(run: Run, log: Log) -> Environment:
     """The runner's own, or one built from the requirements and kept for the next run."""
+    requirements, code, files = run.system.requirements, run.folder / CODE, run.under(CODE)
     if requirements is None:
         return Environment(Path(sys.prefix))
     if requirements not in files:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from ...base.digests import file_hash
+from ...base.files import copy_file
 from ...base.paths import PathLike
 from ...base.progress import Log, silent
+from ...cards.model.run import EXTERNAL
 from ...cards.resolver import CardLike, CatalogPath, Resolver
 from ...errors import CroissantTasksError, InputError
-from ..record import EXTERNAL, OUTPUTS, Run
-from .prepare import make_job, prepare
+from ..record import OUTPUTS, Run
+from .job import make_job
+from .prepare import prepare
 from .runner import locked_folder, score_run
 
 
@@ -29,8 +31,7 @@ def adopt(
 
     Nothing is known of how they were made, so `stages` and `budget` will be unknown.
     """
-    resolver, folder, source = Resolver(catalog), Path(out), Path(outputs)
-    job = make_job(card, solution, resolver)
+    job, folder, source = make_job(card, solution, Resolver(catalog)), Path(out), Path(outputs)
     wanted = Path(job.plan.predictions)
     if source.is_dir():
         names = [name for stage in job.plan.stages for name in stage.delivers]
@@ -42,18 +43,14 @@ def adopt(
     if source.is_file() and source.suffix.lower() != wanted.suffix.lower():
         raise InputError(f"{source}: the contract asks for {wanted}, a {wanted.suffix} file.")
     with locked_folder(folder, exists=False):
-        current = prepare(
-            job, folder, resolver, engine=EXTERNAL, seed=0, smoke=False, with_code=False
-        )
+        current = prepare(job, folder, engine=EXTERNAL)
         files = dict(current.files)
         for name, path in given.items():
-            (folder / OUTPUTS / name).parent.mkdir(parents=True, exist_ok=True)
-            files[OUTPUTS + name] = file_hash(Path(shutil.copyfile(path, folder / OUTPUTS / name)))
+            copy_file(path, folder / OUTPUTS / name)
+            files[OUTPUTS + name] = file_hash(folder / OUTPUTS / name)
         system = replace(current.system, stages=())
         if solution is None:
             system = replace(system, id=None, name=f"{source.name}, made elsewhere")
-        current = score_run(
-            replace(current, files=files, system=system), job.contract, job.plan, log
-        )
+        current = score_run(replace(current, files=files, system=system), job.contract, log)
         current.save()
     return current

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import shutil
 import uuid
-from dataclasses import replace
 from pathlib import Path
 
+from ...base.files import copy_file
 from ...base.progress import Log
 from ...cards.card import Card
+from ...cards.model.run import EXTERNAL
 from ...cards.resolver import CardLike, Resolver
 from ...errors import InputError
 from .. import archive
-from ..record import EXTERNAL, LOGS, OUTPUTS, Run, load_run, now
+from ..record import OUTPUTS, Run, load_run, now, own_contract
 from ..verification.verifier import contract_of, verify
 from .environment import Environment
-from .runner import advance, locked_folder, require_secrets, use_isolation
-from .steps import planned
+from .runner import complete, locked_folder, require_secrets, use_isolation
 
 
 def rerun(
@@ -39,36 +38,30 @@ def rerun(
         earlier = load_run(old)
         if earlier.engine == EXTERNAL:
             raise InputError(f"{source} holds no code: its outputs were made elsewhere.")
-        trusted, (own, steps) = contract_of(earlier, contract, resolver), planned(earlier)
-        require_secrets(steps.stages, secrets)
+        trusted, own = contract_of(earlier, contract, resolver).card, own_contract(old)
+        require_secrets(own.stages, secrets)
         given = Environment.at(environment) if environment else None
         isolated = use_isolation(isolate, log)
-        kept = {n: pin for n, pin in earlier.files.items() if not n.startswith((OUTPUTS, LOGS))}
         with locked_folder(folder, exists=False):
-            for name in kept:
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(old / name, folder / name)
-                # An archive does not keep the right to run a script.
-                (folder / name).chmod(0o755)
-            current = replace(
-                earlier,
+            for name in earlier.inputs:
+                # Archives do not keep the executable bit, so set it on every file.
+                copy_file(old / name, folder / name, executable=True)
+            current = Run(
                 folder=folder,
                 id=uuid.uuid4().urn,
-                status="unfinished",
+                contract=earlier.contract,
+                contract_hash=earlier.contract_hash,
+                task=earlier.task,
+                system=earlier.system,
                 engine="local",
                 seed=earlier.seed if seed is None else seed,
+                smoke=earlier.smoke,
                 started_at=now(),
-                ended_at=None,
-                platform={},
-                stages=(),
-                files=kept,
-                score=None,
-                reason=None,
+                files=earlier.inputs,
             )
             current.save()
-            while current.status == "unfinished":
-                current = advance(current, own, steps, isolated, log, given)
-    scored = OUTPUTS + steps.predictions
+            current = complete(current, own, isolated, log, given)
+    scored = OUTPUTS + own.plan.predictions
     if scored in current.files and current.files[scored] == earlier.files.get(scored):
         return current, trusted, f"The predictions are those of {source}, byte for byte."
     return current, trusted, f'The predictions are not those of {source}. "ct diff" shows how.'

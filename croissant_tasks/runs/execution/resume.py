@@ -10,8 +10,8 @@ from ...cards.discovery import VERDICT_FILE
 from ...contracts.code import code_pins
 from ...errors import CroissantTasksError, InputError
 from ..folder import damaged_files
-from ..record import CODE, LOGS, OUTPUTS, Run, load_run
-from .prepare import Job
+from ..record import CODE, Run, load_run
+from .job import Job
 from .stage import log_file
 
 
@@ -22,7 +22,7 @@ class OtherRun(CroissantTasksError):
 def resume_run(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) -> Run:
     """The run cut back to the stages that succeeded and whose files still have their hashes."""
     earlier = load_run(folder)
-    if (earlier.contract_hash, earlier.system.id) != (job.card.hash, job.system.id):
+    if (earlier.contract_hash, earlier.system.id) != (job.contract.card.hash, job.system.id):
         raise OtherRun(f"{folder} is a run of another contract or solution. Name another folder.")
     if seed not in (None, earlier.seed) or smoke != earlier.smoke or not _same_code(job, earlier):
         raise OtherRun(f"{folder} is a run with another seed or other code. Name another folder.")
@@ -32,14 +32,9 @@ def resume_run(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) 
     if earlier.status == "finished":
         return earlier
     damaged = damaged_files(earlier)
-    if basic := [path for path in damaged if not path.startswith((OUTPUTS, LOGS))]:
+    if basic := [path for path in damaged if path in earlier.inputs]:
         raise InputError(f"{folder / basic[0]} {damaged[basic[0]]}, so this run cannot be resumed.")
-    files = {
-        path: digest
-        for path, digest in earlier.files.items()
-        if not path.startswith((OUTPUTS, LOGS))
-    }
-    kept = []
+    files, kept = earlier.inputs, []
     for number, (record, stage) in enumerate(zip(earlier.stages, job.plan.stages, strict=False)):
         own = [*record.generated, log_file(number, stage)]
         if damaged.keys() & own:

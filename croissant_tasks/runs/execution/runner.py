@@ -12,15 +12,17 @@ from pathlib import Path
 from ...base.paths import PathLike
 from ...base.progress import Log, silent
 from ...cards.discovery import RUN_FILE
-from ...cards.model.contract import Contract, Stage
+from ...cards.model.solution import Stage
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
-from ...contracts.plan import Plan
+from ...contracts.frozen import FrozenContract
+from ...contracts.hidden_reference import is_secret
 from ...errors import CroissantTasksError, InputError
 from ...process import sandbox
 from ..outputs import score_outputs
-from ..record import CODE, Run, now
+from ..record import Run, now
 from .environment import Environment, environment_for
-from .prepare import Job, claim_folder, make_job, prepare
+from .job import Job, make_job
+from .prepare import claim_folder, prepare
 from .resume import resume_run
 from .stage import execute
 
@@ -46,46 +48,33 @@ def run(
     contract may have. `isolate` demands or declines bubblewrap; by default it is used if it works.
     `environment` is a virtual environment for the stages, in place of the one that is declared.
     """
-    resolver, folder = Resolver(catalog), Path(out)
-    job = make_job(card, solution, resolver, subtask)
+    job, folder = make_job(card, solution, Resolver(catalog), subtask), Path(out)
     require_commands(job)
     require_secrets(job.plan.stages, set(several(secrets)))
     given = Environment.at(Path(environment)) if environment else None
     isolated = use_isolation(isolate, log)
     resuming = resume and (folder / RUN_FILE).exists()
     with locked_folder(folder, resuming):
-        current = begin(
-            job, folder, resolver, resuming, engine="local", seed=seed, smoke=smoke, log=log
-        )
-        while current.status == "unfinished":
-            current = advance(current, job.contract, job.plan, isolated, log, given)
-    return current
+        current = begin(job, folder, resuming, engine="local", seed=seed, smoke=smoke, log=log)
+        return complete(current, job.contract, isolated, log, given)
 
 
 def begin(
-    job: Job,
-    folder: Path,
-    resolver: Resolver,
-    resuming: bool,
-    *,
-    engine: str,
-    seed: int | None,
-    smoke: bool,
-    log: Log,
+    job: Job, folder: Path, resuming: bool, *, engine: str, seed: int | None, smoke: bool, log: Log
 ) -> Run:
+    """Fills the folder for a new run, or picks up the interrupted run that is in it."""
     if not job.was_frozen:
         log('The contract is not frozen, so it is pinned as it stands now. See "ct freeze".')
-    if job.card.root.has("salt"):
-        own = ", and its score is likely the reference" * (job.system.id == job.contract.solution)
-        log(f"This run holds the hidden reference{own}. Share only runs of the hidden version.")
+    if is_secret(job.contract.card):
+        is_own = job.system.id == job.contract.solution
+        also = ", and its score is likely the reference" if is_own else ""
+        log(f"This run holds the hidden reference{also}. Share only runs of the hidden version.")
     if resuming:
         current = resume_run(job, folder, seed, smoke, log)
     else:
         log("Checking the data and code")
         chosen = (job.contract.seed or 0) if seed is None else seed
-        current = prepare(
-            job, folder, resolver, engine=engine, seed=chosen, smoke=smoke, with_code=True
-        )
+        current = prepare(job, folder, engine=engine, seed=chosen, smoke=smoke)
     if current.status == "unfinished":
         current.save()
     return current
@@ -125,7 +114,7 @@ def use_isolation(wanted: bool | None, log: Log) -> bool:
 
 @contextmanager
 def locked_folder(folder: Path, exists: bool) -> Iterator[None]:
-    """Holds a run folder against other runners. The kernel lets go if we are killed."""
+    """Locks a run folder against other runners. The kernel releases the lock if we are killed."""
     made = not exists and claim_folder(folder)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -141,38 +130,40 @@ def locked_folder(folder: Path, exists: bool) -> Iterator[None]:
         os.close(descriptor)
 
 
+def complete(
+    current: Run, contract: FrozenContract, isolated: bool, log: Log, given: Environment | None
+) -> Run:
+    """Runs every step that is left."""
+    while current.status == "unfinished":
+        current = advance(current, contract, isolated, log, given)
+    return current
+
+
 def advance(
     current: Run,
-    contract: Contract,
-    plan: Plan,
+    contract: FrozenContract,
     isolated: bool,
     log: Log,
     given: Environment | None = None,
 ) -> Run:
-    """Runs the next stage or, after the last, the evaluator."""
-    number = len(current.stages)
-    if number == len(plan.stages):
-        current = score_run(current, contract, plan, log)
+    """Runs the next stage or, after the last one, the evaluator. Then saves the record."""
+    number, stages = len(current.stages), contract.plan_for(None, current.system.stages).stages
+    if number == len(stages):
+        current = score_run(current, contract, log)
     else:
-        stage = plan.stages[number]
-        code = current.folder / CODE
-        environment = given or environment_for(
-            current.system.requirements, code, current.under(CODE), log
-        )
-        log(f"Stage {number + 1} of {len(plan.stages)}: {stage.name}")
+        environment = given or environment_for(current, log)
+        log(f"Stage {number + 1} of {len(stages)}: {stages[number].name}")
         current = replace(current, platform=current.platform or environment.describe())
-        current, failure = execute(current, contract, stage, environment, isolate=isolated, log=log)
-        if failure:
-            current = replace(current, status="failed", reason=failure, ended_at=now())
+        current = execute(current, contract, stages[number], environment, isolated, log)
     current.save()
     return current
 
 
-def score_run(current: Run, contract: Contract, plan: Plan, log: Log) -> Run:
+def score_run(current: Run, contract: FrozenContract, log: Log) -> Run:
     try:
-        score = score_outputs(current.folder, contract, plan)
+        score = score_outputs(current, contract)
     except InputError as error:
-        return replace(current, status="failed", reason=str(error), ended_at=now())
+        return current.failed(str(error))
     for note in score.notes:
         log(note)
     return replace(current, status="finished", score=score, ended_at=now())

@@ -11,6 +11,7 @@ from ...base.paths import PathLike
 from ...base.units import in_unit
 from ...cards.card import Card
 from ...cards.edit import editable
+from ...cards.model.contract import Contract
 from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked
 from ...errors import CroissantTasksError, InputError
@@ -32,7 +33,7 @@ def repeat(
         raise CroissantTasksError(f"A run can be repeated from 1 to {MAX_REPEATS:,} times.")
     opened = open_checked(card, Resolver(options.get("catalog")))
     if fill_reference:
-        if opened.kind != "contract" or opened.root.has("contentHash") or opened.path is None:
+        if opened.kind != "contract" or opened.is_frozen or opened.path is None:
             raise CroissantTasksError(
                 "Only the file of a contract that is not yet frozen can be filled."
             )
@@ -41,7 +42,7 @@ def repeat(
     if not options.get("resume"):
         claim_folder(Path(out))
     first = options.pop("seed", None)
-    first = (opened.root.integer("seed") or 0) if first is None else first
+    first = (opened.read(Contract).seed or 0) if first is None else first
     runs = tuple(
         run(opened, Path(out, f"seed-{s}"), seed=s, **options) for s in range(first, first + times)
     )

@@ -9,15 +9,18 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ...base.digests import file_hash
+from ...base.files import copy_file
 from ...base.paths import safe_name
 from ...base.progress import Log
-from ...cards.model.contract import Budget, Contract, Stage
+from ...cards.model.contract import Budget
+from ...cards.model.run import StageRecord
+from ...cards.model.solution import Stage
+from ...contracts.frozen import FrozenContract
 from ...process import sandbox
-from ...process.supervisor import supervise
-from ..record import CODE, INPUTS, LOGS, OUTPUTS, Run, StageRecord, input_file, now
+from ...process.supervisor import Measured, Process, supervise
+from ..record import CODE, INPUTS, LOGS, OUTPUTS, Run, input_file, now
 from .environment import Environment
 
 DATA = "ct-data"
@@ -31,55 +34,49 @@ def log_file(number: int, stage: Stage) -> str:
 
 def execute(
     run: Run,
-    contract: Contract,
+    contract: FrozenContract,
     stage: Stage,
     environment: Environment,
-    *,
     isolate: bool,
     log: Log,
-) -> tuple[Run, str | None]:
-    """The run with this stage recorded, and why the stage failed if it did."""
-    budget = contract.budget or Budget()
+) -> Run:
+    """Returns the run with this stage recorded. If the stage fails, so does the run."""
     secrets = {name: os.environ[name] for name in stage.secrets}
-    scratch = run.folder.resolve() / _SCRATCH
-    log_path = log_file(len(run.stages), stage)
-    clear_scratch(run.folder)
+    scratch, log_path = run.folder.resolve() / _SCRATCH, log_file(len(run.stages), stage)
+    _clear(scratch)
     try:
-        _furnish(scratch / "work", run, contract, stage, isolate)
+        _fill_work_folder(scratch / "work", run, contract, stage, isolate)
         (scratch / "tmp").mkdir()
-        job = _job(run, contract, stage, environment, scratch, isolate)
-        job["environment"] |= secrets
+        process = _process(run, contract, stage, environment, scratch, isolate)
+        process = replace(process, environment={**process.environment, **secrets})
         started = now()
-        measured = supervise(job, run.folder / log_path, list(secrets.values()), log)
+        measured = supervise(process, run.folder / log_path, secrets.values(), log)
         ended = now()
         delivered, fault = _collect(scratch / "work", run.folder, stage, secrets)
     finally:
-        clear_scratch(run.folder)
-    given = [path for path in run.files if path.startswith(INPUTS)] + [
-        OUTPUTS + f for f in stage.needs
-    ]
+        _clear(scratch)
+    given = [INPUTS + name for name in run.under(INPUTS)] + [OUTPUTS + f for f in stage.needs]
     record = StageRecord(
-        stage.name,
-        stage.command,
-        started,
-        ended,
+        name=stage.name,
+        command=stage.command,
+        started_at=started,
+        ended_at=ended,
         isolation="bubblewrap" if isolate else "none",
-        unenforced=tuple(sorted(_unenforced(budget, stage, isolate, measured))),
+        unenforced=tuple(sorted(_unenforced(contract.budget, stage, isolate, measured))),
         used={path: run.files[path] for path in given},
         generated=delivered,
-        **measured,
+        **vars(measured),
     )
     if record.stopped_by:
         fault = f"it went over the budget's {record.stopped_by}"
     elif record.exit_code:
         fault = f"it exited with {record.exit_code}"
     files = {**run.files, **delivered, log_path: file_hash(run.folder / log_path)}
-    failure = fault and f'Stage "{stage.name}" failed: {fault}. See {log_path}.'
-    return replace(run, stages=(*run.stages, record), files=files), failure
+    run = replace(run, stages=(*run.stages, record), files=files)
+    return run.failed(f'Stage "{stage.name}" failed: {fault}. See {log_path}.') if fault else run
 
 
-def clear_scratch(folder: Path) -> None:
-    scratch = folder / _SCRATCH
+def _clear(scratch: Path) -> None:
     for parent, folders, _ in os.walk(scratch):
         for path in (Path(parent, name) for name in folders):
             if not path.is_symlink():
@@ -87,16 +84,11 @@ def clear_scratch(folder: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _furnish(work: Path, run: Run, contract: Contract, stage: Stage, isolate: bool) -> None:
-    """Code that comes with ready-made outputs, or with the held-out data, is given without them."""
-    scope = contract.data_scope
-    withheld = set(scope.files.values()) if scope and contract.holds_out_truth else set()
-    deliveries = {file for planned in contract.stages for file in planned.delivers}
-    copies = {
-        name: CODE + name
-        for name, digest in run.under(CODE).items()
-        if name not in deliveries and digest not in withheld
-    }
+def _fill_work_folder(
+    work: Path, run: Run, contract: FrozenContract, stage: Stage, isolate: bool
+) -> None:
+    """Copies in the code and the files that the stage needs."""
+    copies = {name: CODE + name for name in contract.usable_code(run.under(CODE))}
     copies |= {name: OUTPUTS + name for name in stage.needs}
     if not isolate:
         copies |= {f"{DATA}/{name}": INPUTS + name for name in run.under(INPUTS)}
@@ -106,15 +98,15 @@ def _furnish(work: Path, run: Run, contract: Contract, stage: Stage, isolate: bo
         shutil.copy(run.folder / source, work / name)
 
 
-def _job(
+def _process(
     run: Run,
-    contract: Contract,
+    contract: FrozenContract,
     stage: Stage,
     environment: Environment,
     scratch: Path,
     isolate: bool,
-) -> dict[str, Any]:
-    budget = contract.budget or Budget()
+) -> Process:
+    budget = contract.budget
     temporary = "/tmp" if isolate else str(scratch / "tmp")
     variables = environment.variables(budget, run.seed, stage.network)
     variables |= {"HOME": temporary, "TMPDIR": temporary, "CT_STAGE": stage.name}
@@ -127,8 +119,8 @@ def _job(
     ):
         command[0] = sys.executable
     if isolate:
-        command = sandbox.wrapped(
-            tuple(command),
+        command = sandbox.isolated(
+            command,
             work=scratch / "work",
             scratch=scratch / "tmp",
             mounts={DATA: run.folder.resolve() / INPUTS},
@@ -138,21 +130,20 @@ def _job(
             gpus=bool(budget.gpus),
         )
     spent = sum(record.seconds for record in run.stages)
-    return {
-        "command": command,
-        "folder": str(scratch / "work"),
-        "watched": str(scratch),
-        "environment": variables,
-        "wallTime": None if budget.wall_time is None else budget.wall_time - spent,
-        "memory": budget.memory,
-        "storage": budget.storage,
-        "cpus": budget.cpus,
-    }
+    return Process(
+        command=command,
+        folder=scratch / "work",
+        environment=variables,
+        wall_time=None if budget.wall_time is None else budget.wall_time - spent,
+        memory=budget.memory,
+        cpus=budget.cpus,
+        storage=budget.storage,
+        watched=scratch,
+    )
 
 
-def stage_data(contract: Contract) -> dict[str, str]:
+def stage_data(contract: FrozenContract) -> dict[str, str]:
     """The variables that tell a stage where its records are."""
-    assert contract.data_scope is not None
     scopes = {"CT_DATA": contract.data_scope}
     if len(contract.training_data) == 1:
         scopes["CT_TRAINING_DATA"] = contract.training_data[0]
@@ -174,11 +165,9 @@ def _collect(
         elif leaked := next((key for key, value in secrets.items() if _holds(path, value)), None):
             fault = f'"{name}" holds the secret {leaked}, so it was not kept'
         else:
-            target = folder / OUTPUTS / name
-            target.parent.mkdir(parents=True, exist_ok=True)
             path.chmod(0o644)
-            shutil.copyfile(path, target)
-            delivered[OUTPUTS + name] = file_hash(target)
+            copy_file(path, folder / OUTPUTS / name)
+            delivered[OUTPUTS + name] = file_hash(folder / OUTPUTS / name)
     return delivered, fault
 
 
@@ -192,10 +181,8 @@ def _holds(path: Path, secret: str) -> bool:
         return content.find(secret.encode()) >= 0
 
 
-def _unenforced(
-    budget: Budget, stage: Stage, isolate: bool, measured: dict[str, Any]
-) -> Iterator[str]:
-    if budget.cpus and not measured["cpus"]:
+def _unenforced(budget: Budget, stage: Stage, isolate: bool, measured: Measured) -> Iterator[str]:
+    if budget.cpus and not measured.cpus:
         yield "cpus"
     if budget.gpus or (budget.gpus == 0 and not isolate):
         yield "gpus"

@@ -8,23 +8,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from ...base.paths import PathLike
 from ...base.progress import Log, silent
-from ...cards.card import read_card
 from ...cards.discovery import RUN_FILE
-from ...cards.model.contract import Contract
+from ...cards.model.run import EXTERNAL
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
-from ...contracts.plan import Plan, plan
-from ...errors import CroissantTasksError, InputError
-from ..folder import damaged_files
-from ..record import CONTRACT, EXTERNAL, Run, load_run
+from ...contracts.frozen import FrozenContract
+from ...errors import CroissantTasksError
+from ..folder import require_intact
+from ..record import Run, load_run, own_contract
 from ..verification.verdict import Verdict, save_verdict
 from ..verification.verifier import verify
-from .prepare import make_job
+from .job import make_job
 from .resume import OtherRun
 from .runner import advance, begin, locked_folder, require_commands, require_secrets, use_isolation
 
@@ -48,23 +46,13 @@ def start_run(
     """
     if engine == EXTERNAL:
         raise CroissantTasksError(f'"{EXTERNAL}" is kept for outputs that were made elsewhere.')
-    resolver, folder = Resolver(catalog), Path(out)
-    job = make_job(card, solution, resolver, subtask)
+    job, folder = make_job(card, solution, Resolver(catalog), subtask), Path(out)
     require_commands(job)
 
     def start() -> Run:
         resuming = (folder / RUN_FILE).exists()
         with locked_folder(folder, resuming):
-            return begin(
-                job,
-                folder,
-                resolver,
-                resuming,
-                engine=engine,
-                seed=seed,
-                smoke=smoke,
-                log=log,
-            )
+            return begin(job, folder, resuming, engine=engine, seed=seed, smoke=smoke, log=log)
 
     try:
         return start()
@@ -79,20 +67,10 @@ def start_run(
     return start()
 
 
-def planned(current: Run) -> tuple[Contract, Plan]:
-    """The run's own contract, and its stages with the commands of the solution that runs."""
-    contract = Contract.read(read_card(current.folder / CONTRACT).root)
-    steps = plan(contract)
-    commands = {stage.name: stage.command for stage in current.system.stages}
-    stages = tuple(replace(stage, command=commands.get(stage.name, ())) for stage in steps.stages)
-    return contract, replace(steps, stages=stages)
-
-
-def _opened(folder: Path) -> tuple[Run, Contract, Plan]:
+def _open(folder: Path) -> tuple[Run, FrozenContract]:
     current = load_run(folder)
-    for name, fault in damaged_files(current).items():
-        raise InputError(f"{folder / name} {fault}, so this run cannot go on.")
-    return current, *planned(current)
+    require_intact(current, "this run cannot go on")
+    return current, own_contract(folder)
 
 
 def run_stage(
@@ -105,8 +83,8 @@ def run_stage(
 ) -> Run:
     """Runs a stage, given by its name or its number from 1."""
     with locked_folder(Path(run), exists=True):
-        current, contract, steps = _opened(Path(run))
-        names = [planned.name for planned in steps.stages]
+        current, contract = _open(Path(run))
+        names = [planned.name for planned in contract.stages]
         number = names.index(stage) + 1 if stage in names else stage
         if not isinstance(number, int) or not 1 <= number <= len(names):
             raise CroissantTasksError(
@@ -116,21 +94,21 @@ def run_stage(
             return current
         if number > len(current.stages) + 1:
             raise CroissantTasksError(f'The stage "{names[len(current.stages)]}" has to run first.')
-        require_secrets(steps.stages[number - 1 : number], set(several(secrets)))
-        return advance(current, contract, steps, use_isolation(isolate, log), log)
+        require_secrets(contract.stages[number - 1 : number], set(several(secrets)))
+        return advance(current, contract, use_isolation(isolate, log), log)
 
 
 def finish_run(run: PathLike, *, log: Log = silent) -> Verdict:
     """Scores the predictions, and saves the verdict under the run's own contract."""
     folder = Path(run)
     with locked_folder(folder, exists=True):
-        current, contract, steps = _opened(folder)
+        current, contract = _open(folder)
         if current.status == "unfinished":
-            if len(current.stages) < len(steps.stages):
+            if len(current.stages) < len(contract.stages):
                 raise CroissantTasksError(
-                    f'The stage "{steps.stages[len(current.stages)].name}" has to run first.'
+                    f'The stage "{contract.stages[len(current.stages)].name}" has to run first.'
                 )
-            advance(current, contract, steps, False, log)
-        verdict = verify(folder, contract=read_card(folder / CONTRACT))
+            advance(current, contract, False, log)
+        verdict = verify(folder, contract=contract.card)
         save_verdict(verdict, folder)
     return verdict

@@ -10,12 +10,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...base.units import in_unit, show_score, show_seconds, show_size
-from ...cards.model.contract import Budget, Contract
+from ...cards.model.contract import Budget
+from ...cards.model.run import EXTERNAL
+from ...cards.model.score import Score
 from ...contracts.code import is_pinned_code
+from ...contracts.frozen import FrozenContract, HiddenContract
+from ...contracts.hidden_reference import hidden_id
 from ...contracts.plan import Plan
 from ...scoring import tolerance
-from ...scoring.evaluator import Score
-from ..record import CODE, CONTRACT, EVALUATOR, EXTERNAL, OUTPUTS, TRUTH, Run, input_file
+from ..folder import Damage
+from ..record import CODE, CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, input_file
 from .verdict import Axis
 
 
@@ -23,7 +27,7 @@ from .verdict import Axis
 class Observed:
     """What the verifier saw for itself."""
 
-    damaged: Mapping[str, str] = field(default_factory=dict)
+    damaged: Mapping[str, Damage] = field(default_factory=dict)
     # Faults of the record, the contract's copy and the signature.
     faults: tuple[str, ...] = ()
     signer: str | None = None
@@ -34,11 +38,12 @@ class Observed:
     not_replayed: str | None = None
 
 
-def judge(contract: Contract, plan: Plan, run: Run, seen: Observed) -> dict[str, Axis]:
+def judge(contract: FrozenContract, run: Run, seen: Observed) -> dict[str, Axis]:
+    plan = contract.plan
     return {
         "evidence": _evidence(contract, run, seen),
         "stages": _stages(contract, plan, run),
-        "budget": _budget(contract.budget or Budget(), run),
+        "budget": _budget(contract.budget, run),
         "artifacts": _artifacts(plan, run, seen),
         "replay": _replay(run, seen),
         "reference": _reference(contract, run, seen.replayed),
@@ -51,7 +56,7 @@ def _failing(faults: list[str]) -> Axis:
     return Axis("fail", "; ".join(faults[:3]) + more)
 
 
-def runs_own_code(contract: Contract, run: Run) -> bool:
+def runs_own_code(contract: FrozenContract, run: Run) -> bool:
     return (
         bool(contract.implementation)
         and run.system.id == contract.solution
@@ -59,7 +64,7 @@ def runs_own_code(contract: Contract, run: Run) -> bool:
     )
 
 
-def _evidence(contract: Contract, run: Run, seen: Observed) -> Axis:
+def _evidence(contract: FrozenContract, run: Run, seen: Observed) -> Axis:
     faults = [*(f"{name} {fault}" for name, fault in seen.damaged.items()), *seen.faults]
     if faults := faults or list(_unpinned(contract, run)):
         return _failing(faults)
@@ -68,7 +73,7 @@ def _evidence(contract: Contract, run: Run, seen: Observed) -> Axis:
     return Axis("pass", f"{len(run.files)} files have their hashes, under {whose} contract{signed}")
 
 
-def _unpinned(contract: Contract, run: Run) -> Iterator[str]:
+def _unpinned(contract: FrozenContract, run: Run) -> Iterator[str]:
     if CONTRACT not in run.files:
         yield f"{CONTRACT} is not among the run's files"
     for record in run.stages:
@@ -81,21 +86,20 @@ def _unpinned(contract: Contract, run: Run) -> Iterator[str]:
                 yield f"{name} is not the data that the contract pins"
     code = contract.implementation
     if code and runs_own_code(contract, run) and not is_pinned_code(code, run.under(CODE)):
-        # Under the hidden version, the runner could not know that the id was taken.
-        advice = (
-            ', yet its card has the id of the contract\'s solution: give it an "@id" of its own'
-        )
-        yield f"{CODE} is not the code that the contract pins" + advice * (
-            run.contract != contract.id
-        )
-    scorer = contract.evaluator and contract.evaluator.implementation
+        fault = f"{CODE} is not the code that the contract pins"
+        if run.contract != contract.id:
+            # The hidden version does not name the solution, so the runner could not see the clash.
+            fault += (
+                ', yet its card has the id of the contract\'s solution: give it an "@id" of its own'
+            )
+        yield fault
+    scorer = contract.evaluator.implementation
     if scorer and not is_pinned_code(scorer, run.under(EVALUATOR)):
         yield f"{EVALUATOR} is not the evaluator that the contract pins"
 
 
-def pinned_data(contract: Contract) -> dict[str, str | None]:
+def pinned_data(contract: FrozenContract) -> dict[str, str | None]:
     scope = contract.data_scope
-    assert scope is not None
     return {
         TRUTH: scope.truth_hash,
         input_file(scope.name): scope.unlabelled_hash
@@ -105,7 +109,7 @@ def pinned_data(contract: Contract) -> dict[str, str | None]:
     }
 
 
-def _stages(contract: Contract, plan: Plan, run: Run) -> Axis:
+def _stages(contract: FrozenContract, plan: Plan, run: Run) -> Axis:
     if run.smoke:
         return Axis("fail", "this is a smoke run on a few records, which never counts")
     if run.engine == EXTERNAL:
@@ -121,7 +125,7 @@ def _stages(contract: Contract, plan: Plan, run: Run) -> Axis:
     )
 
 
-def _stage_faults(contract: Contract, plan: Plan, run: Run) -> Iterator[str]:
+def _stage_faults(contract: FrozenContract, plan: Plan, run: Run) -> Iterator[str]:
     required, ran = [s.name for s in plan.stages], [record.name for record in run.stages]
     if run.status == "unfinished":
         yield "the run is unfinished"
@@ -191,7 +195,7 @@ def _artifacts(plan: Plan, run: Run, seen: Observed) -> Axis:
     absent = [
         n
         for n in required
-        if n not in run.files or seen.damaged.get(n, "has changed") != "has changed"
+        if n not in run.files or seen.damaged.get(n) not in (None, Damage.CHANGED)
     ]
     scored, score = OUTPUTS + plan.predictions, seen.replayed
     if absent and (run.engine != EXTERNAL or scored in absent):
@@ -231,15 +235,15 @@ def _replay(run: Run, seen: Observed) -> Axis:
     return Axis("fail", f"the evaluator gives {replayed}, and the run reports {reported}{exact}")
 
 
-def _reference(contract: Contract, run: Run, score: Score | None) -> Axis:
+def _reference(contract: FrozenContract, run: Run, score: Score | None) -> Axis:
     reference = contract.reference
     if reference is None:
         return Axis("unknown", "the contract claims no score")
-    if reference.commitment:
+    if isinstance(contract, HiddenContract):
         return Axis(
             "unknown", "the reference is hidden; the holder of the full contract can compare"
         )
-    if not {contract.id, run.contract, f"{contract.id}-hidden"} & set(run.system.reproduces):
+    if not {contract.id, run.contract, hidden_id(contract.id)} & set(run.system.reproduces):
         return Axis(
             "unknown",
             'this is a new system: its card does not say that it "reproduces" this contract',
@@ -250,7 +254,7 @@ def _reference(contract: Contract, run: Run, score: Score | None) -> Axis:
         )
     if score is None or run.smoke:
         return Axis("unknown", "there is no replayed score for the whole data scope")
-    unit = reference.unit or (contract.evaluator and contract.evaluator.unit) or score.unit
+    unit = reference.unit or contract.evaluator.unit or score.unit
     converted = in_unit(score.value, score.unit, unit)
     if converted is None:
         return Axis("unknown", f'{show_score(score.value, score.unit)} cannot be put in "{unit}"')

@@ -8,34 +8,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...base.format_version import FORMAT_VERSION
+from ...base.jsonable import without_empty
 from ...cards.card import Card
 from ...cards.discovery import VERDICT_FILE
-from ...scoring.evaluator import Score
-from ..record import result_of
-
-
-def verdict_card(verdict: Verdict) -> Card:
-    data: dict[str, Any] = {
-        "@id": f"{verdict.run}#verdict",
-        "@type": "Verdict",
-        "formatVersion": FORMAT_VERSION,
-        "verdict": verdict.verdict,
-        "run": verdict.run,
-        "contract": verdict.contract,
-        "contractHash": verdict.contract_hash,
-        "evaluationResults": verdict.score and result_of(verdict.score),
-        "axes": [
-            {"@type": "Axis", "name": name, "status": axis.status, "reason": axis.reason}
-            for name, axis in verdict.axes.items()
-        ],
-    }
-    return Card.from_dict({key: value for key, value in data.items() if value is not None})
-
-
-def save_verdict(verdict: Verdict, folder: Path) -> None:
-    """For readers only: `verify` never takes a stored verdict's word."""
-    verdict_card(verdict).save(folder / VERDICT_FILE, inline=True)
-
+from ...cards.model.score import Score
 
 Status = Literal["pass", "fail", "unknown"]
 
@@ -97,3 +73,26 @@ class Verdict:
 def unreadable(reason: str) -> Verdict:
     unknown = Axis("unknown", "the run's record cannot be used")
     return Verdict({name: Axis("fail", reason) if name == "evidence" else unknown for name in AXES})
+
+
+def verdict_card(verdict: Verdict) -> Card:
+    data: dict[str, Any] = {
+        "@id": f"{verdict.run}#verdict",
+        "@type": "Verdict",
+        "formatVersion": FORMAT_VERSION,
+        "verdict": verdict.verdict,
+        "run": verdict.run,
+        "contract": verdict.contract,
+        "contractHash": verdict.contract_hash,
+        "evaluationResults": verdict.score and verdict.score.to_card(),
+        "axes": [
+            {"@type": "Axis", "name": name, "status": axis.status, "reason": axis.reason}
+            for name, axis in verdict.axes.items()
+        ],
+    }
+    return Card.from_dict(without_empty(data))
+
+
+def save_verdict(verdict: Verdict, folder: Path) -> None:
+    """For readers only: `verify` never takes a stored verdict's word."""
+    verdict_card(verdict).save(folder / VERDICT_FILE, inline=True)

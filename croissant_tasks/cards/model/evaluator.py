@@ -1,0 +1,55 @@
+"""The view of an evaluator: a metric and how to apply it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any
+
+from ..node import Node
+from .solution import Implementation
+from .view import View
+
+# Records are numbered in this field when the evaluator names no id field.
+ROW = "row"
+
+
+def _id_field(node: Node, key: str) -> str | None:
+    return None if node.text(key) == ROW else node.text(key)
+
+
+@dataclass(frozen=True)
+class Evaluator(View):
+    """A metric and how to apply it. Each field is the card's key of that name, in snake_case."""
+
+    metric: str
+    truth_field: str | None = None
+    _: KW_ONLY
+    prediction_field: str | None = None
+    id_field: Annotated[str | None, _id_field] = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    unit: str | None = None
+    lower_is_better: bool | None = None
+    group_field: str | None = None
+    aggregation: str = "pooled"
+    filter: Mapping[str, Any] = field(default_factory=dict)
+    on_missing: str = "wrong"
+    on_null: str = "wrong"
+    on_null_truth: str = "error"
+    on_duplicate: str = "error"
+    on_extra: str = "ignore"
+    fill_value: Any = None
+    predictions: str | None = None
+    version: str | None = None
+    implementation: Implementation | None = None
+
+    @property
+    def key(self) -> str:
+        """The field on which predictions and truth are joined."""
+        return self.id_field or ROW
+
+    @property
+    def truth_fields(self) -> tuple[str, ...]:
+        """Every field of the dataset that the evaluator reads."""
+        names = (self.key, self.truth_field, self.group_field, *sorted(self.filter))
+        return tuple(dict.fromkeys(name for name in names if name))

@@ -1,0 +1,47 @@
+"""A score that we computed from predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ...base import units
+from ...base.json_text import Json
+from ...base.jsonable import Jsonable
+from ..node import Node
+
+_COUNTS = ("rows", "missing", "null", "duplicate", "extra")
+
+
+@dataclass(frozen=True)
+class Score(Jsonable):
+    """`value` is a fraction whenever the metric is one, even if a card shows it in percent."""
+
+    metric: str
+    value: float
+    unit: str
+    rows: int
+    missing: int = 0
+    null: int = 0
+    duplicate: int = 0
+    extra: int = 0
+    groups: Mapping[str, float] = field(default_factory=dict)
+    interval: tuple[float, float] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in _COUNTS}
+
+    def __str__(self) -> str:
+        return f"{self.metric} {units.show_score(self.value, self.unit)}"
+
+    def to_card(self) -> Json:
+        said = {"metric": self.metric, "value": self.value, "unit": self.unit}
+        return {"@type": "EvaluationResult", **said, "counts": self.counts}
+
+    @classmethod
+    def read(cls, node: Node) -> Score:
+        counts = (node.mapping("counts").get(name, 0) for name in _COUNTS)
+        metric, unit = node.text("metric") or "", node.text("unit") or ""
+        return cls(metric, node.real("value") or 0.0, unit, *counts)

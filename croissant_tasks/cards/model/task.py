@@ -1,0 +1,79 @@
+"""Views of a problem, the data that it uses, and the output that it asks for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from ...jsonld.namespaces import local_name
+from ..node import Node
+from .view import Id, Ids, Label, OwnId, Pins, PlacedView, View
+
+
+def _type_name(node: Node, key: str) -> str | None:
+    return local_name(node.reference(key) or "") or None
+
+
+def _is_array(node: Node, key: str) -> bool:
+    return bool(node.flag(key) or node.flag("repeated"))
+
+
+@dataclass(frozen=True)
+class Field(View):
+    name: Label
+    data_type: Annotated[str | None, _type_name]
+    is_array: Annotated[bool, _is_array] = False
+    pattern: Annotated[str | None, "valuePattern"] = None
+    description: str | None = None
+
+
+def output_fields(owner: Node, key: str = "output") -> tuple[Field, ...]:
+    return tuple(
+        Field.read(found)
+        for output in owner.nodes(key)
+        for schema in output.nodes("schema")
+        for found in schema.nodes("field")
+    )
+
+
+OutputFields = Annotated[tuple[Field, ...], "output", output_fields]
+
+
+def _scope_name(node: Node, key: str) -> str:
+    record_set = local_name(node.text("recordSet") or "")
+    return node.text(key) or node.text("split") or record_set or "records"
+
+
+@dataclass(frozen=True)
+class DataScope(PlacedView):
+    """A selection of a dataset's records. Freezing adds the hashes."""
+
+    name: Annotated[str, _scope_name]
+    dataset: Id
+    version: str | None
+    record_set: str | None
+    split: str | None
+    split_field: str | None
+    rows: str | None
+    count: int | None
+    held_out: bool | None
+    files: Pins
+    records_hash: str | None
+    unlabelled_hash: str | None
+    truth_hash: str | None
+
+
+def _expected_metrics(node: Node, key: str) -> tuple[str, ...]:
+    return tuple(name for spec in node.nodes("evaluation") for name in spec.texts("expectedMetric"))
+
+
+@dataclass(frozen=True)
+class Problem(View):
+    id: OwnId
+    name: str | None
+    description: str | None
+    inputs: Annotated[Ids, "input"]
+    output_fields: OutputFields
+    expected_metrics: Annotated[tuple[str, ...], _expected_metrics]
+    data_scope: DataScope | None
+    subtasks: Annotated[Ids, "subTask"]

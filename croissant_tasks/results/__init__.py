@@ -1,0 +1,1 @@
+"""A reported or computed result: its system, setting, metric and value."""
