@@ -11,7 +11,7 @@ from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import dumps
 from ..base.paths import PathLike
 from ..cards.resolver import CardLike, CatalogPath
-from ..catalog.records.runs import require_verified
+from ..catalog.index.runs import require_verified
 from ..errors import InputError
 from ..runs import archive
 from ..runs.archive import SUBMISSION

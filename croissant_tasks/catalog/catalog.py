@@ -20,7 +20,7 @@ from .sparql.text import SavedQuery, query_text, saved_queries, unknown_terms
 from .storage import layout
 
 if TYPE_CHECKING:
-    from .records.model import ScoreRecord
+    from ..results.record import ScoreRecord
     from .release import Inventory
     from .reports.conflicts import Conflict
     from .reports.contents import Listed
@@ -258,7 +258,7 @@ def reading(folder: Path | None, progress: Progress = None) -> Iterator[Snapshot
 def _replay_commands(index: Index) -> Iterable[str]:
     """Replays the runs that were left out, now with their evaluators, and returns their files."""
     from .index.indexer import IndexResolver
-    from .records.runs import run_entry
+    from .index.runs import run_entry
 
     with closing(Snapshot(index)) as held:
         names = [file.path for file in held.register.faulty() if file.path.endswith(RUN_FILE)]

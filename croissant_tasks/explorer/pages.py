@@ -24,7 +24,6 @@ from ..cards.node import Node
 from ..catalog.index import lookups
 from ..catalog.index.index import Snapshot
 from ..catalog.index.indexer import IndexResolver
-from ..catalog.records.model import ScoreRecord
 from ..catalog.reports.contents import Listed
 from ..catalog.reports.leaderboard import Board, boards
 from ..catalog.reports.lineage import lineage
@@ -35,6 +34,7 @@ from ..errors import CroissantTasksError
 from ..hubs.html import script_text
 from ..jsonld.namespaces import local_name
 from ..pipelines.outline import outline
+from ..results.record import ScoreRecord
 from ..runs.record import Run
 from .plot import LEFT, RIGHT, plot
 from .sitemap import Sitemap, page_name

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..base.units import convert
 from ..cards.model.contract import ReferenceScore
-from ..catalog.records.model import ScoreRecord
+from ..results.record import ScoreRecord
 from ..scoring.tolerance import bounds
 
 LEFT, RIGHT = 24, 436

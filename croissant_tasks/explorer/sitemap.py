@@ -10,9 +10,9 @@ from ..base.paths import slug
 from ..cards.discovery import Role
 from ..catalog.index import lookups
 from ..catalog.index.index import Snapshot
-from ..catalog.records.model import Item
 from ..catalog.reports.contents import Contents, Listed
 from ..jsonld.namespaces import local_name
+from ..results.record import Item
 
 _COUNTED = {
     "executed": "stages",

@@ -12,19 +12,19 @@ from urllib.parse import unquote
 
 from ..cards.card import Card
 from ..cards.discovery import is_run_path
+from ..cards.identity import Links
 from ..cards.resolver import CardLike, CatalogPath, Resolver, is_card_path
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
-from ..catalog.records.identity import Links
-from ..catalog.records.items import items
-from ..catalog.records.model import Item, ScoreRecord
-from ..catalog.records.scores import read_number, reported_scores
 from ..catalog.reports.comparability import direction, with_unit
 from ..catalog.reports.leaderboard import scores_for
 from ..check.checker import files_and_cards, require
 from ..contracts.hidden_reference import public
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.namespaces import local_name
+from ..results.items import items
+from ..results.record import Item, ScoreRecord
+from ..results.reported import read_number, reported_scores
 from .json_yaml import as_number
 from .model import IMPORTED
 
@@ -122,7 +122,7 @@ def _of_name(held: lookups.Source, name: str) -> Iterator[ScoreRecord]:
 def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
     """What is written is the replayed score, never the run's own word."""
     from ..cards.card import read_card
-    from ..catalog.records.runs import held_contract, replay, require_verified, run_score
+    from ..catalog.index.runs import held_contract, replay, require_verified, run_score
     from ..runs import archive
     from ..runs.record import CONTRACT, load_run, run_card
 

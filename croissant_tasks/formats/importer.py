@@ -22,8 +22,6 @@ from ..cards.discovery import CardFolder
 from ..cards.resolver import CatalogPath, several
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
-from ..catalog.records.model import Item
-from ..catalog.records.scores import read_number
 from ..catalog.storage import add
 from ..catalog.storage.layout import stored_name
 from ..catalog.storage.transaction import OnConflict, RunTerms
@@ -32,6 +30,8 @@ from ..check.findings import CheckFailed, Report
 from ..check.parallel import check_each
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.namespaces import CONTEXT_URL, local_name
+from ..results.record import Item
+from ..results.reported import read_number
 from . import registry, to_cards
 from .json_yaml import Part
 from .model import (

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ..base.json_text import Json, one_line
-from ..catalog.records.identity import address
+from ..cards.identity import address
 from ..jsonld.namespaces import CT
 from .json_yaml import Part
 

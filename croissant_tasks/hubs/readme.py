@@ -11,9 +11,8 @@ from ..base.json_text import Json
 from ..base.templates import render
 from ..cards.card import Card
 from ..cards.discovery import is_run_path
+from ..cards.identity import Links
 from ..cards.resolver import CardLike, Resolver
-from ..catalog.records.identity import Links
-from ..catalog.records.scores import reported_scores
 from ..check.checker import open_checked
 from ..contracts.hidden_reference import hidden, replaced_ids
 from ..contracts.resolve import resolve
@@ -23,6 +22,7 @@ from ..formats.huggingface import front_matter as matters
 from ..formats.huggingface import model_index
 from ..formats.json_yaml import Part, read_yaml
 from ..formats.model import Score, stated_only
+from ..results.reported import reported_scores
 from .croissant import TASK_KINDS
 
 TAG = "croissant-tasks"

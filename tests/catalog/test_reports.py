@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from projects import LAB, PREDICT, ROWS, cli, dataset, edit, evaluation, ranking, reported, write
 
 import croissant_tasks as ct
-from croissant_tasks.catalog.records.model import ScoreRecord
 from croissant_tasks.catalog.reports.leaderboard import boards
 from croissant_tasks.catalog.sparql.text import bind
+from croissant_tasks.results.record import ScoreRecord
 
 PERCENT, FRACTION = {"unit": "percent"}, {"unit": "fraction"}
 OTHER_WAY = """

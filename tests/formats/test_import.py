@@ -7,9 +7,9 @@ import yaml
 from projects import SHARED, cli, needs_shared, ranking, shared_table, write
 
 import croissant_tasks as ct
-from croissant_tasks.catalog.records.identity import Links
-from croissant_tasks.catalog.records.scores import reported_scores
+from croissant_tasks.cards.identity import Links
 from croissant_tasks.catalog.reports.comparability import setting_key
+from croissant_tasks.results.reported import reported_scores
 
 FORMATS = SHARED / "formats"
 MODEL_CARD = """---

@@ -15,7 +15,7 @@ from ...base.llm import Model, Session, Usage
 from ...base.paths import PathLike, slug
 from ...base.progress import Log, silent
 from ...cards.card import Card
-from ...catalog.records.identity import address
+from ...cards.identity import address
 from ...check.checker import check_cards
 from ...check.findings import Report
 from ...errors import CroissantTasksError

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ...base.digests import text_hash
 from ...base.json_text import Json
 from ...base.paths import slug
+from ...cards.identity import address
 from ...cards.metrics import metric_key
-from ...catalog.records.identity import address
 from ...formats.model import UNNAMED_METRIC, stated_only
 from ...jsonld.namespaces import CONTEXT_URL
 from ..quotes import plain

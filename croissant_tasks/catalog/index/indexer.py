@@ -94,7 +94,7 @@ def update_register(
         path, own = index.path(name), register.at(name)
         try:
             if _is_run(path):
-                from ..records.runs import run_entry
+                from .runs import run_entry
 
                 entry = run_entry(path.parent, resolver)._replace(kind="run")
                 put(name, entry)

@@ -10,10 +10,10 @@ from typing import Protocol
 import pyoxigraph as ox
 
 from ...base.suggestions import closest
+from ...cards.identity import address
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import local_name
-from ..records.identity import address
-from ..records.model import Item, ScoreRecord
+from ...results.record import Item, ScoreRecord
 from ..sparql.text import Term, bind
 
 KINDS = ("task", "contract", "dataset", "evaluator", "solution", "artifact", "run")

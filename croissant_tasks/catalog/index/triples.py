@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...base.digests import text_hash
 from ...base.units import proportion_scale
 from ...cards.card import Card, owned_ids
+from ...cards.identity import Links
 from ...cards.metrics import metric_name
 from ...cards.node import Node
 from ...cards.resolver import Resolver
@@ -20,10 +21,9 @@ from ...contracts.hidden_reference import public
 from ...jsonld.context import iri_of
 from ...jsonld.graph import Literal, Value
 from ...jsonld.namespaces import CR, IX, XSD, local_name
-from ..records.identity import Links
-from ..records.items import items
-from ..records.model import Item, ScoreRecord
-from ..records.scores import reported_scores
+from ...results.items import items
+from ...results.record import Item, ScoreRecord
+from ...results.reported import reported_scores
 
 _STRING = XSD + "string"
 # A dataset's parts have short ids that other datasets use too.

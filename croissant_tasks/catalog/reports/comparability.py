@@ -10,8 +10,8 @@ from typing import Any
 
 from ...base.units import proportion_scale
 from ...cards.metrics import find_metric, metric_name
-from ..records.model import Item, ScoreRecord
-from ..records.scores import is_proportion
+from ...results.record import Item, ScoreRecord
+from ...results.reported import is_proportion
 
 # For metrics that we do not compute, a word in the name that leaves no doubt.
 _LOWER = frozenset(

@@ -10,10 +10,10 @@ from typing import Any
 from ...base.jsonable import Jsonable
 from ...base.units import proportion_scale, show_score
 from ...jsonld.namespaces import local_name
+from ...results.record import Item, ScoreRecord
+from ...results.reported import read_number
 from ..index import lookups
 from ..index.index import Snapshot
-from ..records.model import Item, ScoreRecord
-from ..records.scores import read_number
 from ..storage.id_conflicts import clashes
 from .comparability import setting_key, with_unit
 

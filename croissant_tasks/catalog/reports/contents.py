@@ -10,8 +10,8 @@ from ...base.jsonable import Jsonable
 from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import local_name
+from ...results.record import REPORTED, Item
 from ..index import lookups
-from ..records.model import REPORTED, Item
 from .standing import STATUSES, standings
 
 

@@ -12,9 +12,9 @@ from ...base.jsonable import Jsonable
 from ...base.units import convert, proportion_scale
 from ...cards.metrics import metric_name
 from ...jsonld.namespaces import local_name
+from ...results.record import REPORTED, Item, ScoreRecord
+from ...results.reported import read_number, standard_error
 from ..index import lookups
-from ..records.model import REPORTED, Item, ScoreRecord
-from ..records.scores import read_number, standard_error
 from .comparability import comparable, direction, with_unit
 
 _PER_RECORD = ("accuracy", "exact_match")

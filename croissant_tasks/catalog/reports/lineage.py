@@ -11,8 +11,8 @@ import networkx as nx
 from ...base.diagrams import layered_svg, mermaid
 from ...base.units import show_score
 from ...jsonld.namespaces import local_name
+from ...results.record import Item, ScoreRecord
 from ..index import lookups
-from ..records.model import Item, ScoreRecord
 
 # A drawing of more nodes than this cannot be read.
 _MAX_DRAWN = 40

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...base.jsonable import Jsonable
+from ...results.record import REPORTED, Item
 from ..index import lookups
-from ..records.model import REPORTED, Item
 
 # From the weakest to the strongest; a dispute outweighs all.
 STATUSES = (REPORTED, "replayed", "reproduced", "independent", "disputed")

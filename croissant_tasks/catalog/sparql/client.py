@@ -17,10 +17,10 @@ import requests
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 
 from ...base.progress import Progress, counted
+from ...cards.identity import address
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import IX, XSD
 from ..index.index import Snapshot
-from ..records.identity import address
 from .query import QueryTimeout
 from .text import keywords, with_prefixes
 

@@ -14,11 +14,11 @@ from typing import Any
 import pyoxigraph as ox
 
 from ...base import units
+from ...cards.identity import address
 from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.namespaces import PREFIXES
 from ..index.lookups import KINDS, Source, resolve
-from ..records.identity import address
 from . import worker
 from .text import MAX_QUERY_BYTES, Term, bind, keywords, parameters_of
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ...cards.card import Card, owned_ids
 from ...cards.diff import differences
+from ...cards.identity import Links
 from ...cards.node import Node
 from ...contracts.hidden_reference import public
-from ..records.identity import Links
 
 
 class Clash(NamedTuple):

@@ -15,6 +15,7 @@ from ...base.digests import text_hash
 from ...base.paths import safe_name
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE, Role, is_run
+from ...cards.identity import Links
 from ...cards.resolver import Resolver
 from ...contracts.frozen import FrozenContract
 from ...errors import CroissantTasksError, InputError
@@ -23,7 +24,6 @@ from ..index.database import COPY, STUB, File
 from ..index.index import Snapshot
 from ..index.indexer import IndexResolver
 from ..index.triples import Entry
-from ..records.identity import Links
 from . import journal, layout
 from .id_conflicts import clashes
 
@@ -227,7 +227,7 @@ class Staging:
     def _judged(self, folder: Path, terms: RunTerms) -> Verdict:
         from ...runs.record import load_run
         from ...runs.verification.axes import runs_own_code
-        from ..records.runs import held_contract, replay, require_verified
+        from ..index.runs import held_contract, replay, require_verified
 
         if terms.keys:
             from ...runs.signature import signature_check

@@ -13,6 +13,7 @@ from ...cards.metrics import Metric, find_metric, metric_plugin, metrics
 from ...cards.node import Node
 from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, SC
+from ...results.scale import mixes_scales
 from ..findings import Finding, finding
 
 
@@ -84,12 +85,6 @@ def _outside(number: float, unit: str | None, metric: Metric | None) -> tuple[st
         limit = f"{high:g}" if unit else "1, or 100 in percent"
         return "out-of-range", f"cannot be right: {metric.id} is at most {limit}."
     return None
-
-
-def mixes_scales(numbers: list[float]) -> bool:
-    """0.85 beside 78 is a mix of scales; 0.9 beside 3.5 and 28 is just a low percentage."""
-    least_percent = min((number for number in numbers if number > 1), default=0)
-    return least_percent >= 30 and any(0.1 <= number < 1 for number in numbers)
 
 
 def _mixed_scales(scores: list[tuple[float, Node]]) -> Iterator[Finding]:

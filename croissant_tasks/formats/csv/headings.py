@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...base.suggestions import folded
-from ...catalog.records.scores import read_number
 from ...errors import InputError
+from ...results.reported import read_number
 
 # The headings that each part of a score goes by. The first is the one that we write.
 HEADINGS = {

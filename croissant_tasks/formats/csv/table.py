@@ -15,10 +15,10 @@ from dateutil import parser as dates
 from ...base.json_text import Number, one_line
 from ...base.suggestions import folded
 from ...base.units import proportion_scale
+from ...cards.identity import address
 from ...cards.metrics import find_metric
-from ...catalog.records.identity import address
-from ...catalog.records.scores import read_number
 from ...errors import InputError
+from ...results.reported import read_number
 from ...tables.csv_writer import csv_cell, csv_text
 from ...tables.reader import Table, read_table
 from ..collect import Gathered

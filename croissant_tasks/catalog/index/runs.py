@@ -16,20 +16,20 @@ from ...base.files import write_text
 from ...base.format_version import FORMAT_VERSION
 from ...base.resources import user_cache
 from ...cards.card import Card
+from ...cards.identity import Links
 from ...cards.model.contract import Contract
 from ...cards.model.score import Score
 from ...cards.resolver import Resolver
 from ...contracts.hidden_reference import commitment
 from ...errors import InputError
+from ...results.record import Item, ScoreRecord
+from ...results.setting import contract_setting
 from ...runs.folder import damaged_files
 from ...runs.record import CODE, Run, run_card
 from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
-from ..index.triples import Entry, to_entry
 from ..reports.code_similarity import likeness
-from .identity import Links
-from .model import Item, ScoreRecord
-from .setting import contract_setting
+from .triples import Entry, to_entry
 
 _HIDDEN = Axis("unknown", "the reference is hidden")
 

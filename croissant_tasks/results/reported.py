@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...cards.card import Card
-from ...cards.metrics import find_metric
-from ...cards.model.contract import Contract
-from ...cards.model.evaluator import Evaluator
-from ...cards.model.result import reported_value
-from ...cards.node import Node
-from ...check.rules.scores import mixes_scales
-from ...jsonld.namespaces import CR
-from .identity import Links
-from .model import ScoreRecord
+from ..cards.card import Card
+from ..cards.identity import Links
+from ..cards.metrics import find_metric
+from ..cards.model.contract import Contract
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.result import reported_value
+from ..cards.node import Node
+from ..jsonld.namespaces import CR
+from .record import ScoreRecord
+from .scale import mixes_scales
 from .setting import contract_setting, protocol, shots_of, stated
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import pyoxigraph as ox
 
-from ...base.digests import text_hash
-from ...cards.node import Node
-from ...cards.resolver import Resolver
+from ..base.digests import text_hash
+from .node import Node
+from .resolver import Resolver
 
 
 class Links:

@@ -7,13 +7,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ...base.digests import text_hash
-from ...cards.metrics import metric_name, spelling
-from ...cards.model.contract import Contract
-from ...cards.model.evaluator import Evaluator
-from ...cards.node import Node
-from ...jsonld.namespaces import CR, SC
-from .identity import Links
+from ..base.digests import text_hash
+from ..cards.identity import Links
+from ..cards.metrics import metric_name, spelling
+from ..cards.model.contract import Contract
+from ..cards.model.evaluator import Evaluator
+from ..cards.node import Node
+from ..jsonld.namespaces import CR, SC
 
 _SHOTS = re.compile(r"(num|n|k)?(few)?shots?|numfewshotexamples")
 # Exports and releases store a hash of these fields. A new one may join the list only if it is

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...cards.card import Card
-from ...cards.model.evaluator import Evaluator
-from ...cards.model.task import DataScope
-from ...cards.node import Node
-from ...datasets.dataset import local_files
-from ...jsonld.namespaces import CR
-from .identity import Links
-from .model import Item
+from ..cards.card import Card
+from ..cards.identity import Links
+from ..cards.model.evaluator import Evaluator
+from ..cards.model.task import DataScope
+from ..cards.node import Node
+from ..datasets.dataset import local_files
+from ..jsonld.namespaces import CR
+from .record import Item
 from .setting import evaluator_facts
 
 _USES = {
