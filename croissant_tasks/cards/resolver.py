@@ -78,7 +78,7 @@ class Resolver:
         self.catalog = catalog
         self.catalogs = [*([Path(catalog)] if catalog else []), resources.CATALOG]
         self._skip = skip
-        self._shelves: dict[tuple[Path, bool], CardFolder] = {}
+        self._folders: dict[tuple[Path, bool], CardFolder] = {}
         self._cards: dict[Path, Card | None] = {}
 
     def open(self, card: CardLike) -> Card:
@@ -91,7 +91,7 @@ class Resolver:
             )
         name = os.fspath(card)
         for catalog in self.catalogs:
-            candidates = list(self._shelf(catalog, True).named(name))
+            candidates = list(self._folder(catalog, True).named(name))
             matches = [
                 found
                 for path in candidates
@@ -155,23 +155,28 @@ class Resolver:
         return found.card if found and found == found.card.root else None
 
     def by_id(self, iri: str, beside: Path | None = None) -> Node | None:
+        card = self.card_for(iri, beside)
+        return card and (Node(card, iri) if card.describes(iri) else card.root)
+
+    def card_for(self, iri: str, beside: Path | None = None) -> Card | None:
+        """The card that describes an id, or the dataset whose "url" it is."""
         places = [(beside, False)] if beside else []
         places += [(catalog, True) for catalog in self.catalogs[:-1]]
         if iri.startswith(resources.CATALOG_PREFIX):
             places.append((resources.CATALOG, True))
         for folder, recursive in places:
-            hosts: list[Path] = []
-            for path in self._shelf(folder, recursive).describing(iri):
-                card = self.read(path)
-                if card and iri in card.graph.nodes:
-                    return Node(card, iri)
-                if card and card.kind == "dataset" and card.root.text("url") == iri:
-                    return card.root
-                hosts += [path] if card and card.kind == "dataset" else []
-            # A card in a file of its own goes before its copy in a dataset.
-            for inner in (inner for host in hosts for inner in self.embedded_in(host)):
-                if iri in inner.graph.nodes:
-                    return Node(inner, iri)
+            datasets: list[Path] = []
+            for path in self._folder(folder, recursive).describing(iri):
+                if (card := self.read(path)) is None:
+                    continue
+                if card.describes(iri) or (card.kind == "dataset" and card.root.text("url") == iri):
+                    return card
+                if card.kind == "dataset":
+                    datasets.append(path)
+            # A card in its own file wins over a copy that is embedded in a dataset.
+            for inner in (inner for path in datasets for inner in self.embedded_in(path)):
+                if inner.describes(iri):
+                    return inner
         return None
 
     def read(self, path: Path) -> Card | None:
@@ -185,10 +190,10 @@ class Resolver:
                 self._cards[path] = None
         return self._cards[path]
 
-    def _shelf(self, folder: Path, recursive: bool) -> CardFolder:
-        if (folder, recursive) not in self._shelves:
-            self._shelves[folder, recursive] = CardFolder(folder, recursive, self._skip)
-        return self._shelves[folder, recursive]
+    def _folder(self, folder: Path, recursive: bool) -> CardFolder:
+        if (folder, recursive) not in self._folders:
+            self._folders[folder, recursive] = CardFolder(folder, recursive, self._skip)
+        return self._folders[folder, recursive]
 
 
 def load_card(card: PathLike, *, catalog: CatalogPath = None) -> Card:
