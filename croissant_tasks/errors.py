@@ -10,11 +10,11 @@ class CroissantTasksError(Exception):
 
 
 class InputError(CroissantTasksError):
-    """An input was read, judged and found wanting."""
+    """An input was read, and it is not valid or does not pass."""
 
 
 class CardError(InputError):
-    """A card cannot be read, or says something unusable at a known place."""
+    """An error at a known line and column of a card."""
 
     def __init__(
         self, message: str, path: Path | str, line: int = 1, column: int = 1, code: str = "bad-card"

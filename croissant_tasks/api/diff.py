@@ -1,12 +1,14 @@
-"""Says why two runs gave different scores, or how two cards differ in meaning."""
+"""`ct diff`: explains why two runs gave different scores, or how two cards differ in meaning."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..base.json_text import Json
 from ..cards.card import read_card
 from ..cards.diff import Difference, between_cards
 from ..cards.discovery import is_run_path
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from ..runs.record import Run
 
 _TOPICS = {"dataScope": "data", "trainingData": "data", "evaluator": "evaluator"}
-_SETTINGS = ("protocol", "budget", "scale", "reduced", "stages")
+_TOPICS |= dict.fromkeys(("protocol", "budget", "scale", "reduced", "stages"), "settings")
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,6 @@ def _changed(topic: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iter
 
 
 def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
-    import shlex
-
     from ..runs.folder import require_intact
     from ..runs.record import CODE, CONTRACT, INPUTS
 
@@ -72,29 +72,18 @@ def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
     def short(files: Mapping[str, str]) -> dict[str, str]:
         return {name: digest[:12] for name, digest in files.items()}
 
-    yield from _changed(
-        "score",
-        *both(lambda r: {r.score.metric: r.score.value, **r.score.counts} if r.score else {}),
-    )
+    yield from _changed("score", *both(_score))
     yield from _changed("data", *both(lambda r: short(r.under(INPUTS))))
     for found in between_cards(*(read_card(run.folder / CONTRACT) for run in (old, new))):
-        key = found.where.partition(".")[0].partition("[")[0]
-        topic = _TOPICS.get(key, "settings" if key in _SETTINGS else None)
+        topic = _TOPICS.get(found.where.partition(".")[0].partition("[")[0])
         if topic and not found.where.endswith((".command", ".dataset", ".description")):
             yield found._replace(where=f"{topic}: {found.where}")
     yield from _changed("code", *both(lambda r: short(r.under(CODE))))
-    yield from _changed(
-        "settings", *both(lambda r: {"seed": r.seed, "smoke": r.smoke, "status": r.status})
-    )
-    yield from _changed(
-        "settings", *both(lambda r: {f"{s.name} command": shlex.join(s.command) for s in r.stages})
-    )
-    yield from _changed(
-        "environment",
-        *both(lambda r: {**r.platform, "packages": None, "notFromIndex": None, "engine": r.engine}),
-    )
+    yield from _changed("settings", *both(_settings))
+    yield from _changed("settings", *both(_commands))
+    yield from _changed("environment", *both(_machine))
     packages = both(lambda r: r.platform.get("packages", {}))
-    changes = list(_changed("environment", *packages))
+    changes = _changed("environment", *packages)
     yield from (change for change in changes if change.before and change.after)
     alone = [sorted(one.keys() - other.keys()) for one, other in (packages, packages[::-1])]
     if any(alone):
@@ -110,12 +99,26 @@ def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
                 yield Difference(f"samples: {key}" + (f" (truth {truth})" if truth else ""), *shown)
 
 
+def _score(run: Run) -> Json:
+    return {run.score.metric: run.score.value, **run.score.counts} if run.score else {}
+
+
+def _settings(run: Run) -> Json:
+    return {"seed": run.seed, "smoke": run.smoke, "status": run.status}
+
+
+def _commands(run: Run) -> Json:
+    return {f"{stage.name} command": shlex.join(stage.command) for stage in run.stages}
+
+
+def _machine(run: Run) -> Json:
+    return {**run.platform, "packages": None, "notFromIndex": None, "engine": run.engine}
+
+
 def _sample(truth: str | None, predicted: str | None) -> str:
-    return (
-        "no prediction"
-        if predicted is None
-        else predicted + (" (right)" if predicted == truth else "")
-    )
+    if predicted is None:
+        return "no prediction"
+    return f"{predicted} (right)" if predicted == truth else predicted
 
 
 def _samples(run: Run) -> dict[str, tuple[str | None, str | None]]:

@@ -1,4 +1,4 @@
-"""Freezing as users call it: a contract is sealed only if it then passes the frozen profile."""
+"""`ct freeze`: pins a contract, and writes it only if it then passes the frozen profile."""
 
 from __future__ import annotations
 
@@ -49,9 +49,9 @@ def freeze(
 ) -> Frozen:
     """Pins a contract and writes it to `out`, by default over itself.
 
-    `amend` gives the reason for changing a frozen contract, and makes a new one of it. With
-    `hide_reference` the full contract stays in place, and `out` is the version for implementers;
-    `reveal` ends that.
+    `amend` gives the reason for changing a frozen contract, and makes a new contract. With
+    `hide_reference` the full contract stays in place, and `out` is the version for implementers.
+    `reveal` makes a hidden reference public.
     """
     resolver = Resolver(catalog)
     target = Path(out) if out else None
@@ -105,15 +105,11 @@ def freeze(
 
 
 def _try_classes(contract: FrozenContract, resolver: Resolver) -> None:
-    """Whether these metrics need a "positive" or an "average" shows only on the truth."""
+    """Scores the truth against itself, to learn whether the metric needs a "positive" or "average"."""
     evaluator = contract.evaluator
     metric = find_metric(evaluator.metric)[0]
-    if (
-        metric
-        and metric.id in OF_ONE_CLASS
-        and evaluator.truth_field
-        and not evaluator.implementation
-    ):
+    is_per_class = metric and metric.id in OF_ONE_CLASS and not evaluator.implementation
+    if is_per_class and evaluator.truth_field:
         from ..datasets.scope import ScopeReader
         from ..tables.reader import from_records
 
@@ -125,7 +121,7 @@ def _try_classes(contract: FrozenContract, resolver: Resolver) -> None:
 
 
 def _require_frozen(contract: Card, draft: Card, catalog: CatalogPath) -> None:
-    """Faults are shown in the author's own file where it has them too, for their true lines."""
+    """An error that the draft has too is shown at its line there, since that is the author's file."""
 
     def faults(card: Card) -> Report:
         report = check_cards(card, profile="frozen", catalog=catalog, ignore=["lacks-reference"])

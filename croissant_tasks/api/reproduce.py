@@ -1,4 +1,4 @@
-"""The main job: check a contract, run it, verify the run, and record it in a catalog."""
+"""`ct reproduce`: checks a contract, runs it, verifies the run, and records it in a catalog."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Sums up a card, or a run in its folder or archive."""
+"""`ct show`: summarises a card or a run, or draws a contract's plan."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Writes an artifact four times, each without what refining added to one of its parts."""
+"""`ct ablate`: writes four copies of an artifact, each without one of its refined parts."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS, Artifact, describe
 def ablate(artifact: PathLike, out: PathLike) -> dict[str, Path]:
     """Returns each part's folder, `out/without-<part>`.
 
-    The codebase is put back to the contract's own code; the other parts had no original, and go.
+    The codebase is replaced by the contract's original code. Each other part is removed.
     """
     source = Path(artifact).parent if Path(artifact).name == ARTIFACT else Path(artifact)
     if not (source / ARTIFACT).is_file():

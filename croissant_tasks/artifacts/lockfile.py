@@ -1,4 +1,4 @@
-"""Pins an environment: the versions that a run had, with the hashes that the package index gives."""
+"""Writes a run's package versions as a requirements file, with hashes from the package index."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def uv_program() -> str:
 
 
 def used_packages(run: Run) -> list[str]:
-    """All of an environment of the run's own; of the runner's, those that the code imports."""
+    """Every package of a run's own environment. In the runner's, only those that the code imports."""
     recorded = run.platform.get("packages", {})
     if run.platform.get("environment") != RUNNERS_OWN:
         return [name for name in recorded if name not in _INSTALLERS]
@@ -34,7 +34,7 @@ def used_packages(run: Run) -> list[str]:
         try:
             tree = ast.parse((run.folder / CODE / name).read_bytes())
         except (SyntaxError, ValueError):
-            continue  # Then it was not among the files that ran.
+            continue  # A file that does not parse cannot have been imported.
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 modules |= {alias.name.partition(".")[0] for alias in node.names}
@@ -49,22 +49,11 @@ def lock(wanted: Iterable[str], versions: Mapping[str, str], python: str) -> byt
     """A requirements file for the wanted packages and all that they need. Asks the package index."""
     with tempfile.TemporaryDirectory(prefix="ct-lock-") as scratch:
         Path(scratch, "wanted.txt").write_text("".join(f"{name}\n" for name in wanted))
-        pins = (
-            f"{name}=={version}\n"
-            for name, version in versions.items()
-            if name != "croissant-tasks"
-        )
+        pins = (f"{name}=={v}\n" for name, v in versions.items() if name != "croissant-tasks")
         Path(scratch, "versions.txt").write_text("".join(pins))
-        command = [
-            uv_program(),
-            "pip",
-            "compile",
-            "wanted.txt",
-            "--constraint",
-            "versions.txt",
-            "--quiet",
-        ]
-        command += ["--generate-hashes", "--no-header", "--no-annotate", "--python-version", python]
+        options = "--constraint versions.txt --quiet --generate-hashes --no-header --no-annotate"
+        command = [uv_program(), "pip", "compile", "wanted.txt", *options.split()]
+        command += ["--python-version", python]
         done = subprocess.run(command, cwd=scratch, capture_output=True)
     if done.returncode:
         cause = " ".join(done.stderr.decode(errors="replace").split())[-400:]

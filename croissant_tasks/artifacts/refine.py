@@ -1,4 +1,4 @@
-"""Turns a verified run into what the next person needs: codebase, environment, launcher and guide."""
+"""`ct refine`: packages a verified run as a codebase, an environment, a launcher and a guide."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ from . import lockfile
 from .artifact import CODEBASE, ORIGINAL, describe
 from .patch import patch
 
-_PLAIN_VERSION = re.compile(r"[\w.+!-]+", re.ASCII)
+_PLAIN_VERSION = re.compile(r"[\w.+!][\w.+!-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def refine(
     catalog: CatalogPath = None,
     log: Log = silent,
 ) -> Refined:
-    """Writes the artifact only once it has been proved. This runs the run's code, and installs packages."""
+    """Tests the artifact, then writes it. This runs the run's code, and installs packages."""
     return refined(Path(run), Path(out), contract, not hide_reference, catalog, log, None)
 
 
@@ -89,10 +89,7 @@ def refined(
 ) -> Refined:
     resolver = Resolver(catalog)
     require_empty(target)
-    with (
-        archive.opened(run) as folder,
-        tempfile.TemporaryDirectory(prefix="ct-refine-") as scratch,
-    ):
+    with archive.opened(run) as folder, tempfile.TemporaryDirectory(prefix="ct-refine-") as scratch:
         verdict = verify(folder, contract=contract, catalog=catalog)
         if verdict.verdict not in VERIFIED:
             raise InputError(
@@ -122,11 +119,8 @@ def refined(
             raise InputError(
                 f"The artifact's own run is {proof.verdict}, not {expected}, so it was not written. {cause}"
             )
-        if (
-            proof.score
-            and verdict.score
-            and not math.isclose(proof.score.value, verdict.score.value)
-        ):
+        assert proof.score and verdict.score
+        if not math.isclose(proof.score.value, verdict.score.value):
             notes.append(
                 "With the same seed, the artifact's own run gave another score than the original."
             )
@@ -165,30 +159,19 @@ def _files(
     public = unsalted(card)
     attached = Attachments(public, resolver, by_id=True, code=False)
     files = with_attachments(public, attached)
-    files |= {CODEBASE + name: record.folder / CODE / name for name in record.under(CODE)}
-    changes = original and patch(
-        original, {n: (record.folder / CODE / n).read_bytes() for n in record.under(CODE)}
-    )
+    code = {name: record.folder / CODE / name for name in record.under(CODE)}
+    files |= {CODEBASE + name: path for name, path in code.items()}
+    changes = original and patch(original, {name: path.read_bytes() for name, path in code.items()})
     if original and changes:
-        files |= {
-            "changes.patch": changes,
-            **{ORIGINAL + name: text for name, text in original.items()},
-        }
+        files |= {"changes.patch": changes} | {ORIGINAL + n: text for n, text in original.items()}
     claims = [card.id] if record.contract in system.reproduces else []
-    head = {
-        "@id": f"{record.id}#solution",
-        "name": system.name,
-        "isBasedOn": record.task,
-        "reproduces": claims,
-    }
-    files["solution.jsonld"] = solution_card(head, system.stages, {"codeRepository": CODEBASE[:-1]})
+    head = {"@id": f"{record.id}#solution", "name": system.name, "isBasedOn": record.task}
+    where = {"codeRepository": CODEBASE.rstrip("/")}
+    files["solution.jsonld"] = solution_card({**head, "reproduces": claims}, system.stages, where)
 
-    # The record is someone's text, and its names and versions go into files that are installed from.
+    # The record is untrusted, and its names and versions go into requirements files.
     versions, python = record.platform.get("packages", {}), str(record.platform.get("python"))
-    if not all(
-        _PLAIN_VERSION.fullmatch(str(word)) and str(word)[0] != "-"
-        for word in (*versions, *versions.values(), python)
-    ):
+    if not all(_PLAIN_VERSION.fullmatch(str(w)) for w in (*versions, *versions.values(), python)):
         raise InputError("The run records a package whose name or version is not a plain one.")
     minor = ".".join(python.split(".")[:2])
     ours = {name: found.version for name, found in installed(sys.path).items()}
@@ -223,15 +206,8 @@ def _files(
         "learned": learned,
         "size": units.show_size,
     }
-    templates = {
-        "GUIDE.md": "GUIDE.md",
-        "run.sh": "run.sh",
-        "environment/setup.sh": "setup.sh",
-        "environment/Dockerfile": "Dockerfile",
-    }
-    return files | {
-        name: render(template, __package__, **values) for name, template in templates.items()
-    }
+    names = ("GUIDE.md", "run.sh", "environment/setup.sh", "environment/Dockerfile")
+    return files | {name: render(Path(name).name, __package__, **values) for name in names}
 
 
 def _ambiguities(card: Card, learned: Learned | None) -> list[dict[str, Any]]:
@@ -254,26 +230,18 @@ def _head(record: Run, card: Card, references: bool, learned: Learned | None) ->
 
 
 def _prove(folder: Path, card: Card, log: Log) -> Verdict:
-    """Does what the guide says, with nothing of ours but an interpreter and a fast installer."""
+    """Follows the guide in a fresh folder. It gets only Python and uv from us."""
     environment = {
         k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "VIRTUAL_ENV", "CT_CATALOG")
     }
     environment |= {"PYTHON": sys.executable, "UV": lockfile.uv_program()}
-    last = ""
     for title, command in (
         ("Building a fresh environment", ["environment/setup.sh"]),
         ("Running the artifact", ["run.sh", "main", "proof"]),
     ):
         log(title)
-        done = subprocess.run(
-            ["sh", *command],
-            cwd=folder,
-            env=environment,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        last = " ".join(done.stderr.split())[-400:]
+        done = subprocess.run(["sh", *command], cwd=folder, env=environment, capture_output=True)
+        last = " ".join(done.stderr.decode(errors="replace").split())[-400:]
         if done.returncode and not (folder / "proof").is_dir():
             raise InputError(f"{command[0]} failed, so the artifact was not written: {last}")
     return verify(folder / "proof", contract=card)

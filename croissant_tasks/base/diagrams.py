@@ -62,7 +62,7 @@ def _picture(width: float, height: float, parts: list[str]) -> str:
 
 
 def column_svg(graph: nx.DiGraph[str]) -> str:
-    """The steps stand in one column, as they run; an edge that skips some bends round them."""
+    """Draws the steps in one column, in order. An edge that skips steps curves around them."""
     row = {node: number for number, node in enumerate(graph)}
     left, step = 40 + 18 * len(row), _HEIGHT + _GAP
     middle, right, parts = left + _WIDTH / 2, left + _WIDTH, []
@@ -92,7 +92,7 @@ def column_svg(graph: nx.DiGraph[str]) -> str:
 
 
 def layered_svg(graph: nx.DiGraph[str]) -> str:
-    """Each node stands right of all that it rests on. Edges that a longer path implies are left out."""
+    """Draws each node to the right of those it depends on. Edges implied by a longer path are omitted."""
     cycles = nx.condensation(graph)
     group, direct = cycles.graph["mapping"], nx.transitive_reduction(cycles)
     places: dict[str, tuple[float, float]] = {}

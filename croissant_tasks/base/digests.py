@@ -5,12 +5,8 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .json_text import Json
-
-if TYPE_CHECKING:
-    pass
 
 
 def file_hash(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""Writes files: one atomically, or a whole generated folder."""
+"""Writes and copies files."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def write_text(path: Path, text: str) -> None:
     """Replaces a file in one step, so that an interruption leaves the old text or the new."""
     if host := host_of(path):
         raise CroissantTasksError(
-            f'{path} lies within {host.name}. Write it to a file of its own, then "ct embed" that.'
+            f'{path} is embedded in {host.name}. Write it to a file of its own, then "ct embed" that.'
         )
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)

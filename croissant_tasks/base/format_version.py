@@ -1,15 +1,11 @@
-"""The version that every stored format carries. A newer one is refused before any of it is believed."""
+"""The version number of every stored format. A file in a newer format is refused, not misread."""
 
 from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import CroissantTasksError
-
-if TYPE_CHECKING:
-    pass
 
 FORMAT_VERSION = 1
 
@@ -22,7 +18,7 @@ def too_new(what: object, version: object) -> str:
 
 
 def require_version(marker: Path, what: object) -> None:
-    """For a JSON file that is no card, if it is there."""
+    """Checks the "formatVersion" of a plain JSON file, if the file exists."""
     if not marker.exists():
         return
     try:

@@ -1,4 +1,4 @@
-"""Writes JSON the way cards are laid out: digits kept, short values on one line."""
+"""Writes JSON in the layout of cards: numbers keep their digits, and short values stay on one line."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Results as JSON data. Attributes are in snake_case, and JSON keys in camelCase."""
+"""Turns results into JSON data. Attributes are in snake_case, and JSON keys in camelCase."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 
 class Jsonable:
-    """For a dataclass. A field that is left out of its repr is private, and is left out here too."""
+    """Gives a dataclass `to_dict`. Fields with `repr=False` are private, and are left out."""
 
     def to_dict(self) -> dict[str, Any]:
         own: Any = self

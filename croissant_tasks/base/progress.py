@@ -1,4 +1,4 @@
-"""How a long job tells its caller how far it is."""
+"""The two callbacks by which a long job reports: `Progress` for counts, and `Log` for lines."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where the vocabulary, shapes and bundled catalog lie: inside a wheel, or atop a checkout."""
+"""The folders of the vocabulary, shapes and bundled catalog, in a wheel or in a checkout."""
 
 import os
 from pathlib import Path
@@ -15,5 +15,5 @@ CATALOG_PREFIX = "https://w3id.org/croissant-tasks/catalog/"
 
 
 def user_cache() -> Path:
-    """Where this user's environments, replays and indexes of read-only catalogs are kept."""
+    """The folder for this user's environments, replayed scores and indexes of read-only catalogs."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "croissant-tasks"

@@ -1,4 +1,4 @@
-"""Fills templates. Users' text reaches one only through a filter that keeps it text in that language."""
+"""Renders Jinja templates. Pass users' text through the filter that escapes it for that language."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def _python(value: Any) -> str:
 
 
 def _is_identifier(name: str) -> bool:
-    """One that a class can have as a field, and that hides none of the types beside it."""
+    """Whether a name can be a field of a generated class without shadowing a type."""
     reserved = keyword.iskeyword(name) or name in ("str", "int", "float", "bool", "list", "Any")
     return bool(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name)) and not reserved
 
@@ -56,4 +56,5 @@ def _environment(package: str) -> jinja2.Environment:
 
 
 def render(template: str, package: str, /, **values: Any) -> bytes:
+    """Renders `template`.jinja from the `templates` folder of a package."""
     return _environment(package).get_template(f"{template}.jinja").render(values).encode()

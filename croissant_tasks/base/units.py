@@ -1,13 +1,9 @@
-"""Durations, sizes and scores as cards write them."""
+"""Parses, converts and prints durations, sizes and scores."""
 
 from __future__ import annotations
 
 import re
 from decimal import Decimal
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
 
 _N = r"(\d+(?:\.\d+)?)"
 _DURATION = re.compile(rf"P(?=.)(?:{_N}W)?(?:{_N}D)?(?:T(?=.)(?:{_N}H)?(?:{_N}M)?(?:{_N}S)?)?")
@@ -16,7 +12,7 @@ _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 
 def seconds(duration: str) -> float | None:
-    """An ISO 8601 duration such as PT5M. Months and years have no fixed length, so are refused."""
+    """Parses an ISO 8601 duration such as PT5M. Months and years vary in length, so they give None."""
     match = _DURATION.fullmatch(duration)
     if not match:
         return None
@@ -64,7 +60,7 @@ _PROPORTIONS = {
 
 
 def proportion_scale(unit: str | None) -> int | None:
-    """What the whole is in a unit: 1 for a fraction, 100 for percent, None for other units."""
+    """The value of a perfect score: 1 for a fraction, 100 for percent, None for other units."""
     return _PROPORTIONS.get((unit or "").strip().casefold())
 
 
@@ -74,7 +70,7 @@ def convertible(unit: str, other: str) -> bool:
 
 
 def in_unit(value: float, unit: str, wanted: str | None) -> Decimal | None:
-    """None where the units cannot be converted."""
+    """Converts a score exactly, or returns None if the units cannot be converted."""
     number = Decimal(repr(value))
     have, want = proportion_scale(unit), proportion_scale(wanted)
     if have and want:
@@ -83,5 +79,6 @@ def in_unit(value: float, unit: str, wanted: str | None) -> Decimal | None:
 
 
 def convert(value: float, unit: str | None, wanted: str | None) -> float:
+    """Converts between percent and fraction for display. Other units are left as they are."""
     have, want = proportion_scale(unit), proportion_scale(wanted)
     return float(f"{value * want / have:.15g}") if have and want and have != want else value

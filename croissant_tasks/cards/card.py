@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from .model.task import Problem
     from .model.view import V
 
-# In the order in which a card with several of them is taken to be about one.
+# If a card has top-level nodes of several of these types, the first type here is its subject.
 KINDS = {
     "Verdict": "verdict",
     "Run": "run",
@@ -58,24 +58,24 @@ class Card:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any], path: Path | str | None = None) -> Card:
-        """Builds a card, in our context unless it names one. Its file paths count from `path`."""
+        """Builds a card, with our context unless it has its own. File paths are relative to `path`."""
         text = json_text.dumps(data if "@context" in data else {"@context": CONTEXT_URL, **data})
         return cls(Parser(Source(text, path or "<card>")), Path(path) if path else None)
 
     def to_dict(self, *, inline: bool = False) -> Any:
-        """A copy of the JSON. With `inline`, any JSON-LD tool reads it offline as we do."""
+        """A copy of the JSON. With `inline`, the context is included, so any tool reads it offline."""
         data = copy.deepcopy(self.source.data)
         if inline:
             for site in self.sites:
                 if "@context" in site.data:
-                    value_at(data, site.pointer)["@context"] = self._for_outsiders(site)
+                    value_at(data, site.pointer)["@context"] = self._inline_context(site)
         return data
 
-    def _for_outsiders(self, site: Site) -> Any:
+    def _inline_context(self, site: Site) -> Any:
         context = copy.deepcopy(inlined(site.data["@context"]))
         if site.context.base or site.parent:
             return context
-        # Other tools would count relative ids from the file's location.
+        # Without a base, other tools would resolve relative ids against the file's location.
         base = {"@base": self.base}
         return {**context, **base} if isinstance(context, dict) else [*(context or []), base]
 
@@ -88,7 +88,7 @@ class Card:
 
     @property
     def folder(self) -> Path:
-        """What the card's file paths are relative to."""
+        """The folder that the card's file paths are relative to."""
         return self.path.parent if self.path else Path()
 
     @cached_property
@@ -102,9 +102,9 @@ class Card:
 
     @property
     def root(self) -> Node:
-        """The node that the card is about."""
+        """The card's subject. Only the checker and the packages below it may use nodes."""
         if self._main is None:
-            message = 'This is no card: give it an "@type" such as "TaskProblem" or "Contract".'
+            message = 'This is not a card: give it an "@type" such as "TaskProblem" or "Contract".'
             raise self.source.error(message, Place(), "missing-type")
         return self._main[0]
 
@@ -217,7 +217,7 @@ class Card:
         return self._sites_by_id.get(node, []) if isinstance(node, str) else []
 
     def place(self, node: Value, predicate: str | None = None, value: Value | None = None) -> Place:
-        """Where a statement was written; failing that its key, or else its node."""
+        """The position of a value, or else of its key, or else of its node."""
         sites = self.sites_of(node)
         first_key = None
         for site in sites if predicate else ():
@@ -258,7 +258,7 @@ def read_card(path: Path) -> Card:
 
 
 def newer_version(card: Card) -> tuple[str, str] | None:
-    """The node that names a format we do not know, and that format."""
+    """The first node with a format version newer than ours, and that version."""
     for node in card.graph.subjects(CT + "formatVersion"):
         text = card.graph.text(node, CT + "formatVersion") or ""
         if text.isdecimal() and float(text) > FORMAT_VERSION:
@@ -267,12 +267,13 @@ def newer_version(card: Card) -> tuple[str, str] | None:
 
 
 def known_card(card: Card) -> Card:
+    """Returns the card, or raises an error if it is in a newer format."""
     if newer := newer_version(card):
         raise CroissantTasksError(too_new(card.source.path, newer[1]))
     return card
 
 
-# One id must mean one thing across cards for these. Datasets and software are merely mentioned.
+# Only one card may define an id of these types. Many cards may describe a dataset or a program.
 _OWNED = [CR + name for name in ("TaskProblem", "TaskSolution", "EvaluationTask", "Task")]
 _OWNED += [CT + name for name in ("Contract", "Evaluator", "Artifact")]
 

@@ -1,4 +1,4 @@
-"""How two nodes differ in meaning. Layout, key order, prefixes and number spelling do not count."""
+"""Compares cards by meaning. Layout, key order, prefixes and the spelling of numbers are ignored."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .card import Card
 from .hash import by_meaning
 from .node import Node
 
-# What tells an anonymous object from its siblings.
+# The properties that identify an object with no id.
 _NAMING = (SC + "name", CT + "path", CR + "metric")
 
 
@@ -43,7 +43,7 @@ def differences(before: Node, after: Node, *, nested: bool = True) -> Iterator[D
 
 
 def between_cards(old: Card, new: Card) -> list[Difference]:
-    """From the roots down, and then from each other node that stands at the top of a file."""
+    """Compares the two subjects, and then the other top-level nodes of the files."""
     comparison = _Comparison(old.root, new.root, nested=True)
     found = list(comparison.nodes(old.root.id, new.root.id, "", 0))
     tops = [
@@ -142,7 +142,7 @@ def _name_of(node: Node) -> str:
 
 
 def _keyed(side: Node, predicate: str, values: list[Value]) -> dict[tuple[Value, int], Value]:
-    """Values by what identifies them across two cards. Namesakes are told apart by content."""
+    """Keys each value by its id or name. Values with the same name are numbered by content."""
     graph = side.card.graph
 
     def content(value: Value) -> list[str]:

@@ -1,4 +1,4 @@
-"""Writes a card again with a change: editable, sealed with its hash, or moved. No file is touched."""
+"""Makes changed copies of a card, in memory."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 from ..base.json_text import Json
 from ..base.paths import is_local
 from ..jsonld.context import ours
+from ..jsonld.graph import is_blank
 from ..jsonld.namespaces import CONTEXT_URL
 from ..jsonld.source import value_at
 from .card import Card
@@ -21,7 +22,7 @@ def has_our_context(card: Card) -> bool:
 
 
 def editable(card: Card) -> Json:
-    """The card's JSON if it uses our plain keys; else the same statements written with them."""
+    """A copy of the card's JSON, converted to our plain keys if it uses other ones."""
     site = card.sites[0]
     plain = has_our_context(card) and not any(
         key.startswith(("ct:", "cr:", "http")) for key in site.data
@@ -31,25 +32,22 @@ def editable(card: Card) -> Json:
         return data
     reached = plain_copy(card.root, keep_ids=True)
     rebuilt = Card.from_dict(reached, card.path)
-    if lost := [
-        node for node in card.graph.nodes if node[0] != "_" and node not in rebuilt.graph.nodes
-    ]:
+    if lost := [n for n in card.graph.nodes if not is_blank(n) and not rebuilt.describes(n)]:
         raise Node(card, lost[0]).error(
-            "This would be lost. Keep the contract in a file of its own."
+            "This object would be lost, since the contract does not link to it. "
+            "Keep the contract in a file of its own."
         )
     return {"@context": CONTEXT_URL, **reached}
 
 
 def sealed(data: Json, path: Path | None) -> Card:
     """The card with its own hash recorded in it."""
-    content = {
-        key: value for key, value in data.items() if key != "contentHash" and value is not None
-    }
+    content = {k: v for k, v in data.items() if k != "contentHash" and v is not None}
     return Card.from_dict({**content, "contentHash": Card.from_dict(content, path).hash}, path)
 
 
 def moved(card: Card, path: Path | None) -> Json:
-    """The card's JSON with its paths counted from another place."""
+    """The card's JSON, with its file paths made relative to a new location."""
     data: Json = card.to_dict()
     links = set(card.links.values())
     for site in card.sites if path else ():

@@ -1,4 +1,4 @@
-"""Lays a card out in the one standard way. Its meaning and digits stay as they are."""
+"""`ct fmt`: gives cards a standard layout, and keeps their meaning and digits."""
 
 from __future__ import annotations
 
@@ -35,7 +35,8 @@ def format_cards(
     for given in map(Path, several(paths)):
         for path in card_files(given) if given.is_dir() else [given]:
             try:
-                changed += [path] * _format(path, inline, not check)
+                if _format(path, inline, write=not check):
+                    changed.append(path)
             except CardError as error:
                 errors.append(str(error))
     return Formatted(tuple(changed), tuple(errors))

@@ -1,7 +1,6 @@
-"""Hashes of files and of cards.
+"""A card's hash: the SHA-256 of its sorted RDFC-1.0 N-Quads.
 
-A card's hash is the SHA-256 of its sorted RDFC-1.0 N-Quads, after two steps that make it
-follow meaning: the recorded hash and the salt are left out, and numbers are written one way.
+The recorded hash and the salt are left out, and each number is written in one standard way.
 Scores keep their digits, since 14.0 and 14 are different claims.
 """
 
@@ -46,7 +45,7 @@ def content_hash(card: Card) -> str:
 
 
 def by_meaning(predicate: str, value: Value) -> Value:
-    """One spelling for each number: a score becomes its digits, any other number its value."""
+    """The standard form of a number: a score keeps its digits, any other keeps only its value."""
     if not isinstance(value, Literal):
         return value
     is_score = predicate == CR + "value"
@@ -60,7 +59,7 @@ def by_meaning(predicate: str, value: Value) -> Value:
 
 
 def _too_symmetric(graph: Graph) -> bool:
-    """RDFC-1.0 tries every order of linked blank nodes that it cannot tell apart."""
+    """Whether hashing would take too long. RDFC-1.0 tries every order of identical blank nodes."""
     looks: dict[str, list[tuple[str, Value]]] = {}
     for subject, predicate, value in graph.triples():
         if predicate in _UNHASHED:

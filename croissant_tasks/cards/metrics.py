@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 METRIC = CT + "metric/"
-# These are of one class, unless they are told how to average.
+# These score one positive class, unless an "average" is given.
 OF_ONE_CLASS = ("f1", "precision", "recall")
 
 
@@ -59,13 +59,13 @@ def metrics() -> dict[str, Metric]:
 
 
 def spelling(name: str) -> str:
-    """A metric's name without the case and separators that authors vary."""
+    """A metric's name without letter case or separators."""
     return re.sub(r"[\s_-]+", "", name.removeprefix(METRIC)).casefold()
 
 
 @cache
 def _by_spelling() -> dict[str, tuple[Metric, str]]:
-    """Each spelling's metric, and the parameter that a number after its @ sets."""
+    """The metric for each spelling, and the parameter that a number after its @ sets."""
     table = {}
     for metric in metrics().values():
         for name in (metric.id, *metric.aliases):
@@ -101,7 +101,7 @@ def metric_plugin(name: str) -> EntryPoint | None:
 
 @lru_cache(maxsize=4096)
 def metric_key(name: str) -> str:
-    """Equal for two names of one metric."""
+    """A key that is the same for all names of one metric."""
     metric, parameters = find_metric(name)
     if metric is None:
         return spelling(name)
@@ -111,7 +111,7 @@ def metric_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def metric_name(name: str) -> str:
-    """Like its key, but one that we do not know stays readable: acc_norm, test_error."""
+    """Like `metric_key`, but an unknown metric keeps its underscores: acc_norm, test_error."""
     return (
         metric_key(name)
         if find_metric(name)[0]

@@ -1,4 +1,4 @@
-"""One node of a card, read by our plain keys whichever prefixes the card itself uses."""
+"""One node of a card's graph. Keys are those of our context, whatever prefixes the card uses."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Node(NamedTuple):
 
     @property
     def described(self) -> bool:
-        """False where the card only refers to the node."""
+        """Whether the card says anything about the node, and does not just link to it."""
         return self.id in self.card.graph.nodes
 
     @property
@@ -57,7 +57,7 @@ class Node(NamedTuple):
         return found
 
     def texts(self, key: str) -> tuple[str, ...]:
-        """Text as written; for a node, its name or else its address."""
+        """Each value's text. For a node, this is its name or else its id."""
         found = (
             value.text
             if isinstance(value, Literal)

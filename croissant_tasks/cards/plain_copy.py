@@ -1,4 +1,4 @@
-"""Writes a node of any card again in our plain keys, for copying it into another card."""
+"""Converts a node of any card to JSON in our context, so that it can be copied into another card."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ _DIGITS = "urn:croissant-tasks:digits"
 
 
 def plain_copy(node: Node, *, keep_ids: bool = False) -> dict[str, Any]:
-    """The node with all that its card says of it, nested.
+    """The node and everything under it, as nested JSON.
 
-    Without `keep_ids` the copies are anonymous, so that they can be pinned without coming to
-    differ from the originals under the same id.
+    Ids are dropped unless `keep_ids` is set. A copy can then be pinned without conflicting with the
+    original that has the same id.
     """
     from pyld import jsonld
 

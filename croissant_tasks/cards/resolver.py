@@ -1,4 +1,4 @@
-"""Finds the card that a name, an id or a reference points to. It looks only at local files."""
+"""Finds the card that a path, name or id refers to. It reads only local files."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _One = TypeVar("_One", bound=CardLike)
 
 
 def several(given: _One | Iterable[_One]) -> list[_One]:
-    """For arguments that take one card, path or name as well as many."""
+    """Makes a list of an argument that may be one card, path or name, or many."""
     return [given] if isinstance(given, Card | os.PathLike | str) else list(given)
 
 
@@ -33,12 +33,12 @@ def is_card_path(given: PathLike) -> bool:
 
 
 def main_path(path: Path) -> Path:
-    """Of the cards that a file carries, the one that it stands for; else the file itself."""
+    """The path of the main card that is embedded in a file, or else of the file itself."""
     cards = {inner: read_card(inner).kind for inner in embedded_paths(path)}
     for kind in ("contract", "problem", "solution", "evaluation", "evaluator", "task", "dataset"):
         if len(found := [inner for inner in cards if cards[inner] == kind]) > 1:
             raise CroissantTasksError(
-                f"{path} carries {len(found)} {kind}s. Name one: {', '.join(map(str, found))}."
+                f"{path} embeds {len(found)} {kind}s. Name one: {', '.join(map(str, found))}."
             )
         if found:
             return found[0]
@@ -50,14 +50,14 @@ def main_path(path: Path) -> Path:
 
 
 def linked_path(node: Node) -> Path | None:
-    """The file that a reference names, if it was written as a path."""
+    """The file that a link points to, if the link was written as a path."""
     written = node.card.links.get(node.id)
     if written is None or node.described:
         return None
     from urllib.parse import unquote
 
     path = node.card.folder / unquote(written)
-    # A card in a dataset is about that dataset, whatever its file is called by now.
+    # A card that is embedded in a dataset links to that dataset, even if the file was renamed.
     host = None if os.path.exists(path) or not _is_data(node) else host_of(node.card.path or path)
     return host if host and not is_page(host) else path
 
@@ -72,7 +72,7 @@ def _is_data(node: Node) -> bool:
 
 
 class Resolver:
-    """Looks beside the referring card, then in the named catalog, then in the bundled one."""
+    """Looks beside the linking card, then in the user's catalog, then in the bundled one."""
 
     def __init__(self, catalog: CatalogPath = None, skip: frozenset[Path] = frozenset()) -> None:
         self.catalog = catalog
@@ -86,9 +86,8 @@ class Resolver:
         if isinstance(card, Card):
             return card
         if is_card_path(card):
-            return known_card(
-                read_card(main_path(Path(card)) if is_page(Path(card)) else Path(card))
-            )
+            path = Path(card)
+            return known_card(read_card(main_path(path) if is_page(path) else path))
         name = os.fspath(card)
         for catalog in self.catalogs:
             candidates = list(self._folder(catalog, True).named(name))
@@ -107,7 +106,7 @@ class Resolver:
         raise CroissantTasksError(self._not_found(name))
 
     def open_task(self, card: CardLike) -> Card:
-        """Like `open`, but a dataset stands for the contract or problem that it carries."""
+        """Like `open`, but for a dataset it opens the contract or problem embedded in it."""
         if not isinstance(card, Card) and is_card_path(card):
             return self.open(main_path(Path(card)))
         return self.open(card)
@@ -128,7 +127,7 @@ class Resolver:
         return f'"{name}" is neither a file nor the name of a card in the catalog. {hint}'.strip()
 
     def resolve(self, node: Node) -> Node | None:
-        """The node as described by its own card, the file it names or a card with its id."""
+        """Finds a node's description: in its own card, in a linked file, or in a card with its id."""
         if node.described:
             return node
         path = linked_path(node)
@@ -155,8 +154,9 @@ class Resolver:
         return found.card if found and found == found.card.root else None
 
     def by_id(self, iri: str, beside: Path | None = None) -> Node | None:
-        card = self.card_for(iri, beside)
-        return card and (Node(card, iri) if card.describes(iri) else card.root)
+        if (card := self.card_for(iri, beside)) is None:
+            return None
+        return Node(card, iri) if card.describes(iri) else card.root
 
     def card_for(self, iri: str, beside: Path | None = None) -> Card | None:
         """The card that describes an id, or the dataset whose "url" it is."""
@@ -180,7 +180,7 @@ class Resolver:
         return None
 
     def read(self, path: Path) -> Card | None:
-        """A card that was not asked for by name: if it is broken, it is just not found."""
+        """Reads a card during a search. A broken card gives None, since the user did not ask for it."""
         if path not in self._cards:
             if len(self._cards) > 200:
                 self._cards.clear()

@@ -1,4 +1,4 @@
-"""A card as a few readable lines."""
+"""The lines that `ct show` prints for a card or a run, each with its heading."""
 
 from __future__ import annotations
 
@@ -28,22 +28,17 @@ def run_lines(card: Card) -> Iterator[Line]:
         yield from ((key.removesuffix("At"), text) for text in root.texts(key))
     yield from (("score", f"{r.metric} {r.text} {r.unit or ''}".strip()) for r in card.results)
     for stage in root.nodes("stageRecords"):
-        ended = (
-            f"{stage.text('seconds')} s, exit {stage.text('exitCode')}, isolation "
-            f"{stage.text('isolation')}"
-        )
+        seconds, code, isolation = map(stage.text, ("seconds", "exitCode", "isolation"))
+        ended = f"{seconds} s, exit {code}, isolation {isolation}"
         yield "stages", f"{stage.label}: {shlex.join(stage.texts('command'))} ({ended})"
     for heading in ("code", "inputs", "outputs"):
         names = [name for name in pinned_files(root) if name.startswith(f"{heading}/")]
         yield from ((heading, name) for name in names[:_LISTED_FILES])
         if more := names[_LISTED_FILES:]:
             yield heading, f"and {len(more):,} more"
-    platform = root.mapping("platform")
-    if platform:
-        yield (
-            "machine",
-            f"{platform.get('system')}, {platform.get('cpus')} CPUs, Python {platform.get('python')}",
-        )
+    if platform := root.mapping("platform"):
+        system, cpus, python = map(platform.get, ("system", "cpus", "python"))
+        yield "machine", f"{system}, {cpus} CPUs, Python {python}"
 
 
 def card_lines(card: Card) -> Iterator[Line]:
@@ -75,11 +70,8 @@ def card_lines(card: Card) -> Iterator[Line]:
     for key, heading in (("dataScope", "scored on"), ("trainingData", "training data")):
         yield from ((heading, _scope(node)) for node in root.nodes(key))
     for record_set in root.nodes("cr:recordSet"):
-        yield (
-            "records",
-            f"{record_set.label}: "
-            f"{', '.join(local_name(f.label) for f in record_set.nodes('field'))}",
-        )
+        names = ", ".join(local_name(field.label) for field in record_set.nodes("field"))
+        yield "records", f"{record_set.label}: {names}"
     for field in output_fields(root):
         yield "output", f"{field.name}: {field.data_type}{' (list)' if field.is_array else ''}"
     for node in [root] if card.kind == "evaluator" else root.nodes("evaluator"):
@@ -126,31 +118,31 @@ def _scope(node: Node) -> str:
 
 
 def _evaluator(evaluator: Evaluator) -> str:
-    parameters = f" {one_line(dict(evaluator.parameters))}" if evaluator.parameters else ""
-    against = f" against {evaluator.truth_field}" if evaluator.truth_field else ""
-    direction = {True: ", lower is better", False: ", higher is better", None: ""}[
-        evaluator.lower_is_better
-    ]
-    command = (
-        f", by the command {_code(evaluator.implementation)}" if evaluator.implementation else ""
-    )
-    return f"{evaluator.metric}{parameters}{against}, joined on {evaluator.key}{direction}{command}"
+    text = evaluator.metric
+    if evaluator.parameters:
+        text += f" {one_line(dict(evaluator.parameters))}"
+    if evaluator.truth_field:
+        text += f" against {evaluator.truth_field}"
+    text += f", joined on {evaluator.key}"
+    if evaluator.lower_is_better is not None:
+        text += f", {'lower' if evaluator.lower_is_better else 'higher'} is better"
+    if evaluator.implementation:
+        text += f", by the command {_code(evaluator.implementation)}"
+    return text
 
 
 def _code(code: Implementation) -> str:
-    place = code.repository and f"in {code.repository}" + (
-        f" at {code.revision[:12]}" if code.revision else ""
-    )
-    return " ".join(filter(None, [shlex.join(code.command) or code.name, place]))
+    words = [shlex.join(code.command) or code.name]
+    if code.repository:
+        words += [f"in {code.repository}", code.revision and f"at {code.revision[:12]}"]
+    return " ".join(filter(None, words))
 
 
 def _stage(stage: Stage) -> str:
-    flow = (
-        f" ({', '.join(stage.needs) or 'data'} → {', '.join(stage.delivers)})"
-        if stage.delivers
-        else ""
-    )
-    asks = ["the network"] * stage.network + [f"the secret {name}" for name in stage.secrets]
+    needs = ", ".join(stage.needs) or "data"
+    flow = f" ({needs} → {', '.join(stage.delivers)})" if stage.delivers else ""
+    asks = ["the network"] if stage.network else []
+    asks += [f"the secret {name}" for name in stage.secrets]
     command = f": {shlex.join(stage.command)}" if stage.command else ""
     return stage.name + flow + command + (f"; asks for {' and '.join(asks)}" if asks else "")
 

@@ -1,16 +1,12 @@
-"""The ontology and the metrics in `vocab/`, as look-ups."""
+"""Looks up classes and properties in `vocab/ontology.ttl`."""
 
 from __future__ import annotations
 
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
 from ..base import resources
 from ..jsonld.graph import Graph
 from ..jsonld.namespaces import RDF, RDFS, SC
-
-if TYPE_CHECKING:
-    pass
 
 
 @cache
@@ -48,7 +44,7 @@ def ranges(iri: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def ancestors(class_iri: str) -> frozenset[str]:
-    """A class and all those above it."""
+    """A class and all its superclasses."""
     parents = ontology().values(class_iri, RDFS + "subClassOf")
     return frozenset({class_iri}).union(*(ancestors(str(parent)) for parent in parents))
 

@@ -1,8 +1,6 @@
-"""Makes a new draft of an edited frozen contract."""
+"""Turns an edited frozen contract into a new draft, which records the contract that it amends."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from ..cards.card import Card
 from ..cards.edit import editable
@@ -12,7 +10,6 @@ _PINS = ("files", "treeHash", "recordsHash", "unlabelledHash", "truthHash")
 
 
 def amended(card: Card, reason: str, new_id: str | None) -> Card:
-    """An edited frozen contract as a new draft that points to the one it was made from."""
     if not card.is_frozen:
         raise card.error(
             "Only a frozen contract can be amended: edit a copy of one, then amend that."
@@ -25,17 +22,12 @@ def amended(card: Card, reason: str, new_id: str | None) -> Card:
     data |= {"@id": new_id or counted, "amends": card.id, "reason": reason}
     data["contractHash"] = data.pop("contentHash")
     data = with_new_salt(data)
-    evaluator = data.get("evaluator")
-    code = [
-        data.get("implementation"),
-        evaluator.get("implementation") if isinstance(evaluator, dict) else None,
-    ]
-    for part in [data.get("dataScope"), *_listed(data.get("trainingData")), *code]:
+    training, evaluator = data.get("trainingData"), data.get("evaluator")
+    parts = [data.get("dataScope"), data.get("implementation")]
+    parts += training if isinstance(training, list) else [training]
+    parts.append(evaluator.get("implementation") if isinstance(evaluator, dict) else None)
+    for part in parts:
         if isinstance(part, dict):
             for key in _PINS:
                 part.pop(key, None)
     return Card.from_dict(data, card.path)
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -1,4 +1,4 @@
-"""The local files that must travel with a card, laid out so that its paths still lead to them."""
+"""Lists the local files that must be copied with a card, at places where its paths still work."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _INHERITED = ("task", "solution", "evaluator", "isBasedOn")
 
 
 class Attachments:
-    """With `by_id`, cards that are found by id come too, and lie beside the card that needs them."""
+    """With `by_id`, cards that are linked by id are included, beside the card that needs them."""
 
     def __init__(
         self, card: Card, resolver: Resolver, *, by_id: bool = False, code: bool = True
@@ -30,9 +30,8 @@ class Attachments:
         self._resolver, self._by_id, self._code = resolver, by_id, code
         self._home = Path(os.path.abspath(card.path or "card.jsonld"))
         if host_of(self._home):
-            self._home = self._home.with_name(
-                f"{self._home.name.rpartition('#')[2]}.carried.jsonld"
-            )
+            name = self._home.name.rpartition("#")[2]
+            self._home = self._home.with_name(f"{name}.carried.jsonld")
         self._sources: dict[Path, Path] = {}
         self.left_behind: list[Path] = []
         size, pending = 0, [(card, self._home)]
@@ -50,14 +49,16 @@ class Attachments:
                 self._sources[place], size = source, size + source.stat().st_size
                 pending += [(inner, place)] if inner else []
         top = Path(os.path.commonpath([path.parent for path in (self._home, *self._sources)]))
-        # Where the card itself lies, and each file's place and source.
+        # The card's path in the copy, and the source of each other file by its path in the copy.
         self.card = self._home.relative_to(top).as_posix()
         self.files = {
             p.relative_to(top).as_posix(): source for p, source in sorted(self._sources.items())
         }
 
     def _named(self, card: Card) -> Iterator[tuple[str, Path, Card | None]]:
-        """A stranger's card must not pull private files in: outside its folder it must know the hash."""
+        """The files that a card names. One outside its folder is taken only if the card has its hash,
+        so that a stranger's card cannot pull in private files.
+        """
         home = card.folder.resolve()
 
         def allowed(written: str, pin: str | None) -> bool:
@@ -67,11 +68,8 @@ class Attachments:
 
         for iri, written in card.links.items():
             path = linked_path(Node(card, iri)) or card.folder
-            linked = (
-                self._resolver.read(path)
-                if iri not in card.graph.nodes and os.path.isfile(path)
-                else None
-            )
+            is_card = not card.describes(iri) and os.path.isfile(path)
+            linked = self._resolver.read(path) if is_card else None
             if linked and linked.kind and not Path(written).is_absolute():
                 yield unquote(written), path, linked
         for found in self._found_by_id(card) if self._by_id else ():
@@ -80,17 +78,12 @@ class Attachments:
                 yield file.name, file, found
         pins: dict[str, str | None] = {}
         if card.kind == "dataset":
-            pins = {
-                written: file.text("sha256") for written, file in local_files(card.root).items()
-            }
+            pins = {name: file.text("sha256") for name, file in local_files(card.root).items()}
         for artifact in card.nodes("Artifact"):
             for key in ("codebase", "environment", "launcher", "guide", "files"):
                 pins |= pinned_files(artifact, key)
-        scorers = [
-            node
-            for e in card.nodes("Evaluator") + self._linked(card, "evaluator")
-            for node in e.nodes("implementation")
-        ]
+        evaluators = card.nodes("Evaluator") + self._linked(card, "evaluator")
+        scorers = [code for node in evaluators for code in node.nodes("implementation")]
         for code in card.nodes("SoftwareSourceCode") if self._code else scorers:
             location = code.text("codeRepository") or ""
             folder = card.folder / location
@@ -99,25 +92,20 @@ class Attachments:
                 if code.has("revision"):
                     self.left_behind.append(folder)
                 elif own or folder.resolve().is_relative_to(home):
-                    pins |= {
-                        f"{location}/{n}": pin
-                        for n, pin in (own or dict.fromkeys(code_files(folder))).items()
-                    }
-        yield from (
-            (name, card.folder / name, None) for name, pin in pins.items() if allowed(name, pin)
-        )
+                    files = own or dict.fromkeys(code_files(folder))
+                    pins |= {f"{location}/{name}": pin for name, pin in files.items()}
+        for name, pin in pins.items():
+            if allowed(name, pin):
+                yield name, card.folder / name, None
 
     @staticmethod
     def _linked(card: Card, key: str) -> list[Node]:
         return [found for node in card.graph.nodes for found in Node(card, node).nodes(key)]
 
     def _found_by_id(self, card: Card) -> Iterator[Card]:
-        """A frozen contract needs nothing but its data."""
-        keys = ("dataset", *(() if card.root.has("contentHash") else _INHERITED))
+        """A frozen contract needs only its dataset. A draft also needs what it inherits."""
+        keys = ("dataset", *(() if card.recorded_hash else _INHERITED))
         for node in (node for key in keys for node in self._linked(card, key)):
-            if (
-                not node.described
-                and node.id not in card.links
-                and (found := self._resolver.resolve(node))
-            ):
+            is_by_id = not node.described and node.id not in card.links
+            if is_by_id and (found := self._resolver.resolve(node)):
                 yield found.card

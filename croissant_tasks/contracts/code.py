@@ -1,4 +1,4 @@
-"""Takes an implementation's code from a folder or from git, exactly as it is pinned."""
+"""Copies an implementation's code from a folder or from git, and checks it against its pins."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def take_code(declared: Implementation, target: Path) -> Code:
 
 
 def code_pins(declared: Implementation) -> Code:
-    """The hashes and commit of the code as it is now, with no copy kept."""
+    """The current hashes and commit of the code."""
     with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
         return take_code(declared, Path(scratch))
 
@@ -79,7 +79,7 @@ def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
 
 
 def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
-    """Cards are left out, since they hold references; so are hidden files and private keys."""
+    """Lists a folder's code. Hidden files, private keys and cards (which hold references) are skipped."""
     for parent, folders, names in os.walk(folder):
         folders[:] = [
             name

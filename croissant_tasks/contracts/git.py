@@ -1,4 +1,4 @@
-"""Takes a commit's files from git, byte for byte: no attribute, filter or hook has a say."""
+"""Exports a commit's files from git, byte for byte. No attribute, filter or hook is applied."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def _git(*arguments: str, folder: Path, **streams: Any) -> subprocess.CompletedP
 
 
 def is_clean_checkout(folder: Path, files: Iterable[str]) -> bool:
-    """Whether HEAD is the code. If not, the files are pinned one by one instead."""
+    """Whether the files are exactly those of HEAD, so that the commit can be pinned in their place."""
     if not (folder / ".git").exists() or not shutil.which("git"):
         return False
     tracked = _git("ls-files", "-z", folder=folder).stdout.split("\0")
@@ -47,7 +47,7 @@ def export_commit(
 ) -> str:
     """Writes the files into `scratch`/tree, and returns the commit's id."""
 
-    def git(*arguments: str, folder: Path, key: str, **streams: Any) -> str:
+    def git(*arguments: str, folder: Path, key: str = "revision", **streams: Any) -> str:
         done = _git(*arguments, folder=folder, **streams)
         if done.returncode:
             reason = done.stderr.strip().splitlines()[-1:] or [f'there is no revision "{revision}"']
@@ -55,20 +55,12 @@ def export_commit(
         return (done.stdout or "").strip()
 
     if isinstance(repository, str):
-        git(
-            "clone",
-            "--bare",
-            "--quiet",
-            "--",
-            repository,
-            "git",
-            folder=scratch,
-            key="codeRepository",
-        )
+        clone = ("clone", "--bare", "--quiet", "--", repository, "git")
+        git(*clone, folder=scratch, key="codeRepository")
         repository = scratch / "git"
     wanted = ("--verify", "--quiet", "--end-of-options", revision + "^{commit}")
-    commit = git("rev-parse", *wanted, folder=repository, key="revision")
-    listing = git("ls-tree", "-rzl", commit, folder=repository, key="revision")
+    commit = git("rev-parse", *wanted, folder=repository)
+    listing = git("ls-tree", "-rzl", commit, folder=repository)
     rows = (row.partition("\t") for row in listing.split("\0"))
     blobs = [(*about.split(), name) for about, _, name in rows if " blob " in about]
     if sum(int(blob[3]) for blob in blobs) > room:
@@ -76,15 +68,8 @@ def export_commit(
     # Links come last, so that no file is written through one.
     blobs.sort(key=lambda blob: blob[0] == _LINK)
     with tempfile.TemporaryFile(dir=scratch) as contents:
-        wanted_blobs = "".join(blob[2] + "\n" for blob in blobs)
-        git(
-            "cat-file",
-            "--batch",
-            folder=repository,
-            key="revision",
-            input=wanted_blobs,
-            stdout=contents,
-        )
+        ids = "".join(blob[2] + "\n" for blob in blobs)
+        git("cat-file", "--batch", folder=repository, input=ids, stdout=contents)
         contents.seek(0)
         for mode, _, _, size, name in blobs:
             path = scratch / "tree" / name

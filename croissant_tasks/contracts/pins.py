@@ -1,6 +1,7 @@
-"""Pins a contract: copies in all that a verdict rests on, hashes it, and seals the whole.
+"""Turns a draft into a frozen contract, in memory.
 
-A frozen contract needs no other card to be verified against. Nothing here writes to disk.
+It copies in the inherited parts, adds the hashes of the data and code, and records the hash of
+the whole card.
 """
 
 from __future__ import annotations
@@ -83,7 +84,7 @@ class _Freezer:
 
     def _follow(self, owner: Node, key: str, required: bool = True) -> Node | None:
         written, found = owner.node(key), self.draft.follow(owner, key)
-        # A contract that states its data and evaluator can do without its task's card.
+        # A contract that states its data and evaluator does not need its task's card.
         dispensable = key == "task" and owner.has("dataScope") and owner.has("evaluator")
         if written and not found and required and not dispensable:
             message = f'"{written.written_id}" was not found beside this card or in the catalog.'
@@ -186,7 +187,7 @@ class _Freezer:
         return {**data, "files": file_list(code.files)}
 
     def _pin_stages(self, owner: Node) -> None:
-        """The contract says what each stage must do, and its solution with which command."""
+        """The contract lists the stages and their files. Its solution gives their commands."""
         written = self.data.get("stages") or [_in_order(stage) for stage in owner.nodes("stages")]
         stages: Any = copy.deepcopy(written or [{"name": DEFAULT_STAGE}])
         stages = stages if isinstance(stages, list) else [stages]

@@ -1,4 +1,4 @@
-"""The one plan that every engine follows: get the data, run the stages, score."""
+"""The plan that every engine follows: get the data, run the stages in order, score one file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Turns a card into a folder that holds all that it needs to run."""
+"""`ct emit`: writes a card as a folder with everything that is needed to run it."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def emit(
     places = {source: CARDS + name for name, source in attached.files.items()}
     card_path, home = CARDS + attached.card, Path(out).resolve()
     if opened.path and opened.path.resolve().is_relative_to(home / CARDS):
-        # The folder's own card, emitted again: it and its files stay where their author has them.
+        # The card is already in the output folder, so it and its files stay where they are.
         files, card_path = {}, opened.path.resolve().relative_to(home).as_posix()
         places = {
             source: Path(os.path.relpath(source.resolve(), home)).as_posix() for source in places

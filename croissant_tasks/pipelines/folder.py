@@ -1,4 +1,4 @@
-"""Writes a generated folder without ever overwriting what someone has edited in it."""
+"""Writes a generated folder, and never overwrites a file that someone has edited."""
 
 from __future__ import annotations
 
@@ -25,21 +25,11 @@ def with_attachments(card: Card, attached: Attachments) -> Files:
 
 
 def write_keeping_edits(files: Files, folder: Path) -> list[str]:
-    """Returns the files that were left alone because they are not as we last wrote them.
-
-    Where we would now write one of those differently, that goes beside it as `<name>.new`.
-    """
+    """Returns the edited files, which were kept. A changed version goes beside each as `<name>.new`."""
     earlier = _read_manifest(folder / MANIFEST)
-    hashes = {
-        name: hashlib.sha256(content).hexdigest()
-        if isinstance(content, bytes)
-        else file_hash(content)
-        for name, content in sorted(files.items())
-    }
+    hashes = {name: _hash(content) for name, content in sorted(files.items())}
     present = {name: file_hash(folder / name) for name in hashes if (folder / name).exists()}
-    kept = [
-        name for name, found in present.items() if found not in (hashes[name], earlier.get(name))
-    ]
+    kept = [name for name in present if present[name] not in (hashes[name], earlier.get(name))]
     write_files(
         {n: c for n, c in files.items() if n not in kept and present.get(n) != hashes[n]}, folder
     )
@@ -50,8 +40,12 @@ def write_keeping_edits(files: Files, folder: Path) -> list[str]:
     return kept
 
 
+def _hash(content: bytes | Path) -> str:
+    return hashlib.sha256(content).hexdigest() if isinstance(content, bytes) else file_hash(content)
+
+
 def _read_manifest(path: Path) -> dict[str, str]:
-    """Without a readable one, every file that differs counts as edited."""
+    """The hashes of the files as we last wrote them. Without them, any difference counts as an edit."""
     with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
         manifest = json.loads(path.read_bytes())
         if manifest["formatVersion"] > FORMAT_VERSION:

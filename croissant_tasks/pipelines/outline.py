@@ -1,4 +1,4 @@
-"""What an emitter needs to know of a card. No data is read, and what is lacking is listed."""
+"""Collects what the pipeline templates need from a card, and lists what is missing. Reads no data."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A budget as a request to a scheduler, with room for the runner that watches the stage."""
+"""Converts a budget to a scheduler's resource request, with some extra for the runner."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _RUNNER_MINUTES = 10
 
 
 def resources(budget: Budget) -> dict[str, int]:
-    """In Snakemake's names, and only what the budget limits."""
+    """Uses Snakemake's names. What the budget does not limit is left out."""
     asked = {
         "mem_mb": budget.memory and math.ceil(budget.memory / 1e6) + _RUNNER_MB,
         "disk_mb": budget.storage and math.ceil(budget.storage / 1e6),

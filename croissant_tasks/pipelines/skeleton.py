@@ -1,4 +1,4 @@
-"""The `method/` folder of a pipeline: someone's solution, or a skeleton with a trivial baseline."""
+"""A pipeline's `method/` folder: an existing solution, or a skeleton with a trivial baseline."""
 
 from __future__ import annotations
 
@@ -20,35 +20,19 @@ METHOD = "method/"
 SOLUTION = METHOD + "solution.jsonld"
 
 _TYPES = {
-    "text": "str",
-    "string": "str",
-    "url": "str",
+    **dict.fromkeys(("text", "string", "url"), "str"),
+    **dict.fromkeys(("integer", "long"), "int"),
+    **dict.fromkeys(("float", "double", "decimal", "number"), "float"),
     "boolean": "bool",
-    "integer": "int",
-    "long": "int",
 }
-_TYPES |= dict.fromkeys(("float", "double", "decimal", "number"), "float")
-_BLANKS: dict[str, Any] = {
-    "str": "unknown",
-    "bool": False,
-    "int": 0,
-    "float": 0.0,
-    "Any": "unknown",
-}
+_BLANKS: dict[str, Any] = {"bool": False, "int": 0, "float": 0.0}
 
 
 def solution_card(head: dict[str, Any], stages: tuple[Stage, ...], code: dict[str, Any]) -> bytes:
     implementation = {"@type": "SoftwareSourceCode", **{k: v for k, v in code.items() if v}}
-    steps = [
-        {"name": stage.name, "command": list(stage.command)} for stage in stages if stage.command
-    ]
-    data = {
-        "@id": None,
-        "@type": "TaskSolution",
-        **head,
-        "implementation": implementation,
-        "stages": steps,
-    }
+    steps = [{"name": s.name, "command": list(s.command)} for s in stages if s.command]
+    data = {"@id": None, "@type": "TaskSolution", **head}
+    data |= {"implementation": implementation, "stages": steps}
     return Card.from_dict({key: value for key, value in data.items() if value}).source.text.encode()
 
 
@@ -91,7 +75,7 @@ def skeleton(outline: Outline) -> Files:
     last = next(
         stage for stage in outline.plan.stages if outline.plan.predictions in stage.delivers
     )
-    # By the card's own id, so that under a contract it is not that of the author's own solution.
+    # Derive the id from the card's, so that it cannot clash with the contract's own solution.
     stem = (outline.card.id or problem).partition("#")[0]
     head = {"@id": f"{stem}-method", "name": "My method", "isBasedOn": problem}
     return {
@@ -104,8 +88,8 @@ def skeleton(outline: Outline) -> Files:
 
 
 def _blank(field: Field) -> Any:
-    """An answer that the schema allows, as far as a few tries can find one."""
-    usual = _BLANKS[_item_type(field)]
+    """A placeholder answer. We try a few values to find one that fits the field's pattern."""
+    usual = _BLANKS.get(_item_type(field), "unknown")
     tries = [usual, "A", "a", "0", "1", "yes", "true"] if isinstance(usual, str) else [usual, 1]
     with suppress(re.error):
         usual = next(

@@ -1,4 +1,4 @@
-"""The emitters. Each is a set of templates, by the file that it becomes."""
+"""The kinds of pipeline. Each maps the files that it writes to their templates."""
 
 TARGETS: dict[str, dict[str, str]] = {
     "python": {"pipeline.py": "pipeline.py", "data.py": "data.py"},

@@ -1,4 +1,4 @@
-"""This package as a wheel, so that an emitted folder runs with the very version that wrote it."""
+"""Builds this package as a wheel, so that an emitted folder runs with the version that wrote it."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def dependencies() -> dict[str, str]:
 
 @cache
 def wheel() -> bytes:
-    """The same bytes each time. The bundled cards stay out, since they hold reference scores."""
+    """Gives the same bytes each time. The bundled cards are left out, since they hold references."""
     files = {
         f"croissant_tasks/{path.relative_to(_PACKAGE).as_posix()}": path.read_bytes()
         for path in _PACKAGE.rglob("*")
@@ -46,7 +46,7 @@ def wheel() -> bytes:
     info, installed = f"croissant_tasks-{__version__}.dist-info", distribution("croissant-tasks")
     for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
-    # Its description is the README, which quotes reference scores.
+    # Drop the description. It is the README, which quotes reference scores.
     files[f"{info}/METADATA"] = files[f"{info}/METADATA"].partition(b"\n\n")[0] + b"\n"
     files[f"{info}/WHEEL"] = (
         b"Wheel-Version: 1.0\nGenerator: ct\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

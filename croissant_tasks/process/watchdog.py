@@ -1,8 +1,8 @@
-"""Runs one command within a budget, and leaves none of its processes alive.
+"""Enforces the limits on one command, and kills all of its processes at the end.
 
-This is a program of its own, so that it outlives a runner that is killed. It reads a job as a
-line of JSON, and takes the end of its standard input as the order to stop. The command's output
-goes to standard error; the measurements go to standard output.
+This is a separate program, so that it can clean up even if the runner is killed. It reads a
+`supervisor.Process` as one line of JSON, and stops the command when its standard input closes.
+The command's output goes to standard error, and the measurements to standard output.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ def disk_use(folder: str) -> int:
 
 
 def memory_use(processes: list[psutil.Process], limit: int | None) -> int:
-    """Resident sizes count shared pages again in each process, so near the limit we apportion them."""
+    """Sums resident sizes. That counts shared pages many times, so over the limit we use PSS."""
     sizes = {}
     for process in processes:
         with suppress(psutil.Error):
@@ -66,7 +66,7 @@ class Watchdog:
         self.storage_before = disk_use(job["watched"])
         self.cpus: list[int] | None = None
         if job["cpus"] and _LINUX:
-            # At random, so that runs side by side do not all crowd onto the first cores.
+            # Pick at random, so that parallel runs do not all get the first cores.
             allowed = sorted(os.sched_getaffinity(0))
             self.cpus = random.sample(allowed, min(job["cpus"], len(allowed)))
 
@@ -77,12 +77,12 @@ class Watchdog:
             os.sched_setaffinity(0, self.cpus)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if self.job["storage"] is not None:
-            # No single file can outrun the polling by much. Shared memory is a file too.
+            # Cap each file, since polling is too slow for a fast writer. Shared memory counts as a file.
             largest = self.storage_before + max(self.job["storage"], self.job["memory"] or 0) + 1
             resource.setrlimit(resource.RLIMIT_FSIZE, (largest, largest))
 
     def _descendants(self) -> list[psutil.Process]:
-        """As a subreaper we adopt orphans. Elsewhere we can only remember whom we have seen."""
+        """On Linux we adopt orphans as a subreaper. Elsewhere we remember every process seen."""
         self.seen = {p for p in self.seen if not _LINUX and p.is_running()}
         self.seen.update(psutil.Process().children(recursive=True))
         return list(self.seen)
@@ -127,7 +127,7 @@ class Watchdog:
                 if time.monotonic() >= next_look:
                     before = time.monotonic()
                     self._measure()
-                    # Looking takes at most a twentieth of the time.
+                    # Spend at most a twentieth of the time on measuring.
                     next_look = time.monotonic() + 20 * (time.monotonic() - before)
                 if select.select([sys.stdin], [], [], _POLL)[0]:
                     break
@@ -153,7 +153,7 @@ class Watchdog:
 
     def _report(self, exit_code: int, seconds: float) -> dict[str, Any]:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        # The kernel's high-water mark catches a spike between two looks.
+        # The kernel's high-water mark catches a spike between two measurements.
         self.peak_memory = max(self.peak_memory, usage.ru_maxrss * (1024 if _LINUX else 1))
         return {
             "exit_code": exit_code,

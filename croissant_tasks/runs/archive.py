@@ -1,4 +1,4 @@
-"""A run as one file. Unpacking takes only plain files, and only to within a scratch folder."""
+"""Packs and unpacks runs. Unpacking accepts only plain files, and writes only to a scratch folder."""
 
 from __future__ import annotations
 
@@ -23,20 +23,21 @@ from .folder import file_problem
 from .record import PRIVATE, Run
 
 SIGNATURE = "signature.dsse.json"
-# In a submitted archive: a summary for people, of which only the version is believed.
+# A summary for people in a submitted archive. We read only its format version.
 SUBMISSION = "submission.json"
 MAX_FILES = 100_000
 MAX_BYTES = 64 * 2**30
 # Real runs pack to a tenth or a hundredth of their size; small ones may do better.
 MAX_RATIO, _SMALL = 1_000, 256 * 2**20
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 
 
 class UnsafeArchive(InputError):
-    """An archive is damaged, or holds something that no run does."""
+    """An archive is damaged, or has an entry that a run cannot have."""
 
 
 def evidence_files(run: Run) -> list[str]:
-    """The files that make up a run, which are all that is ever copied of it."""
+    """The files that make up a run. No other file in its folder is ever copied."""
     for name in run.files:
         if fault := file_problem(run.folder, name):
             raise InputError(f"{run.folder}: {name} {fault}.")
@@ -76,17 +77,8 @@ def opened(path: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="ct-run-") as scratch:
         try:
             _unpack(path, Path(scratch))
-        except (
-            zipfile.BadZipFile,
-            tarfile.TarError,
-            zlib.error,
-            lzma.LZMAError,
-            OSError,
-            EOFError,
-            RuntimeError,
-            ValueError,
-        ) as error:
-            if getattr(error, "errno", None):  # A fault of this disk, and none of the archive.
+        except (*_ARCHIVE_ERRORS, OSError, EOFError, RuntimeError, ValueError) as error:
+            if getattr(error, "errno", None):  # An error of this disk, not of the archive.
                 raise
             raise UnsafeArchive(f"{path.name} is damaged: {error}") from None
         found = [*Path(scratch).glob(RUN_FILE)] or [*Path(scratch).glob(f"*/{RUN_FILE}")]
@@ -97,23 +89,20 @@ def opened(path: Path) -> Iterator[Path]:
 
 
 def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:
-    """Each entry but the folders: its name, its size, and how to open it if it is a plain file."""
+    """Each entry that is not a folder: its name, its size, and an opener if it is a plain file."""
     with path.open("rb") as file:
         is_zip = file.read(2) == b"PK"
     if is_zip:
         with zipfile.ZipFile(path) as zipped:
             for entry in (entry for entry in zipped.infolist() if not entry.is_dir()):
                 is_link = stat.S_ISLNK(entry.external_attr >> 16)
-                yield (
-                    entry.filename,
-                    entry.file_size,
-                    None if is_link else partial(zipped.open, entry),
-                )
+                opener = None if is_link else partial(zipped.open, entry)
+                yield entry.filename, entry.file_size, opener
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tarred:
             for member in (member for member in tarred if not member.isdir()):
-                opener = partial(tarred.extractfile, member)
-                yield member.name, member.size, opener if member.isreg() else None
+                extract = partial(tarred.extractfile, member) if member.isreg() else None
+                yield member.name, member.size, extract
     else:
         raise CroissantTasksError(f"{path} is neither a run's folder nor a zip or tar archive.")
 
@@ -136,7 +125,7 @@ def _safe_members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
 
 
 def _unpack(path: Path, folder: Path) -> None:
-    # The entries are gone through once without writing, so that a refusal is quick.
+    # Check every entry before writing any, so that a refusal is quick.
     for _ in _safe_members(path):
         pass
     for name, opener in _safe_members(path):
@@ -145,4 +134,4 @@ def _unpack(path: Path, folder: Path) -> None:
             with opener() as content, (folder / name).open("xb") as file:
                 shutil.copyfileobj(content, file)
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
-            raise UnsafeArchive(f"{name} stands twice in {path.name}") from None
+            raise UnsafeArchive(f"{name} occurs twice in {path.name}") from None

@@ -1,4 +1,4 @@
-"""Packs a run for others: as a plain zip, or as a Workflow Run RO-Crate. Both still verify."""
+"""Describes a run as the metadata of a Workflow Run RO-Crate."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from ..base.digests import file_hash
 from ..cards.card import read_card
 from ..cards.discovery import RUN_FILE
 from ..cards.model.view import About
+from ..jsonld.namespaces import CONTEXT_URL, MEDIA_TYPE
 from . import archive
 from .record import CONTRACT, INPUTS, LOGS, OUTPUTS, Run
 
@@ -20,7 +21,7 @@ _PROFILES = {
     "https://w3id.org/ro/wfrun/workflow/0.5": ("Workflow Run Crate", "0.5"),
     "https://w3id.org/workflowhub/workflow-ro-crate/1.0": ("Workflow RO-Crate", "1.0"),
 }
-_LANGUAGE = "https://w3id.org/croissant-tasks/v1"
+_MEDIA_TYPES = {".jsonld": MEDIA_TYPE, ".jsonl": "application/jsonlines", ".log": "text/plain"}
 _NOT_SCHEMA_ORG = {
     "File": "http://schema.org/MediaObject",
     "ComputationalWorkflow": "https://bioschemas.org/ComputationalWorkflow",
@@ -50,7 +51,7 @@ def crate(run: Run) -> Entity:
     files[CONTRACT] |= {
         "@type": ["File", "SoftwareSourceCode", "ComputationalWorkflow"],
         "name": contract.label,
-        "programmingLanguage": {"@id": _LANGUAGE},
+        "programmingLanguage": {"@id": CONTEXT_URL},
         "input": _refs(parameters[name] for name in inputs),
         "output": _refs(parameters[name] for name in outputs),
     }
@@ -69,14 +70,8 @@ def crate(run: Run) -> Entity:
         }
         logs = [name for name in names if name.startswith(f"{LOGS}{number}-")]
         done = not (record.exit_code or record.stopped_by)
-        action = _action(
-            f"#stage/{number}",
-            record.name,
-            tool["@id"],
-            [*record.used],
-            [*record.generated, *logs],
-            done,
-        )
+        made = [*record.generated, *logs]
+        action = _action(f"#stage/{number}", record.name, tool["@id"], [*record.used], made, done)
         steps += [tool, action | {"startTime": record.started_at, "endTime": record.ended_at}]
     root = {
         "@id": "./",
@@ -100,11 +95,11 @@ def crate(run: Run) -> Entity:
     }
     context = [
         {
-            "@id": _LANGUAGE,
+            "@id": CONTEXT_URL,
             "@type": "ComputerLanguage",
             "name": "Croissant Tasks contract",
             "version": "1",
-            "url": {"@id": _LANGUAGE},
+            "url": {"@id": CONTEXT_URL},
         },
         *(
             {"@id": iri, "@type": "CreativeWork", "name": n, "version": v}
@@ -120,7 +115,7 @@ def crate(run: Run) -> Entity:
 
 
 def _context(graph: list[Entity]) -> dict[str, str]:
-    """RO-Crate 1.1's meaning for each term that is used, inline so that the crate reads offline."""
+    """The RO-Crate 1.1 definition of each term in use. It is inline so that the crate reads offline."""
     terms = {key for entity in graph for key in entity if not key.startswith("@")}
     for entity in graph:
         terms.update([entity["@type"]] if isinstance(entity["@type"], str) else entity["@type"])
@@ -129,19 +124,13 @@ def _context(graph: list[Entity]) -> dict[str, str]:
 
 def _file(run: Run, name: str) -> Entity:
     path = run.folder / name
-    known = {
-        ".jsonld": "application/ld+json",
-        ".jsonl": "application/jsonlines",
-        ".log": "text/plain",
-    }
+    media_type = _MEDIA_TYPES.get(path.suffix) or mimetypes.guess_type(name)[0]
     return {
         "@id": quote(name),
         "@type": "File",
         "name": name,
         "contentSize": str(path.stat().st_size),
-        "encodingFormat": known.get(path.suffix)
-        or mimetypes.guess_type(name)[0]
-        or "application/octet-stream",
+        "encodingFormat": media_type or "application/octet-stream",
         "sha256": run.files.get(name) or file_hash(path),
     }
 

@@ -84,12 +84,10 @@ def _statement(run: Run) -> dict[str, Any]:
 
 
 def _envelope(folder: Path) -> Envelope | None:
+    if file_problem(folder, SIGNATURE):
+        return None
     try:
-        return (
-            None
-            if file_problem(folder, SIGNATURE)
-            else Envelope.from_dict(json.loads((folder / SIGNATURE).read_bytes()))
-        )
+        return Envelope.from_dict(json.loads((folder / SIGNATURE).read_bytes()))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, SigningError):
         return None
 
@@ -115,7 +113,7 @@ def sign(run: PathLike, key: PathLike) -> str:
 
 
 def signature_check(folder: Path, keys: list[Path]) -> tuple[str | None, str | None]:
-    """The id of a given key that signed the run as it is now, or else the fault."""
+    """Returns the id of a key that signed the run as it is now, or else what is wrong."""
     public = [_read_key(path, private=False) for path in keys]
     envelope = _envelope(folder)
     if envelope is None:

@@ -15,6 +15,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -69,8 +70,8 @@ def run_many(
 ) -> Batch:
     """Runs into `out`, or with several cards or seeds into `out/<name>/seed-N`.
 
-    One failure does not stop the rest. Called again, it does only what is missing; a run that
-    failed or is of other code is set aside and started afresh.
+    One failure does not stop the rest. A second call does only what is missing. A run that failed,
+    or whose code has changed, is moved aside and started again.
     """
     if on not in _MODULES:
         raise CroissantTasksError(f'The engines are {", ".join(_MODULES)}, not "{on}".')
@@ -80,20 +81,10 @@ def run_many(
         raise CroissantTasksError("Slurm's sbatch is not on the PATH.")
     granted, runs, refused = set(several(secrets)), [], {}
     places = _places(several(cards), Path(out), seeds, Resolver(catalog))
+    start = partial(start_run, solution=solution, subtask=subtask, smoke=smoke, catalog=catalog)
     for folder, (card, seed) in places.items():
         try:
-            started = start_run(
-                card,
-                folder,
-                seed=seed,
-                engine=on,
-                set_aside=True,
-                catalog=catalog,
-                log=log,
-                solution=solution,
-                subtask=subtask,
-                smoke=smoke,
-            )
+            started = start(card, folder, seed=seed, engine=on, set_aside=True, log=log)
             require_secrets(own_contract(folder).stages[len(started.stages) :], granted)
             runs.append(started)
         except CroissantTasksError as error:
@@ -109,13 +100,8 @@ def run_many(
     elif pending:
         flags = [word for name in sorted(granted) for word in ("--secret", name)]
         flags += [] if isolate is None else ["--isolate" if isolate else "--no-isolate"]
-        _drive(
-            on,
-            {f"run{n}": _job(run, flags) for n, run in enumerate(pending)},
-            Path(out),
-            engine_arguments,
-            log,
-        )
+        jobs = {f"run{n}": _job(run, flags) for n, run in enumerate(pending)}
+        _drive(on, jobs, Path(out), engine_arguments, log)
     return Batch(tuple(load_run(run.folder) for run in runs), refused)
 
 
@@ -140,66 +126,51 @@ def _places(
 
 def _job(run: Run, flags: list[str]) -> dict[str, Any]:
     """The commands that are left to run, and what to ask of a scheduler for them."""
-    step, folder = (
-        [sys.executable, "-P", "-m", "croissant_tasks", "step"],
-        str(run.folder.resolve()),
-    )
+    step = [sys.executable, "-P", "-m", "croissant_tasks", "step"]
+    folder = str(run.folder.resolve())
     numbers = range(len(run.stages) + 1, len(run.system.stages) + 1)
     budget = own_contract(run.folder).budget
     commands = [[*step, "stage", folder, str(number), *flags] for number in numbers]
-    return {
-        "commands": [*commands, [*step, "score", folder]],
-        "cpus": budget.cpus or 1,
-        **resources(budget),
-    }
+    commands.append([*step, "score", folder])
+    return {"commands": commands, "cpus": budget.cpus or 1, **resources(budget)}
 
 
 def _drive(on: str, jobs: dict[str, Any], out: Path, extra: Sequence[str], log: Log) -> None:
-    # Beside the runs, since a cluster's nodes share that disk and not the temporary one.
+    # Work beside the runs: a cluster's nodes share that disk, but not the temporary folder.
     with tempfile.TemporaryDirectory(prefix=".ct-engine-", dir=out.resolve().parent) as scratch:
         folder = Path(scratch)
         (folder / "jobs.json").write_text(json.dumps({"jobs": jobs}))
         if on == "cwl":
             (folder / "workflow.cwl").write_bytes(render("engine.cwl", __package__, jobs=jobs))
             words = {
-                # cwltool gives each step a home of its own, where no environment is kept.
+                # cwltool gives each step an empty home, but our cached environments are in the real one.
                 f"{n}_{i}": ["env", f"HOME={Path.home()}", *command]
                 for n, job in jobs.items()
                 for i, command in enumerate(job["commands"])
             }
             (folder / "job.json").write_text(json.dumps(words))
-            command = [
-                "cwltool",
-                "--preserve-entire-environment",
-                "--on-error",
-                "continue",
-                "--disable-color",
-            ]
-            command += [*extra, "workflow.cwl", "job.json"]
+            options = "--preserve-entire-environment --on-error continue --disable-color".split()
+            command = ["cwltool", *options, *extra, "workflow.cwl", "job.json"]
         else:
             gpus = any("gpu" in job for job in jobs.values())
             (folder / "Snakefile").write_bytes(render("engine.smk", __package__, gpus=gpus))
-            where = (
-                ["--executor", "slurm", "--jobs", "100", *_slurm_options()]
-                if on == "slurm"
-                else ["--cores", "all"]
-            )
+            where = _slurm_options() if on == "slurm" else ["--cores", "all"]
             command = ["snakemake", "--keep-going", "--nocolor", *where, *extra]
         _follow([sys.executable, "-P", "-m", *command], folder, log)
 
 
 def _slurm_options() -> list[str]:
-    """Snakemake asks sacct about its jobs, and would wait for ever on a cluster without accounting."""
-    accounts = (
-        shutil.which("sacct")
-        and not subprocess.run(["sacct", "-nX"], capture_output=True).returncode
-    )
-    options = ["--slurm-init-seconds-before-status-checks", "3", "--latency-wait", "30"]
-    return [*options, "--slurm-status-command", "sacct" if accounts else "squeue"]
+    """Snakemake polls its jobs with sacct, and would wait forever on a cluster without accounting."""
+    probe = shutil.which("sacct") and subprocess.run(["sacct", "-nX"], capture_output=True)
+    status = "sacct" if probe and probe.returncode == 0 else "squeue"
+    return (
+        "--executor slurm --jobs 100 --slurm-init-seconds-before-status-checks 3 "
+        f"--latency-wait 30 --slurm-status-command {status}"
+    ).split()
 
 
 def _follow(command: list[str], folder: Path, log: Log) -> None:
-    """The engine's own exit status says little: each run's record says how far it came."""
+    """Runs the engine and logs its output. Its exit status is ignored: each run records its own."""
     with subprocess.Popen(
         command,
         cwd=folder,
@@ -214,5 +185,5 @@ def _follow(command: list[str], folder: Path, log: Log) -> None:
                 if line.strip():
                     log(line.rstrip())
         except BaseException:
-            engine.send_signal(signal.SIGINT)  # On this one, Snakemake cancels its jobs.
+            engine.send_signal(signal.SIGINT)  # On SIGINT, Snakemake cancels its jobs.
             raise

@@ -22,7 +22,7 @@ from ...cards.model.contract import Budget
 from ...errors import CroissantTasksError, InputError
 from ..record import CODE, Run
 
-# They describe the machine, and numerical libraries misbehave or fail to load without them.
+# Stages get these, because numerical libraries misbehave or fail to load without them.
 _MACHINE = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_HOME")
 _NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 # A run's record stores this value under "environment", and refining reads it back.
@@ -46,24 +46,16 @@ class Environment:
 
     @property
     def folders(self) -> list[Path]:
-        """All that the interpreter needs to start."""
+        """The folders that the interpreter needs in order to start."""
         program = Path(sys.executable) if self.is_ours else self.prefix / "bin" / "python"
-        found = [
-            self.prefix,
-            self.prefix.resolve(),
-            Path(sys.base_prefix),
-            program.resolve().parents[1],
-        ]
-        # An environment reaches its interpreter through links, which may pass through other ones.
+        found = [self.prefix, self.prefix.resolve(), Path(sys.base_prefix)]
+        found.append(program.resolve().parents[1])
+        # The interpreter may be a chain of symbolic links through other environments.
         while program.is_symlink():
             program = program.parent / program.readlink()
             found.append(program.parent.parent)
         if self.is_ours:
-            found += [
-                Path(entry)
-                for entry in sys.path
-                if entry.endswith(("site-packages", "dist-packages"))
-            ]
+            found += (Path(p) for p in sys.path if p.endswith(("site-packages", "dist-packages")))
         return [path for path in dict.fromkeys(found) if path != Path("/")]
 
     def describe(self) -> dict[str, Any]:
@@ -83,9 +75,7 @@ class Environment:
             "runner": __version__,
             "environment": RUNNERS_OWN if self.is_ours else "one of its own",
             "packages": {name: found[name].version for name in sorted(found)},
-            "notFromIndex": sorted(
-                name for name in found if found[name].read_text("direct_url.json")
-            ),
+            "notFromIndex": sorted(n for n in found if found[n].read_text("direct_url.json")),
         }
 
     def variables(self, budget: Budget, seed: int, network: bool) -> dict[str, str]:
@@ -111,12 +101,12 @@ class Environment:
 
 
 def installed(folders: list[str]) -> dict[str, Distribution]:
-    """Of two packages with one name, the first is the one that is imported."""
+    """The packages in these folders. If a name occurs twice, the first wins, as on import."""
     return {d.name.lower(): d for d in reversed(list(distributions(path=folders))) if d.name}
 
 
 def environment_for(run: Run, log: Log) -> Environment:
-    """The runner's own, or one built from the requirements and kept for the next run."""
+    """The runner's environment, or one that is built from the requirements and cached."""
     requirements, code, files = run.system.requirements, run.folder / CODE, run.under(CODE)
     if requirements is None:
         return Environment(Path(sys.prefix))
@@ -139,7 +129,7 @@ def environment_for(run: Run, log: Log) -> Environment:
 
 def _build(prefix: Path, code: Path, requirements: str) -> None:
     install = [
-        str(prefix / "bin" / "python"),
+        f"{prefix}/bin/python",
         "-m",
         "pip",
         "install",

@@ -1,4 +1,4 @@
-"""Makes a run of outputs that were made elsewhere."""
+"""`ct run --outputs`: makes a run from outputs that were made elsewhere."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs a run again from its own code and records, for a reviewer who has nothing else."""
+"""`ct reproduce RUN`: runs a run again from its own code and records."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def rerun(
     environment: Path | None,
     log: Log,
 ) -> tuple[Run, Card, str]:
-    """The new run, the contract to judge it by, and how its outputs compare with the old ones."""
+    """Returns the new run, the contract to judge it by, and a note that compares the predictions."""
     with archive.opened(source) as old:
         evidence = verify(old, contract=contract, catalog=resolver.catalog).axes["evidence"]
         if evidence.status != "pass":

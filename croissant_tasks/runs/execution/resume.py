@@ -1,4 +1,4 @@
-"""Takes up a run that was interrupted."""
+"""`--resume`: continues a run that was interrupted."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class OtherRun(CroissantTasksError):
 
 
 def resume_run(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) -> Run:
-    """The run cut back to the stages that succeeded and whose files still have their hashes."""
+    """Returns the run with only the stages that succeeded and whose files are unchanged."""
     earlier = load_run(folder)
     if (earlier.contract_hash, earlier.system.id) != (job.contract.card.hash, job.system.id):
         raise OtherRun(f"{folder} is a run of another contract or solution. Name another folder.")

@@ -1,4 +1,4 @@
-"""Runs a contract once for each of several seeds, and can make the scores its reference."""
+"""`ct run --repeat`: runs a contract with several seeds, and can make the scores its reference."""
 
 from __future__ import annotations
 

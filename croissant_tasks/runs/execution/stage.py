@@ -1,4 +1,4 @@
-"""Runs one stage in a fresh working folder, and takes what it delivers into the run."""
+"""Runs one stage in a fresh working folder, and copies the files that it delivers into the run."""
 
 from __future__ import annotations
 
@@ -174,7 +174,7 @@ def _collect(
 def _holds(path: Path, secret: str) -> bool:
     import mmap
 
-    # Something shorter would turn up in honest outputs by chance.
+    # A shorter secret could occur in honest outputs by chance.
     if len(secret) < 8 or not path.stat().st_size:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

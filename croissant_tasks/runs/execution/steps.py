@@ -40,9 +40,9 @@ def start_run(
     catalog: CatalogPath = None,
     log: Log = silent,
 ) -> Run:
-    """Checks the data and code, and fills the run's folder; or takes up the same run if it is there.
+    """Checks the data and code, and fills the run's folder. If the same run is there, it is resumed.
 
-    With `set_aside`, a run there that failed or is of other code is kept as `<out>.earlier-N`.
+    With `set_aside`, a run there that failed or has other code is moved to `<out>.earlier-N`.
     """
     if engine == EXTERNAL:
         raise CroissantTasksError(f'"{EXTERNAL}" is kept for outputs that were made elsewhere.')

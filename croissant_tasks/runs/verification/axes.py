@@ -1,6 +1,6 @@
-"""The verdict, as a pure function of a trusted contract, a run's record and what was observed.
+"""Judges a run on six axes. This is a pure function of a contract, a record and observations.
 
-Each axis is judged by itself, and always against the trusted contract rather than the run's copy.
+Each axis is judged separately, against the trusted contract and never the run's own copy.
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from ...base.units import in_unit, show_score, show_seconds, show_size
 from ...cards.model.contract import Budget
@@ -25,15 +26,15 @@ from .verdict import Axis
 
 @dataclass(frozen=True)
 class Observed:
-    """What the verifier saw for itself."""
+    """What the verifier found in the run's folder."""
 
     damaged: Mapping[str, Damage] = field(default_factory=dict)
-    # Faults of the record, the contract's copy and the signature.
+    # Problems with the record, the copy of the contract and the signature.
     faults: tuple[str, ...] = ()
     signer: str | None = None
     is_trusted: bool = True
     replayed: Score | None = None
-    # Why the predictions are unfit; and why they were not scored, if for another reason.
+    # What is wrong with the predictions, and any other reason why they were not scored.
     output_fault: str | None = None
     not_replayed: str | None = None
 
@@ -57,11 +58,8 @@ def _failing(faults: list[str]) -> Axis:
 
 
 def runs_own_code(contract: FrozenContract, run: Run) -> bool:
-    return (
-        bool(contract.implementation)
-        and run.system.id == contract.solution
-        and run.engine != EXTERNAL
-    )
+    is_own_solution = run.system.id == contract.solution
+    return bool(contract.implementation) and is_own_solution and run.engine != EXTERNAL
 
 
 def _evidence(contract: FrozenContract, run: Run, seen: Observed) -> Axis:
@@ -99,14 +97,11 @@ def _unpinned(contract: FrozenContract, run: Run) -> Iterator[str]:
 
 
 def pinned_data(contract: FrozenContract) -> dict[str, str | None]:
+    """The hash that each data file of a run must have."""
     scope = contract.data_scope
-    return {
-        TRUTH: scope.truth_hash,
-        input_file(scope.name): scope.unlabelled_hash
-        if contract.holds_out_truth
-        else scope.records_hash,
-        **{input_file(other.name): other.records_hash for other in contract.training_data},
-    }
+    given = scope.unlabelled_hash if contract.holds_out_truth else scope.records_hash
+    training = {input_file(other.name): other.records_hash for other in contract.training_data}
+    return {TRUTH: scope.truth_hash, input_file(scope.name): given, **training}
 
 
 def _stages(contract: FrozenContract, plan: Plan, run: Run) -> Axis:
@@ -117,12 +112,9 @@ def _stages(contract: FrozenContract, plan: Plan, run: Run) -> Axis:
     if faults := list(_stage_faults(contract, plan, run)):
         return _failing(faults)
     names = " → ".join(stage.name for stage in plan.stages)
+    order = " in order" if len(plan.stages) > 1 else ""
     isolated = all(record.isolation != "none" for record in run.stages)
-    return Axis(
-        "pass",
-        f"{names} ran{' in order' if plan.stages[1:] else ''}, "
-        f"{'' if isolated else 'not '}isolated",
-    )
+    return Axis("pass", f"{names} ran{order}, {'isolated' if isolated else 'not isolated'}")
 
 
 def _stage_faults(contract: FrozenContract, plan: Plan, run: Run) -> Iterator[str]:
@@ -130,9 +122,10 @@ def _stage_faults(contract: FrozenContract, plan: Plan, run: Run) -> Iterator[st
     if run.status == "unfinished":
         yield "the run is unfinished"
     for record in run.stages:
-        if record.stopped_by or record.exit_code:
-            end = f"was stopped by the {record.stopped_by} limit" if record.stopped_by else None
-            yield f'"{record.name}" {end or f"exited with {record.exit_code}"}'
+        if record.stopped_by:
+            yield f'"{record.name}" was stopped by the {record.stopped_by} limit'
+        elif record.exit_code:
+            yield f'"{record.name}" exited with {record.exit_code}'
     yield from (f'"{name}" did not run' for name in required if name not in ran)
     times = [time for record in run.stages for time in (record.started_at, record.ended_at)]
     if ran != [name for name in required if name in ran] or times != sorted(times):
@@ -156,18 +149,12 @@ def _stage_faults(contract: FrozenContract, plan: Plan, run: Run) -> Iterator[st
 
 
 def _budget(budget: Budget, run: Run) -> Axis:
+    if run.engine == EXTERNAL and not run.stages:
+        return Axis("unknown", "the outputs were made elsewhere, so nothing was measured")
     if not run.stages:
-        made = (
-            "the outputs were made elsewhere" if run.engine == EXTERNAL else "no stage has finished"
-        )
-        return Axis("unknown", f"{made}, so nothing was measured")
+        return Axis("unknown", "no stage has finished, so nothing was measured")
     uses = [
-        (
-            "wallTime",
-            sum(r.seconds for r in run.stages),
-            budget.wall_time,
-            show_seconds,
-        ),
+        ("wallTime", sum(r.seconds for r in run.stages), budget.wall_time, show_seconds),
         ("memory", max(r.peak_memory for r in run.stages), budget.memory, show_size),
         ("storage", max(r.peak_storage for r in run.stages), budget.storage, show_size),
     ]
@@ -192,25 +179,21 @@ def _budget(budget: Budget, run: Run) -> Axis:
 
 def _artifacts(plan: Plan, run: Run, seen: Observed) -> Axis:
     required = [OUTPUTS + file for stage in plan.stages for file in stage.delivers]
-    absent = [
-        n
-        for n in required
-        if n not in run.files or seen.damaged.get(n) not in (None, Damage.CHANGED)
-    ]
+    present = {n for n in run.files if seen.damaged.get(n) in (None, Damage.CHANGED)}
+    absent = [name for name in required if name not in present]
     scored, score = OUTPUTS + plan.predictions, seen.replayed
     if absent and (run.engine != EXTERNAL or scored in absent):
         return _failing([f"{name} was not delivered" for name in absent])
     if seen.output_fault:
         return Axis("fail", seen.output_fault)
     if score is None:
-        return Axis("unknown", f"{scored} is there, but was not held against the data scope")
+        return Axis("unknown", f"{scored} is there, but was not compared with the data scope")
     if score.missing:
         return Axis("fail", f"{scored} has no prediction for {score.missing} of the records")
     if absent:
-        return Axis("unknown", f"{scored} is whole, but {absent[0]} was not brought in")
-    counted = [
-        f"{n} {name}" for name in ("null", "duplicate", "extra") if (n := getattr(score, name))
-    ]
+        return Axis("unknown", f"{scored} is complete, but {absent[0]} was not given")
+    odd = ("null", "duplicate", "extra")
+    counted = [f"{score.counts[name]} {name}" for name in odd if score.counts[name]]
     aside = f" ({', '.join(counted)})" if counted else ""
     return Axis("pass", f"{scored} fits the schema and covers every record{aside}")
 
@@ -227,41 +210,33 @@ def _replay(run: Run, seen: Observed) -> Axis:
     same = math.isclose(reported.value, replayed.value, rel_tol=1e-9, abs_tol=1e-12)
     if same and (reported.metric, reported.unit) == (replayed.metric, replayed.unit):
         return Axis("pass", f"{replayed} on {replayed.rows} records, as reported")
-    exact = (
-        f" ({replayed.value!r} against {reported.value!r})"
-        if str(replayed) == str(reported)
-        else ""
-    )
-    return Axis("fail", f"the evaluator gives {replayed}, and the run reports {reported}{exact}")
+    reason = f"the evaluator gives {replayed}, and the run reports {reported}"
+    if str(replayed) == str(reported):
+        reason += f" ({replayed.value!r} against {reported.value!r})"
+    return Axis("fail", reason)
 
 
 def _reference(contract: FrozenContract, run: Run, score: Score | None) -> Axis:
-    reference = contract.reference
+    unknown, reference = partial(Axis, "unknown"), contract.reference
     if reference is None:
-        return Axis("unknown", "the contract claims no score")
+        return unknown("the contract claims no score")
     if isinstance(contract, HiddenContract):
-        return Axis(
-            "unknown", "the reference is hidden; the holder of the full contract can compare"
-        )
+        return unknown("the reference is hidden; the holder of the full contract can compare")
     if not {contract.id, run.contract, hidden_id(contract.id)} & set(run.system.reproduces):
-        return Axis(
-            "unknown",
-            'this is a new system: its card does not say that it "reproduces" this contract',
+        return unknown(
+            'this is a new system: its card does not say that it "reproduces" this contract'
         )
     if reference.scale != contract.scale:
-        return Axis(
-            "unknown", f"the reference is for the {reference.scale} scale, and this contract is not"
+        return unknown(
+            f"the reference is for the {reference.scale} scale, and this contract is not"
         )
     if score is None or run.smoke:
-        return Axis("unknown", "there is no replayed score for the whole data scope")
+        return unknown("there is no replayed score for the whole data scope")
     unit = reference.unit or contract.evaluator.unit or score.unit
-    converted = in_unit(score.value, score.unit, unit)
-    if converted is None:
-        return Axis("unknown", f'{show_score(score.value, score.unit)} cannot be put in "{unit}"')
+    if (converted := in_unit(score.value, score.unit, unit)) is None:
+        return unknown(f'{show_score(score.value, score.unit)} cannot be put in "{unit}"')
     agreement = tolerance.compare(converted, reference, unit)
-    bounded = (
-        "; at bounded scale, which says nothing of the paper's number"
-        if contract.scale == "bounded"
-        else ""
-    )
-    return Axis("pass" if agreement.agrees else "fail", agreement.reason + bounded)
+    reason = agreement.reason
+    if contract.scale == "bounded":
+        reason += "; at bounded scale, which says nothing of the paper's number"
+    return Axis("pass" if agreement.agrees else "fail", reason)

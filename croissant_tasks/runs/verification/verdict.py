@@ -1,4 +1,4 @@
-"""A verdict as a card."""
+"""The verdict: its six axes, the word that sums them up, and its stored form."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`score` is the replayed one. `trust` says whose contract it was judged by."""
+    """`score` is the one that the verifier computed. `trust` says where the contract came from."""
 
     axes: Mapping[str, Axis]
     run: str | None = None
@@ -94,5 +94,5 @@ def verdict_card(verdict: Verdict) -> Card:
 
 
 def save_verdict(verdict: Verdict, folder: Path) -> None:
-    """For readers only: `verify` never takes a stored verdict's word."""
+    """The file is for people to read. `verify` never uses it."""
     verdict_card(verdict).save(folder / VERDICT_FILE, inline=True)

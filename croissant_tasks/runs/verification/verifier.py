@@ -33,7 +33,7 @@ from .verdict import Verdict, unreadable
 
 Trust = Literal["named", "catalog", "run"]
 
-# A contract's copy is judged by its content; whether its sources are at hand here is no matter.
+# Only a contract's content is checked. The files that it names need not be on this machine.
 _ELSEWHERE = ("missing-file", "dangling-reference", "id-conflict", "wrong-hash", "bad-path")
 
 
@@ -123,7 +123,7 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], resolver: Resolv
     notes = list(seen.replayed.notes) if seen.replayed else []
     if strays := unlisted_files(run):
         notes.append(
-            f"{len(strays)} files here are no part of the run, and were ignored, such as {strays[0]}."
+            f"{len(strays)} files here are not part of the run, and were ignored, such as {strays[0]}."
         )
     if not keys and not file_problem(folder, archive.SIGNATURE):
         notes.append(
@@ -165,11 +165,8 @@ def _mismatch(run: Run, own: FrozenContract, trusted: Card) -> str | None:
 def _replayed(run: Run, contract: FrozenContract, scored: str, seen: Observed) -> Observed:
     if scored not in run.files or file_problem(run.folder, scored):
         return replace(seen, not_replayed="there are no predictions to score")
-    if (
-        TRUTH in seen.damaged
-        or TRUTH not in run.files
-        or (not run.smoke and run.files[TRUTH] != pinned_data(contract)[TRUTH])
-    ):
+    is_pinned = run.smoke or run.files.get(TRUTH) == pinned_data(contract)[TRUTH]
+    if TRUTH in seen.damaged or TRUTH not in run.files or not is_pinned:
         return replace(seen, not_replayed=f"{TRUTH} is not the contract's truth")
     try:
         table = read_predictions(run, contract)
@@ -190,16 +187,14 @@ def _replayed(run: Run, contract: FrozenContract, scored: str, seen: Observed) -
 
 
 def _refusal(run: Run, contract: FrozenContract, seen: Observed) -> str | None:
-    code = contract.evaluator.implementation
-    if code is None:
+    """Why the contract's command evaluator may not be run, if it has one."""
+    if (code := contract.evaluator.implementation) is None:
         return None
     if not seen.is_trusted:
         return (
             "the evaluator is a command, which runs only from a contract that you name (--contract)"
         )
-    intact = not any(name.startswith(EVALUATOR) for name in seen.damaged)
-    return (
-        None
-        if intact and is_pinned_code(code, run.under(EVALUATOR))
-        else "the run lacks the pinned evaluator"
-    )
+    is_damaged = any(name.startswith(EVALUATOR) for name in seen.damaged)
+    if is_damaged or not is_pinned_code(code, run.under(EVALUATOR)):
+        return "the run lacks the pinned evaluator"
+    return None
