@@ -1,7 +1,7 @@
 # Each target makes its own virtual environment, so Python 3.11 or later is all that is needed.
 PYTHON ?= python3
 DEMO := .venv-demo/bin/ct
-# With CI=true, the tests also drive the engines, the servers and a browser.
+# With CI=true, the tests also drive the engines, the servers and a browser, and report coverage.
 TESTING := .venv-$(if $(CI),ci,test)
 
 .PHONY: demo test lint docs bench
@@ -16,7 +16,7 @@ demo: .venv-demo/ready
 	$(DEMO) catalog leaderboard wine-cultivar --catalog demo/catalog
 
 test: $(TESTING)/ready
-	$(TESTING)/bin/python -m pytest -q -n auto --dist worksteal
+	$(TESTING)/bin/python -m pytest -q -n auto --dist worksteal $(if $(CI),--durations 15 --cov)
 
 lint: .venv-lint/ready
 	.venv-lint/bin/ruff check .

@@ -31,6 +31,7 @@ IN_CI = bool(os.environ.get("CI"))
 in_ci = pytest.mark.skipif(
     not IN_CI, reason="slow, or needs an engine, server or browser: set CI=true"
 )
+assert SHARED.is_dir() or not IN_CI, f"CI must have the outside test files in {SHARED}"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside test files are absent")
 
 # The rule "x above 5 is big" is right for 007, 7 and NA, and wrong for the last: 3 of 4.
