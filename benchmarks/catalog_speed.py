@@ -65,17 +65,19 @@ def queries(folder):
     }
     values |= {"first": "Model 7", "second": "Model 8"}
     peer, totals = rdflib.Graph(), [0, 0]
-    with reading(catalog.folder) as held:
-        for _, triples in held.register.triples(held.register.graphs()):
+    with reading(catalog.folder) as snapshot:
+        for _, triples in snapshot.database.triples(snapshot.database.graphs()):
             peer.parse(data=triples, format="nt")
         for saved in catalog.saved_queries():
             text = with_values(
                 saved.text,
                 {p.name: values[p.name] for p in saved.parameters if not p.default},
-                held,
+                snapshot,
             )
             ours, rows = min(
-                timed(held.store.query, text, prefixes=PREFIXES, use_default_graph_as_union=True)
+                timed(
+                    snapshot.store.query, text, prefixes=PREFIXES, use_default_graph_as_union=True
+                )
                 for _ in range(3)
             )
             # rdflib joins subqueries in quadratic time, so it gets the plain form that suits it.

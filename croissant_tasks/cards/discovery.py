@@ -1,18 +1,16 @@
-"""Which files of a folder hold cards, and which of them may describe an id or a name.
+"""Finds the files of a folder that hold cards, and those that may describe an id or a name.
 
-A catalog's index keeps a register of that. It is believed only for files that have not changed
-since, and only while it is itself as its writer left it; other files are scanned.
+A catalog's index speeds this up. It is trusted only if its database is as its writer left it, and
+only for files that have not changed since. All other files are scanned.
 """
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import TypeGuard
@@ -20,28 +18,19 @@ from typing import TypeGuard
 from ..base.digests import text_hash
 from ..jsonld.namespaces import local_name
 from ..jsonld.source import MAX_BYTES
+from .file_table import DATABASE, INDEX, FileTable, read_state
+from .file_table import Role as Role
 
 RUN_FILE = "run.jsonld"
 VERDICT_FILE = "verdict.jsonld"
-INDEX = ".index"
-REGISTER = "register.sqlite"
-SEAL = "seal.json"
+read_seal = read_state
 
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 _NOT_CARDS = {"node_modules", "__pycache__", "site-packages"}
-# An id on an object that says more than its id. Datasets often have only a url.
+# The id of an object that has other keys too. Datasets often have only a url.
 _DESCRIBED = re.compile(
     rb'"(?:@id|url)"\s*:\s*"([^"]*)"\s*,|,\s*"(?:@id|url)"\s*:\s*"([^"]*)"\s*\}'
 )
-
-
-class Role(IntEnum):
-    """What a key of the register is to a file."""
-
-    MENTIONS = 0
-    OWNS = 1
-    NAME = 2
-    NEEDS = 3
 
 
 def _walk(folder: Path, recursive: bool = True) -> Iterator[tuple[str, list[str], bool]]:
@@ -57,7 +46,7 @@ def _walk(folder: Path, recursive: bool = True) -> Iterator[tuple[str, list[str]
 
 
 def card_files(folder: Path, *, recursive: bool = True) -> Iterator[Path]:
-    """Every .jsonld file, and each .json file that has a context. A run counts as its own cards."""
+    """Every .jsonld file, and each .json file that has a context. Of a run, its record and verdict."""
     paths = (Path(parent, name) for parent, names, _ in _walk(folder, recursive) for name in names)
     return filter(is_card_file, paths)
 
@@ -92,7 +81,7 @@ def _start_of(path: Path) -> bytes:
 
 
 def stamp(path: Path | str) -> str:
-    """Changes whenever the file does. No tool can set the time of change back."""
+    """Changes whenever the file does. It uses ctime, which no tool can set back."""
     try:
         found = os.stat(path)  # noqa: PTH116
     except OSError:
@@ -106,7 +95,7 @@ def tree_stamp(folder: Path | str) -> str:
 
 
 def stamps(folder: Path) -> dict[str, str]:
-    """The stamp of each file that may be a card, by its path from the folder. A run has one."""
+    """The stamp of each file that may be a card, by relative path. A whole run has one stamp."""
     found, skip = {}, len(os.path.join(folder, ""))  # noqa: PTH118
     for parent, names, run in _walk(folder):
         inner = f"{parent}/"[skip:].lstrip("/")
@@ -117,14 +106,8 @@ def stamps(folder: Path) -> dict[str, str]:
     return found
 
 
-def read_seal(index: Path) -> dict[str, str]:
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads((index / SEAL).read_bytes()))
-    return {}
-
-
 class CardFolder:
-    """The scan is far cheaper than parsing, and stops early."""
+    """Searches a folder by scanning the files' bytes, which is far cheaper than parsing them."""
 
     def __init__(self, folder: Path, recursive: bool, skip: frozenset[Path] = frozenset()) -> None:
         self._folder, self._recursive, self._skip = folder, recursive, skip
@@ -137,8 +120,8 @@ class CardFolder:
         return self._candidates(local_name(name), local_name(name))
 
     def _candidates(self, key: str, name: str) -> Iterator[Path]:
-        registered, unread = self._sources
-        paths = (self._folder / path for path in registered(key))
+        indexed, unread = self._sources
+        paths = (self._folder / path for path in indexed(key))
         yield from (path for path in paths if path not in self._skip)
         yield from tuple(self._by_name.get(name, ()))
         for path in unread:
@@ -151,38 +134,25 @@ class CardFolder:
 
     @cached_property
     def _sources(self) -> tuple[Callable[[str], list[str]], Iterator[Path]]:
-        """A look-up in the register, and the files that it does not know as they are now."""
+        """A look-up in the index, and the files that must be scanned instead."""
         index = self._folder / INDEX
-        if self._recursive and read_seal(index).get("register") == stamp(index / REGISTER):
+        if self._recursive and read_state(index).get("database") == stamp(index / DATABASE):
             import sqlite3
 
             with suppress(sqlite3.Error):
-                return self._from_register(index / REGISTER)
+                return self._from_index(FileTable(index / DATABASE))
         paths = card_files(self._folder, recursive=self._recursive)
         return lambda key: [], (path for path in paths if path not in self._skip)
 
-    def _from_register(self, path: Path) -> tuple[Callable[[str], list[str]], Iterator[Path]]:
-        import sqlite3
-
-        register = sqlite3.connect(
-            f"{path.absolute().as_uri()}?mode=ro", timeout=600, uri=True, check_same_thread=False
-        )
-        weakref.finalize(self, register.close)
-        now = stamps(self._folder)
-        known = dict(register.execute("SELECT path, stamp FROM files"))
+    def _from_index(self, table: FileTable) -> tuple[Callable[[str], list[str]], Iterator[Path]]:
+        weakref.finalize(self, table.close)
+        now, known = stamps(self._folder), table.stamps()
         changed = [self._folder / name for name, found in now.items() if known.get(name) != found]
 
-        def look_up(key: str) -> list[str]:
-            rows = register.execute(
-                "SELECT path FROM keys JOIN files USING (file) WHERE key = ? AND role < ? "
-                "ORDER BY yields, role DESC, path LIMIT 50",
-                (key.encode(errors="replace").decode(), Role.NEEDS),
-            )
-            return [
-                name
-                for (name,) in rows
-                if name in known
-                and known[name] == (now.get(name) or now.get(name.rpartition("#")[0]))
-            ]
+        def is_current(name: str) -> bool:
+            # An embedded card has the stamp of the file around it.
+            current = now.get(name) or now.get(name.rpartition("#")[0])
+            return name in known and known[name] == current
 
-        return look_up, (p for p in changed if is_card_file(p) and p not in self._skip)
+        unread = (path for path in changed if is_card_file(path) and path not in self._skip)
+        return lambda key: list(filter(is_current, table.candidates(key))), unread

@@ -1,30 +1,37 @@
-"""Gives what a card refers to an id that means the same in every card."""
+"""Gives each thing that a card refers to an id that is the same in every card."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
 
 import pyoxigraph as ox
 
 from ..base.digests import text_hash
+from .card import Card
 from .node import Node
 from .resolver import Resolver
 
+# What a card needs when a path in it leads nowhere: any new file may be the one that it means.
+ANY_FILE = ""
+
 
 class Links:
-    """Follows a card's references out of it, and remembers what that made the card depend on.
+    """Follows a card's references to other cards, and collects the ids that it depends on in `needs`.
 
-    Without a resolver nothing is followed, and a card that has `needs` must be read again with one.
+    Without a resolver nothing is followed, so a card that has `needs` must be read again with one.
+    `renamed` maps ids to the ids to use instead.
     """
 
-    def __init__(self, resolver: Resolver | None) -> None:
-        self._resolver = resolver
+    def __init__(self, resolver: Resolver | None, renamed: Mapping[str, str] = {}) -> None:
+        self._resolver, self._renamed = resolver, renamed
         self.needs: set[str] = set()
 
     def described(self, node: Node) -> Node | None:
         if node.described:
             return node
         found = self._resolver.resolve(node) if self._resolver else None
-        is_path = node.id in node.card.links
-        self.needs.add(self.identity(found) if found else "" if is_path else node.id)
+        missing = ANY_FILE if node.id in node.card.links else node.id
+        self.needs.add(self.identity(found) if found else missing)
         return found
 
     def id(self, owner: Node, key: str) -> str | None:
@@ -32,26 +39,33 @@ class Links:
         return self.identity(node) if node else address(owner.reference(key))
 
     def dataset(self, scope: Node) -> str | None:
-        """Where a frozen contract has travelled without its dataset's file, the id that it recorded."""
+        """The dataset's id. If its file is absent, this is the id that the frozen contract recorded."""
         node, recorded = scope.node("dataset"), address(scope.text("datasetId"))
         is_absent = node and recorded and not self.described(node)
         return recorded if is_absent else self.id(scope, "dataset")
 
     def identity(self, node: Node) -> str:
-        """An id that means the same in every card, even for a path or an object without an id."""
+        """An id that is the same in every card, even for a path or an object without an id."""
         if node.id in node.card.links and not node.described:
             node = self.described(node) or node
-        if node.iri:
-            return node.iri
-        url = address(node.text("url")) if node.is_a("Dataset") else None
-        if url:
-            return url
-        order = next((site.order for site in node.card.sites_of(node.id)), 0)
-        return f"urn:sha256:{text_hash(node.card.source.text)}#{order}"
+        found = node.iri or _derived_id(node)
+        return self._renamed.get(found, found)
+
+
+def card_id(card: Card) -> str:
+    """The id of a card's subject, which is derived if the card gives none."""
+    return Links(None).identity(card.root)
+
+
+def _derived_id(node: Node) -> str:
+    if node.is_a("Dataset") and (url := address(node.text("url"))):
+        return url
+    order = next((site.order for site in node.card.sites_of(node.id)), 0)
+    return f"urn:sha256:{text_hash(node.card.source.text)}#{order}"
 
 
 def address(text: str | None) -> str | None:
-    """Text as an id, if it is one."""
+    """The text if it is a valid URI, or else None."""
     try:
         return ox.NamedNode(text or "").value
     except ValueError:

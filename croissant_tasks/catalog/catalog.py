@@ -1,8 +1,7 @@
-"""A catalog: add cards and runs to it, and ask it questions. Each job is imported when it is used."""
+"""The public `Catalog` class. Its methods import their modules late, so that commands start fast."""
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -14,10 +13,10 @@ from ..cards.discovery import RUN_FILE
 from ..cards.metrics import metric_name
 from ..cards.resolver import CardLike, several
 from ..errors import CroissantTasksError, InputError
+from . import layout
 from .index import lookups
 from .index.index import Index, Snapshot
 from .sparql.text import SavedQuery, query_text, saved_queries, unknown_terms
-from .storage import layout
 
 if TYPE_CHECKING:
     from ..results.record import ScoreRecord
@@ -29,17 +28,14 @@ if TYPE_CHECKING:
     from .reports.standing import Standing
     from .sparql.client import Endpoint
     from .sparql.results import Answer
-    from .sparql.text import SavedQuery
     from .storage.add import Added
     from .storage.transaction import OnConflict
 
 GRAPH = "urn:croissant-tasks:catalog"
 
-_log = logging.getLogger("croissant_tasks")
-
 
 class Catalog:
-    """The catalog in a folder, read together with the bundled one; with no folder, that one alone.
+    """The catalog in a folder plus the bundled one, or the bundled one alone if there is no folder.
 
     With `endpoint`, questions go to that SPARQL server, and changes are published to `endpoint_graph`.
     `progress` is called with a step's name, the number done and the total. Files that had to be
@@ -69,7 +65,7 @@ class Catalog:
     def _own_folder(self) -> Path:
         if self.folder is None:
             raise CroissantTasksError(
-                "The bundled catalog is read-only. Name your own with --catalog."
+                "The bundled catalog is read-only. Name yours with --catalog."
             )
         return self.folder
 
@@ -103,12 +99,10 @@ class Catalog:
         from .storage.transaction import RunTerms
 
         if on_conflict not in ("refuse", "skip", "replace", "keep"):
-            raise CroissantTasksError(
-                f'on_conflict is refuse, skip, replace or keep, not "{on_conflict}".'
-            )
-        given = several(items)
+            choices = "refuse, skip, replace or keep"
+            raise CroissantTasksError(f'on_conflict is {choices}, not "{on_conflict}".')
         terms = RunTerms(run_evaluators, keep_failed, tuple(map(Path, several(keys))))
-        added = add(self._own_folder(), given, on_conflict, terms, self._progress)
+        added = add(self._own_folder(), several(items), on_conflict, terms, self._progress)
         if self._remote:
             self.publish()
         return added
@@ -124,8 +118,8 @@ class Catalog:
 
     def publish(self) -> int:
         """Makes the server mirror the catalog. Returns how many cards had to be sent."""
-        with self._endpoint() as endpoint, reading(self.folder, self._progress) as held:
-            return endpoint.publish(held, layout.identity(self.folder), self._progress)
+        with self._endpoint() as endpoint, reading(self.folder, self._progress) as snapshot:
+            return endpoint.publish(snapshot, layout.catalog_id(self.folder), self._progress)
 
     def saved_queries(self) -> tuple[SavedQuery, ...]:
         """The bundled queries, and those in the catalog's `queries` folder."""
@@ -145,9 +139,9 @@ class Catalog:
                 evaluate(text, shown, None, timeout)
                 found = endpoint.evaluate(text)
         else:
-            with reading(self.folder, self._progress) as held:
-                text = with_values(text, parameters, held)
-                found = evaluate(text, shown, held.index.store, timeout)
+            with reading(self.folder, self._progress) as snapshot:
+                text = with_values(text, parameters, snapshot)
+                found = evaluate(text, shown, snapshot.index.store, timeout)
         return Answer.read(found, unknown_terms(text))
 
     def list(
@@ -197,7 +191,7 @@ class Catalog:
         return boards((s for s in scores if reported or s.verified), tasks, top, lower_is_better)
 
     def standing(self, contract: str) -> Standing:
-        """How far a contract's claim has been borne out by the catalog's runs."""
+        """How well the catalog's runs support a contract's claim."""
         from .reports.standing import standings
 
         with self._source() as source:
@@ -207,14 +201,14 @@ class Catalog:
             return standings(source, [iri])[iri]
 
     def lineage(self, name: str) -> Lineage:
-        """What a card or run rests on, and the scores that rest on it."""
+        """What a card or run depends on, and the scores that depend on it."""
         from .reports.lineage import lineage
 
         with self._source() as source:
             return lineage(source, lookups.resolve(source, name))
 
     def conflicts(self) -> tuple[Conflict, ...]:
-        """Clashing ids, one system with several scores in one setting, and disputed claims."""
+        """Conflicting ids, one system with several scores in one setting, and disputed claims."""
         from .reports.conflicts import id_conflicts, score_conflicts
 
         with self._source() as source:
@@ -227,42 +221,42 @@ class Catalog:
         """Writes a release into the folder `out`."""
         from .release import write_release
 
-        with reading(self.folder, self._progress) as held:
-            return write_release(held, Path(out), several(to), self._progress)
+        with reading(self.folder, self._progress) as snapshot:
+            return write_release(snapshot, Path(out), several(to), self._progress)
 
     def verify(self, *, run_evaluators: bool = False) -> Inventory:
-        """Checks a release against its hashes; or checks every card and replays every run anew."""
+        """Checks a release against its hashes; or checks every card and replays every run."""
         from .release import MANIFEST, SUMS, verify_catalog, verify_release
 
-        has = {
-            n for n in (MANIFEST, SUMS, layout.MARKER) if self.folder and (self.folder / n).exists()
-        }
+        names = (MANIFEST, SUMS, layout.MARKER)
+        has = {name for name in names if self.folder and (self.folder / name).exists()}
         if self.folder and (MANIFEST in has or has == {SUMS}):
             return verify_release(self.folder)
         index = Index(self.folder, self._progress)
-        with index.writing(anew=True):
+        with index.writing(rebuild=True):
             if run_evaluators:
                 index.refresh(again=_replay_commands(index))
-            with closing(Snapshot(index)) as held:
-                return verify_catalog(held, self._progress)
+            with closing(Snapshot(index)) as snapshot:
+                return verify_catalog(snapshot, self._progress)
 
 
 @contextmanager
 def reading(folder: Path | None, progress: Progress = None) -> Iterator[Snapshot]:
-    with Index(folder, progress).reading() as held:
-        for note in held.notes():
-            _log.warning("%s", note)
-        yield held
+    with Index(folder, progress).reading() as snapshot:
+        for note in snapshot.warnings():
+            layout.log.warning("%s", note)
+        yield snapshot
 
 
-def _replay_commands(index: Index) -> Iterable[str]:
+def _replay_commands(index: Index) -> list[str]:
     """Replays the runs that were left out, now with their evaluators, and returns their files."""
     from .index.indexer import IndexResolver
     from .index.runs import run_entry
 
-    with closing(Snapshot(index)) as held:
-        names = [file.path for file in held.register.faulty() if file.path.endswith(RUN_FILE)]
+    with closing(Snapshot(index)) as snapshot:
+        resolver = IndexResolver(index, snapshot.database)
+        names = [f.path for f in snapshot.database.with_errors() if f.path.endswith(RUN_FILE)]
         for name in names:
             with suppress(InputError):
-                run_entry(index.path(name).parent, IndexResolver(index, held.register), True)
+                run_entry(index.path(name).parent, resolver, run_evaluators=True)
     return names

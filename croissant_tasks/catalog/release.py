@@ -1,4 +1,4 @@
-"""A release: the catalog's statements as files, with an index of their hashes."""
+"""Writes and verifies a release: the catalog's statements as files, with a list of their hashes."""
 
 from __future__ import annotations
 
@@ -49,8 +49,9 @@ class Inventory(Jsonable):
         return {"passed": self.passed, **super().to_dict()}
 
 
-def _quads(held: Snapshot, progress: Progress, step: str) -> Iterator[ox.Quad]:
-    for graph, triples in held.register.triples(counted(held.register.graphs(), step, progress)):
+def _quads(snapshot: Snapshot, progress: Progress, step: str) -> Iterator[ox.Quad]:
+    database = snapshot.database
+    for graph, triples in database.triples(counted(database.graphs(), step, progress)):
         yield from ox.parse(as_quads(graph, triples), ox.RdfFormat.N_QUADS, lenient=True)
 
 
@@ -70,51 +71,48 @@ def _count(quads: Iterable[ox.Quad]) -> dict[str, int]:
 
 
 def write_release(
-    held: Snapshot, out: Path, formats: Iterable[str], progress: Progress
+    snapshot: Snapshot, out: Path, formats: Iterable[str], progress: Progress
 ) -> Inventory:
     names = {}
     for name in formats:
         if name not in FORMATS:
-            raise CroissantTasksError(
-                f'A catalog is exported as {", ".join(FORMATS)}, not "{name}".'
-            )
+            raise CroissantTasksError(f'Export a catalog as {", ".join(FORMATS)}, not "{name}".')
         names[f"catalog.{FORMATS[name].file_extension}"] = FORMATS[name]
-    if held.index.folder and out.resolve().is_relative_to(held.index.folder.resolve()):
+    if snapshot.index.folder and out.resolve().is_relative_to(snapshot.index.folder.resolve()):
         raise CroissantTasksError(f"{out} is inside the catalog. Write the release elsewhere.")
     if out.exists() and any(out.iterdir()) and not (out / MANIFEST).exists():
         raise CroissantTasksError(f"{out} holds other files. Name a new folder.")
     out.mkdir(parents=True, exist_ok=True)
-    counts = _count(_quads(held, progress, "Counting"))
+    counts = _count(_quads(snapshot, progress, "Counting"))
     write_text(out / MANIFEST, dumps({"formatVersion": FORMAT_VERSION, "counts": counts}))
     for known in FORMATS.values():
         (out / f"catalog.{known.file_extension}").unlink(missing_ok=True)
     for name, form in names.items():
         prefixes = PREFIXES if form == ox.RdfFormat.TRIG else None
-        ox.serialize(_quads(held, progress, f"Writing {name}"), out / name, form, prefixes=prefixes)
+        quads = _quads(snapshot, progress, f"Writing {name}")
+        ox.serialize(quads, out / name, form, prefixes=prefixes)
     hashes = {name: file_hash(out / name) for name in sorted([MANIFEST, *names])}
     write_text(out / SUMS, "".join(f"{digest}  {name}\n" for name, digest in hashes.items()))
     return Inventory(counts, (), hashes)
 
 
 def check_sums(folder: Path) -> tuple[dict[str, str], list[str]]:
-    """The files that a SHA256SUMS lists, and a line for each that is not as listed."""
-    listed, faults = {}, []
-    for number, line in enumerate(
-        (folder / SUMS).read_text("utf-8-sig", "replace").splitlines(), 1
-    ):
+    """The files that a SHA256SUMS lists, and an error for each that is missing or changed."""
+    listed, errors = {}, []
+    text = (folder / SUMS).read_text("utf-8-sig", "replace")
+    for number, line in enumerate(text.splitlines(), 1):
         if match := re.fullmatch(r"([0-9a-fA-F]{64}) [ *](?:\./)?([^\0]+)", line.rstrip()):
             listed[match[2]] = match[1].lower()
         elif line.strip():
-            faults.append(
-                f"{folder / SUMS}:{number}: the line is not a SHA-256, two spaces and a path."
-            )
+            errors.append(f"{folder / SUMS}:{number}: expected a SHA-256, two spaces and a path.")
     for name, digest in listed.items():
-        if fault := hash_fault(folder, name, digest):
-            faults.append(f"{folder / name} {fault} {SUMS}.")
-    return listed, faults
+        if reason := hash_fault(folder, name, digest):
+            errors.append(f"{folder / name} {reason} {SUMS}.")
+    return listed, errors
 
 
 def hash_fault(folder: Path, name: str, digest: str) -> str | None:
+    """What is wrong with a listed file, as the words between its name and the list's name."""
     path = folder / name
     if not os.path.isfile(path) or not path.resolve().is_relative_to(folder.resolve()):
         return "is missing, but is listed in"
@@ -125,30 +123,28 @@ def verify_release(folder: Path) -> Inventory:
     require_version(folder / MANIFEST, f"The release at {folder}")
     if not (folder / SUMS).is_file():
         return Inventory({}, (f"{folder / SUMS} is missing.",))
-    listed, faults = check_sums(folder)
+    listed, errors = check_sums(folder)
     present = {path.name for path in folder.iterdir() if path.name[0] != "."} - {SUMS}
-    faults += [
-        f"{folder / name} is not listed in {SUMS}." for name in sorted(present - listed.keys())
-    ]
-    if faults:
-        return Inventory({}, tuple(faults), listed)
-    counts = (
-        json.loads((folder / MANIFEST).read_bytes()).get("counts", {}) if MANIFEST in listed else {}
-    )
+    for name in sorted(present - listed.keys()):
+        errors.append(f"{folder / name} is not listed in {SUMS}.")
+    if errors:
+        return Inventory({}, tuple(errors), listed)
+    manifest = json.loads((folder / MANIFEST).read_bytes()) if MANIFEST in listed else {}
+    counts = manifest.get("counts", {})
     for name in sorted(listed.keys() - {MANIFEST}):
         try:
             found = _count(ox.parse(path=folder / name))
         except (SyntaxError, ValueError) as error:
-            faults.append(f"{folder / name} cannot be read: {error}")
+            errors.append(f"{folder / name} cannot be read: {error}")
             continue
         if found != counts:
-            faults.append(f"{folder / name} holds {found}, not what {MANIFEST} says.")
+            errors.append(f"{folder / name} holds {found}, not what {MANIFEST} says.")
     if len(listed) < 2:
-        faults.append(f"{folder} holds no statements.")
-    return Inventory(counts, tuple(faults), listed)
+        errors.append(f"{folder} holds no statements.")
+    return Inventory(counts, tuple(errors), listed)
 
 
-def verify_catalog(held: Snapshot, progress: Progress) -> Inventory:
-    faults = [f"{held.index.path(file.path)}: {file.fault}" for file in held.register.faulty()]
-    faults += (conflict.message for conflict in id_conflicts(held))
-    return Inventory(_count(_quads(held, progress, "Counting")), tuple(faults))
+def verify_catalog(snapshot: Snapshot, progress: Progress) -> Inventory:
+    errors = [f"{snapshot.index.path(f.path)}: {f.error}" for f in snapshot.database.with_errors()]
+    errors += (conflict.message for conflict in id_conflicts(snapshot))
+    return Inventory(_count(_quads(snapshot, progress, "Counting")), tuple(errors))

@@ -1,10 +1,11 @@
-"""Describes the things in a card that people list, filter and trace."""
+"""Reads the items that a catalog lists, filters and traces from a card."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
 
+from ..base.jsonable import without_empty
 from ..cards.card import Card
 from ..cards.identity import Links
 from ..cards.model.evaluator import Evaluator
@@ -13,8 +14,9 @@ from ..cards.node import Node
 from ..datasets.dataset import local_files
 from ..jsonld.namespaces import CR
 from .record import Item
-from .setting import evaluator_facts
+from .setting import contract_setting, evaluator_facts
 
+# For each kind of item, the keys that name what it depends on, and the role of each.
 _USES = {
     "task": {"evaluator": "evaluator"},
     "contract": {
@@ -31,11 +33,8 @@ _MAX_DESCRIPTION = 400
 
 def items(card: Card, links: Links) -> Iterator[Item]:
     graph = card.graph
-    parts = {
-        p
-        for node in graph.instances(CR + "TaskSolution")
-        for p in graph.values(node, CR + "subTask")
-    }
+    solutions = graph.instances(CR + "TaskSolution")
+    parts = {part for node in solutions for part in graph.values(node, CR + "subTask")}
     for node in card.nodes("Task", "Contract", "Evaluator", "Artifact"):
         if node.id not in parts and len(graph.nodes[node.id]) > 1 and (kind := _kind(node)):
             yield _item(node, kind, links)
@@ -43,13 +42,22 @@ def items(card: Card, links: Links) -> Iterator[Item]:
         yield _item(card.root, "dataset", links)
 
 
+def run_links(run: Card, contract: Card, links: Links) -> tuple[str, str | None]:
+    """The ids of a run's contract and solution."""
+    return links.identity(contract.root), links.id(run.root, "solution")
+
+
+def task_and_setting(contract: Card, links: Links) -> tuple[str | None, dict[str, str]]:
+    """The task id and the setting of the scores that runs of this contract give."""
+    return links.id(contract.root, "task"), contract_setting(contract.root, links)
+
+
 def _kind(node: Node) -> str | None:
-    if node.is_a("EvaluationTask") or (
-        node.is_a("Evaluator") and not node.iri and node != node.card.root
-    ):
+    is_inline_evaluator = node.is_a("Evaluator") and not node.iri and node != node.card.root
+    if is_inline_evaluator or node.is_a("EvaluationTask"):
         return None
-    kinds = ("Contract", "Evaluator", "Artifact", "TaskSolution", "Task")
-    return next(k for k in kinds if node.is_a(k)).removeprefix("Task").lower() or "task"
+    kinds = ("Contract", "Evaluator", "Artifact", "TaskSolution")
+    return next((kind.removeprefix("Task").lower() for kind in kinds if node.is_a(kind)), "task")
 
 
 def _item(node: Node, kind: str, links: Links) -> Item:
@@ -71,21 +79,17 @@ def _item(node: Node, kind: str, links: Links) -> Item:
         if view.files and (dataset := links.dataset(scope)):
             pins[dataset] = {**view.files, **({"version": view.version} if view.version else {})}
     description = " ".join((node.text("description") or "").split())
+    keywords = (word.strip() for text in node.texts("keywords") for word in text.split(","))
     return Item(
         id=links.identity(node),
         kind=kind,
         name=node.label or kind,
         description=description[:_MAX_DESCRIPTION] or None,
-        domains=[
-            word.strip()
-            for text in node.texts("keywords")
-            for word in text.split(",")
-            if word.strip()
-        ],
+        domains=[word for word in keywords if word],
         papers=list(node.texts("citation")),
         metrics=_metrics(node) if kind != "solution" else {},
         datasets=datasets,
-        scale=node.text("scale") or "paper" if kind == "contract" else None,
+        scale=(node.text("scale") or "paper") if kind == "contract" else None,
         subtasks=list(map(links.identity, node.nodes("subTask"))) if kind == "task" else [],
         uses=uses,
         facts=_facts(node, kind),
@@ -97,21 +101,17 @@ def _metrics(node: Node) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for spec in node.nodes("evaluation"):
         found |= {name: {} for name in spec.texts("expectedMetric")}
-        found |= {
-            metric.label: _stated(metric)
-            for metric in spec.nodes("expectedMetric")
-            if metric.described
-        }
+        described = [metric for metric in spec.nodes("expectedMetric") if metric.described]
+        found |= {metric.label: _unit_and_direction(metric) for metric in described}
     for evaluator in [node, *node.nodes("evaluator")]:
         if name := evaluator.text("metric"):
-            # An evaluator's unit is that of its own scores, not of those that others report.
-            found[name] = {**_stated(evaluator), "unit": None} | found.get(name, {})
+            # An evaluator's unit applies to its own scores, and not to reported ones.
+            found[name] = {**_unit_and_direction(evaluator), "unit": None} | found.get(name, {})
     return found
 
 
-def _stated(node: Node) -> dict[str, Any]:
-    said = {"unit": node.text("unit"), "lower_is_better": node.flag("lowerIsBetter")}
-    return {key: value for key, value in said.items() if value is not None}
+def _unit_and_direction(node: Node) -> dict[str, Any]:
+    return without_empty({"unit": node.text("unit"), "lower_is_better": node.flag("lowerIsBetter")})
 
 
 def _facts(node: Node, kind: str) -> dict[str, str]:
@@ -120,6 +120,5 @@ def _facts(node: Node, kind: str) -> dict[str, str]:
     if kind != "dataset":
         return {}
     facts = {path: file.text("sha256") for path, file in local_files(node).items()}
-    return {
-        key: value for key, value in {**facts, "version": node.text("version")}.items() if value
-    }
+    facts["version"] = node.text("version")
+    return {key: value for key, value in facts.items() if value}

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from projects import LAB, PREDICT, ROWS, cli, dataset, edit, evaluation, ranking, reported, write
 
 import croissant_tasks as ct
+from croissant_tasks.catalog.index.binding import bind
 from croissant_tasks.catalog.reports.leaderboard import boards
-from croissant_tasks.catalog.sparql.text import bind
 from croissant_tasks.results.record import ScoreRecord
 
 PERCENT, FRACTION = {"unit": "percent"}, {"unit": "fraction"}
@@ -315,9 +315,9 @@ def test_a_runaway_query_is_stopped():
 def test_an_unknown_term_gets_a_suggestion():
     notes = ct.Catalog().query("ASK { ?c a ct:Contrat ; ct:metric ?m ; ct:unit 'ct:x' }").notes
     assert [note.rpartition(" ")[2] for note in notes] == [
-        "ct:Contract?",
-        "cr:metric?",
-        "sc:unitText?",
+        '"ct:Contract"?',
+        '"cr:metric"?',
+        '"sc:unitText"?',
     ]
 
 

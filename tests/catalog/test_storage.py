@@ -62,7 +62,7 @@ def test_a_card_that_repeats_a_problem_still_brings_its_own_solution(catalog):
 @pytest.mark.parametrize(
     ("policy", "values"), [("skip", [0.91]), ("replace", [0.5]), ("keep", [0.5, 0.91])]
 )
-def test_a_clash_is_settled_as_asked_and_never_merged(catalog, policy, values):
+def test_an_id_conflict_is_resolved_as_asked_and_never_merged(catalog, policy, values):
     changed = evaluation()
     changed["@graph"][2]["cr:evaluationResults"][0]["cr:value"] = 0.5
     catalog.add(ct.Card.from_dict(evaluation()))
@@ -87,7 +87,7 @@ def test_a_contract_can_be_reproduced_from_the_catalog_alone(catalog, project):
     catalog.add(project.frozen())
     shutil.rmtree(project.folder)
     assert ct.reproduce("claim", project.out, catalog=catalog.folder).verdict == "reproduced"
-    with pytest.raises(ct.CroissantTasksError, match="Runs rest on"):
+    with pytest.raises(ct.CroissantTasksError, match="runs depend on it"):
         catalog.remove("claim")
     catalog.remove(["claim", ct.load_run(project.out).id, "Sizes"])
     assert [path.name for path in catalog.folder.glob("[cr]*/*")] == []
@@ -107,7 +107,7 @@ def test_edits_by_hand_are_picked_up_and_a_broken_card_is_named(catalog, caplog)
     assert catalog.verify().passed
 
 
-def test_a_clash_that_git_brings_is_reported_and_ends_with_the_file(catalog):
+def test_an_id_conflict_that_git_brings_is_reported_and_ends_with_the_file(catalog):
     card = reported("a", 0.5)
     catalog.add(card)
     pulled = write(catalog.folder / "pulled.jsonld", card.source.text.replace("0.5", "0.9"))
@@ -118,7 +118,7 @@ def test_a_clash_that_git_brings_is_reported_and_ends_with_the_file(catalog):
 
 
 @pytest.mark.parametrize(
-    "harm", ["*", "*.sqlite", "store/*.sst", "store/CURRENT", "seal.json", None]
+    "harm", ["*", "*.sqlite", "store/*.sst", "store/CURRENT", "state.json", None]
 )
 def test_a_deleted_or_damaged_index_is_rebuilt(catalog, harm):
     catalog.add(reported("a", 0.5))
@@ -270,7 +270,7 @@ def test_a_catalog_that_cannot_be_written_can_be_read(catalog, tmp_path, monkeyp
 
 
 @needs_shared
-def test_upstreams_cards_load_and_their_clashes_are_reported(catalog):
+def test_upstreams_cards_load_and_their_id_conflicts_are_reported(catalog):
     paths = [
         SHARED / "cards" / row["path"]
         for row in shared_table("cards/index.tsv")
@@ -282,8 +282,8 @@ def test_upstreams_cards_load_and_their_clashes_are_reported(catalog):
     assert len(added.added) + len(added.unchanged) == len(paths) > 50
     written = sorted(result.text for path in paths for result in ct.load_card(path).results)
     assert set(written) <= {score.text for score in catalog.scores()}
-    clashing = " ".join(c.subject for c in catalog.conflicts() if c.kind == "id")
-    assert all(name in clashing for name in ("absencebench", "2505.21828"))
+    conflicting = " ".join(c.subject for c in catalog.conflicts() if c.kind == "id")
+    assert all(name in conflicting for name in ("absencebench", "2505.21828"))
     cards = [ct.load_card(path) for path in paths if "mmlu_solution" in path.name]
     for board in catalog.leaderboard("mmlu_problem", reported=True):
         stated = [
@@ -324,7 +324,7 @@ def test_the_same_card_with_other_code_is_a_conflict(catalog, project):
     assert [path.read_text() for path in catalog.folder.rglob("*.py")] == ["print(2)"]
 
 
-def test_a_card_comes_back_once_the_file_that_it_names_is_mended(project):
+def test_a_card_comes_back_once_the_file_that_it_names_is_repaired(project):
     catalog, whole = ct.Catalog(project.folder), project.problem.read_text()
     project.contract(task="sizes.jsonld")
     for text, count in ((whole, 1), ("{", 0), (whole, 1)):
@@ -352,7 +352,7 @@ def test_a_reference_stays_hidden_through_copies_amendments_and_drafts(catalog, 
     assert (catalog.scores(LAB + "sizes"), len(catalog.verify().faults)) == ((), 1)
 
 
-def test_the_site_copes_with_a_contract_that_is_kept_apart(catalog, project, tmp_path):
+def test_the_site_copes_with_a_contract_whose_id_was_renamed(catalog, project, tmp_path):
     catalog.add(project.contract())
     catalog.add(project.contract(seed=3), on_conflict="keep")
     ct.write_site(tmp_path / "site", catalog=catalog.folder)

@@ -1,7 +1,7 @@
 """A catalog's index: a cache that is brought up to date with the cards before every use.
 
-Readers share a lock that a writer holds alone. A seal records the index's own files as their last
-writer left them; if any differs, be it from a crash, damage or a copy, the index is made anew.
+Readers share a lock, and a writer holds it alone. Each writer records the stamps of the index's own
+files. If one differs later, after a crash, damage or a copy, the index is rebuilt.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import json
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -25,16 +25,16 @@ from ...base.digests import text_hash
 from ...base.files import write_text
 from ...base.progress import Progress
 from ...cards.card import Card, read_card
-from ...cards.discovery import INDEX, REGISTER, SEAL, read_seal, stamp, stamps, tree_stamp
+from ...cards.discovery import stamp, stamps, tree_stamp
+from ...cards.file_table import DATABASE, INDEX, STATE, read_state
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import PREFIXES
-from ..storage import journal, layout
-from .database import File, Register
-from .triples import Entry
+from .. import journal, layout
+from .database import Database, File
+from .entries import IndexEntry
 
-_STORE = "store"
-# Raise the number whenever a change, within one version, would index the same cards otherwise.
-_LAYOUT = f"{__version__}/2"
+# Raise the number when a change within one version would index the same cards differently.
+_LAYOUT = f"{__version__}/3"
 
 
 class Index:
@@ -47,19 +47,17 @@ class Index:
         else:
             place = ascii((resources.CATALOG, folder and folder.resolve()))
             self.home = resources.user_cache() / f"index-{text_hash(place)[:16]}"
-        self.store = self.home / _STORE
+        self.store = self.home / "store"
 
     def path(self, name: str) -> Path:
-        return (
-            resources.CATALOG / name[1:]
-            if name[0] == "/" or not self.folder
-            else self.folder / name
-        )
+        if self.folder and name[0] != "/":
+            return self.folder / name
+        return resources.CATALOG / name[1:]
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         with self._lock_file("lock") as lock:
-            # A writer that waits holds the turn, so that a stream of readers cannot starve it.
+            # A waiting writer holds the "turn" lock, so that a stream of readers cannot starve it.
             with self._turn():
                 fcntl.flock(lock, fcntl.LOCK_SH)
             if not self._is_fresh(self._listing()):
@@ -72,11 +70,11 @@ class Index:
                 yield snapshot
 
     @contextmanager
-    def writing(self, *, anew: bool = False) -> Iterator[None]:
+    def writing(self, *, rebuild: bool = False) -> Iterator[None]:
         with self._lock_file("lock") as lock:
             with self._turn():
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            if anew:
+            if rebuild:
                 self._clear()
             self.refresh()
             yield
@@ -91,49 +89,49 @@ class Index:
         if self.home.is_symlink() or self.home.is_file():
             self.home.unlink()
         self.home.mkdir(parents=True, exist_ok=True)
-        return os.fdopen(
-            os.open(self.home / name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "r+b"
-        )
+        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+        return os.fdopen(os.open(self.home / name, flags, 0o666), "r+b")
 
     def _listing(self) -> dict[str, str]:
         found = {f"/{name}": value for name, value in stamps(resources.CATALOG).items()}
         own = stamps(self.folder) if self.folder else {}
-        # SQLite holds only Unicode, and a file's name need not be.
+        # SQLite stores only Unicode, and a file name may not be valid Unicode.
         return found | {name: value for name, value in own.items() if name.isprintable()}
 
-    def _seal(self) -> dict[str, str]:
-        register, store = stamp(self.home / REGISTER), tree_stamp(self.store)
-        return {"layout": _LAYOUT, "register": register, "store": store}
+    def _state(self, listing: dict[str, str] | None = None) -> dict[str, str]:
+        database, store = stamp(self.home / DATABASE), tree_stamp(self.store)
+        cards = {} if listing is None else {"cards": text_hash(json.dumps(listing))}
+        return {"layout": _LAYOUT, "database": database, "store": store, **cards}
 
     def _is_fresh(self, listing: dict[str, str]) -> bool:
-        whole = self._seal() | {"cards": text_hash(json.dumps(listing))}
-        return read_seal(self.home) == whole and not (
-            self.folder and journal.is_unfinished(self.folder)
-        )
+        is_unfinished = self.folder and journal.is_unfinished(self.folder)
+        return read_state(self.home) == self._state(listing) and not is_unfinished
 
-    def refresh(self, known: dict[str, Entry] | None = None, again: Iterable[str] = ()) -> None:
-        """Needs the write lock. It uses up `known`, entries by their file's hash, and rereads `again`."""
+    def refresh(
+        self, known: dict[str, IndexEntry] | None = None, again: Sequence[str] = ()
+    ) -> None:
+        """Updates the index, and reloads the paths in `again`. The caller holds the write lock.
+
+        `known` has entries that were read already, by file hash. It is cleared, to free memory.
+        """
         if self.folder:
             journal.finish(self.folder)
-        listing, again = self._listing(), list(again)
+        listing = self._listing()
         if self._is_fresh(listing) and not again:
             return
-        from .indexer import update_register
+        from .indexer import update_database
         from .rdf_store import update_store
 
-        if not self._seal().items() <= read_seal(self.home).items():
+        if not self._state().items() <= read_state(self.home).items():
             self._clear()
         try:
-            with closing(Register(self.home / REGISTER, writable=True)) as register:
-                added, removed = update_register(self, register, listing, known or {}, again)
+            with closing(Database(self.home / DATABASE, writable=True)) as database:
+                added, removed = update_database(self, database, listing, known or {}, again)
                 if known:
                     known.clear()
-                register.commit()
-                update_store(self.store, register, added, removed, self.progress)
-            write_text(
-                self.home / SEAL,
-                json.dumps(self._seal() | {"cards": text_hash(json.dumps(listing))}),
-            )
+                database.commit()
+                update_store(self.store, database, added, removed, self.progress)
+            write_text(self.home / STATE, json.dumps(self._state(listing)))
         except (OSError, sqlite3.Error) as error:
             self._clear()
             raise CroissantTasksError(
@@ -152,18 +150,18 @@ class Index:
 
 
 class Snapshot:
-    """The catalog as it stands, for as long as the lock is held."""
+    """A read-only view of the index, which is valid while the lock is held."""
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.register = Register(index.home / REGISTER, writable=False)
+        self.database = self.register = Database(index.home / DATABASE, writable=False)
 
     @cached_property
     def store(self) -> ox.Store:
         return ox.Store.read_only(str(self.index.store))
 
     def select(self, sparql: str) -> Iterator[tuple[str, ...]]:
-        """For our own queries, whose every variable is bound."""
+        """Runs one of our own queries, in which every variable is bound."""
         found = self.store.query(sparql, prefixes=PREFIXES, use_default_graph_as_union=True)
         assert isinstance(found, ox.QuerySolutions)
         return (tuple(term.value for term in row) for row in found)
@@ -171,20 +169,16 @@ class Snapshot:
     def card(self, file: File) -> Card:
         return read_card(self.index.path(file.path))
 
-    def notes(self) -> list[str]:
-        """What anyone who asks the catalog should know of its files."""
-        faulty, apart = self.register.faulty(), self.register.apart()
-        notes = [f"Left out: {self.index.path(file.path)}: {file.fault}" for file in faulty[:5]]
-        if faulty[5:]:
-            notes.append(
-                f'{len(faulty) - 5:,} more files are left out. "ct catalog verify" lists them.'
-            )
-        if apart:
-            notes.append(
-                f'Cards whose ids clash are kept apart ({len(apart):,}). See "ct catalog conflicts".'
-            )
-        return notes
+    def warnings(self) -> Iterator[str]:
+        """Names the files that are left out of answers, or that appear under other ids."""
+        broken, renamed = self.database.with_errors(), len(self.database.with_renamed_ids())
+        for file in broken[:5]:
+            yield f"Left out: {self.index.path(file.path)}: {file.error}"
+        if len(broken) > 5:
+            yield f'{len(broken) - 5:,} more files are left out. "ct catalog verify" lists them.'
+        if renamed:
+            yield f'Cards with conflicting ids were renamed ({renamed:,}). See "ct catalog conflicts".'
 
     def close(self) -> None:
-        self.register.close()
+        self.database.close()
         vars(self).pop("store", None)

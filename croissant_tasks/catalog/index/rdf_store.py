@@ -1,7 +1,7 @@
-"""The index's SPARQL store: a named graph for each card. Queries ask their union.
+"""The index's RDF store. It has a named graph for each card, and queries run on their union.
 
-A union repeats what several graphs state, which would inflate every count. So a statement that
-several cards make is stored once, and passes to another of them when its holder goes.
+A union repeats a statement that is in several graphs, which would inflate counts. So a shared
+statement is stored in one graph only, and moves to another when that graph is removed.
 """
 
 from __future__ import annotations
@@ -16,11 +16,12 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from ...base.progress import Progress, counted
-from .database import Register
+from .database import Database
 
-# The loader holds a batch in memory several times over.
+# The loader needs several times the size of a batch in memory.
 _BATCH_BYTES, _AT_ONCE = 80 * 2**20, 2
 _BULK_FROM_BYTES = 2**20
+# With more removals than this, it is faster to load the whole store again.
 _RELOAD_FROM = 500
 _SUBJECT = re.compile(rb"<([^>]*)> <[^>]*> [^_]")
 
@@ -31,25 +32,24 @@ def as_quads(graph: str, triples: bytes) -> bytes:
 
 def update_store(
     path: Path,
-    register: Register,
+    database: Database,
     added: Collection[str],
     removed: Collection[str],
     progress: Progress,
 ) -> None:
     if len(removed) > _RELOAD_FROM:
         shutil.rmtree(path)
-        added, removed = set(register.graphs()), ()
+        added, removed = set(database.graphs()), ()
     with closing(_Store(path)) as store:
         orphans = {subject for graph in removed for subject in store.drop(graph)}
         for subject in sorted(orphans):
-            heirs = [graph for graph in register.graphs_on(subject) if graph not in added]
-            for graph, triples in register.triples(heirs):
-                store.put(graph, b"".join(store.unsaid(triples, {subject}, others=False)))
-        for graph, triples in register.triples(counted(sorted(added), "Indexing", progress)):
-            shared = register.shared_ids(graph)
-            store.put(
-                graph, b"".join(store.unsaid(triples, shared, others=True)) if shared else triples
-            )
+            others = [graph for graph in database.graphs_describing(subject) if graph not in added]
+            for graph, triples in database.triples(others):
+                store.put(graph, b"".join(store.new_lines(triples, {subject}, keep_rest=False)))
+        for graph, triples in database.triples(counted(sorted(added), "Indexing", progress)):
+            if shared := database.shared_ids(graph):
+                triples = b"".join(store.new_lines(triples, shared, keep_rest=True))
+            store.put(graph, triples)
         store.finish()
 
 
@@ -59,30 +59,26 @@ class _Store:
         self._batch = bytearray()
         self._pool = ThreadPoolExecutor(_AT_ONCE)
         self._loading: list[Future[None]] = []
-        self._said: set[bytes] = set()
+        self._seen: set[bytes] = set()
 
     def drop(self, graph: str) -> set[str]:
-        """Returns the ids that it spoke of."""
+        """Removes a graph, and returns the ids that it described."""
         quads = self._store.quads_for_pattern(None, None, None, ox.NamedNode(graph))
         subjects = {quad.subject.value for quad in quads if isinstance(quad.subject, ox.NamedNode)}
         self._store.remove_graph(ox.NamedNode(graph))
         return subjects
 
-    def unsaid(self, triples: bytes, subjects: set[str], *, others: bool) -> Iterator[bytes]:
-        """The lines on these subjects that the store lacks, and with `others` all other lines."""
+    def new_lines(self, triples: bytes, subjects: set[str], *, keep_rest: bool) -> Iterator[bytes]:
+        """The lines about these subjects that the store lacks, and with `keep_rest` all other lines."""
         for line in triples.splitlines(keepends=True):
             match = _SUBJECT.match(line)
             if not match or match[1].decode() not in subjects:
-                yield line if others else b""
-            elif line not in self._said:
-                self._said.add(line)
+                yield line if keep_rest else b""
+            elif line not in self._seen:
+                self._seen.add(line)
                 (new,) = ox.parse(line, ox.RdfFormat.N_TRIPLES, lenient=True)
-                if (
-                    next(
-                        self._store.quads_for_pattern(new.subject, new.predicate, new.object), None
-                    )
-                    is None
-                ):
+                stored = self._store.quads_for_pattern(new.subject, new.predicate, new.object)
+                if next(stored, None) is None:
                     yield line
 
     def put(self, graph: str, triples: bytes) -> None:
@@ -94,9 +90,8 @@ class _Store:
         if len(self._loading) == _AT_ONCE:
             self._loading.pop(0).result()
         load = self._store.bulk_load if len(self._batch) >= _BULK_FROM_BYTES else self._store.load
-        self._loading.append(
-            self._pool.submit(load, bytes(self._batch), ox.RdfFormat.N_QUADS, lenient=True)
-        )
+        job = self._pool.submit(load, bytes(self._batch), ox.RdfFormat.N_QUADS, lenient=True)
+        self._loading.append(job)
         self._batch.clear()
 
     def finish(self) -> None:
@@ -106,6 +101,6 @@ class _Store:
         self._store.flush()
 
     def close(self) -> None:
-        """The seal is made of the store's files, so nothing may still be writing them."""
+        """The index stamps the store's files next, so nothing may still be writing them."""
         self._pool.shutdown()
         del self._store

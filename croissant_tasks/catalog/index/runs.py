@@ -1,7 +1,7 @@
-"""A run's place in the catalog comes from replaying it here, never from a stored verdict.
+"""Indexes a run. Its verdict comes from replaying it here, and never from a stored verdict.
 
-A command evaluator is a card's code, so it runs only when asked. What it gave is then kept in
-this user's cache under the hashes of the run and contract, where no catalog's files can put it.
+A command evaluator is untrusted code, so it runs only when asked. Its result is then saved in the
+user's cache, under the hashes of the run and contract, where a catalog's files cannot forge it.
 """
 
 from __future__ import annotations
@@ -17,56 +17,52 @@ from ...base.format_version import FORMAT_VERSION
 from ...base.resources import user_cache
 from ...cards.card import Card
 from ...cards.identity import Links
-from ...cards.model.contract import Contract
 from ...cards.model.score import Score
+from ...cards.model.view import About
 from ...cards.resolver import Resolver
-from ...contracts.hidden_reference import commitment
+from ...contracts.frozen import FrozenContract
+from ...contracts.hidden_reference import commitment, full_id, is_secret
 from ...errors import InputError
+from ...results.items import run_links, task_and_setting
 from ...results.record import Item, ScoreRecord
-from ...results.setting import contract_setting
-from ...runs.folder import damaged_files
+from ...runs.folder import require_intact
 from ...runs.record import CODE, Run, run_card
 from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
-from ..reports.code_similarity import likeness
-from .triples import Entry, to_entry
+from ..code_similarity import likeness
+from .entries import IndexEntry, to_entry
 
 _HIDDEN = Axis("unknown", "the reference is hidden")
 
 
 def held_contract(run: Run, *resolvers: Resolver) -> Card:
-    """The holder of a full contract can judge runs of its hidden version too."""
-    for iri in dict.fromkeys([run.contract.removesuffix("-hidden"), run.contract]):
-        for resolver in resolvers:
-            held = resolver.by_id(iri)
-            is_frozen = held and held.card.kind == "contract" and held.has("contentHash")
-            if held and is_frozen and (iri == run.contract or commitment(held.card)):
-                return held.card
+    """The frozen contract to judge a run by. A full contract is preferred to its hidden version."""
+    for iri in dict.fromkeys([full_id(run.contract), run.contract]):
+        for card in filter(None, (resolver.card_for(iri) for resolver in resolvers)):
+            if card.is_frozen and card.id == iri and (iri == run.contract or commitment(card)):
+                return card
     raise InputError(f"the catalog has no frozen contract {run.contract}. Add that first")
 
 
 def replay(folder: Path, contract: Card, run_evaluators: bool) -> Verdict:
     """Raises `InputError` with the reason if the run is invalid, or cannot be replayed here."""
     card = run_card(folder)
-    if len(card.nodes("Run", "Verdict", "Contract", "TaskProblem", "EvaluationTask")) > 1:
-        raise InputError("its record holds a verdict, contract or score beside the run's own")
-    evaluator = Contract.read(contract.root).evaluator
-    is_command = evaluator is not None and evaluator.implementation is not None
-    kept = user_cache() / "replays" / f"{text_hash(card.source.text + contract.hash)}.json"
+    if len(card.read_all(About, "Run", "Verdict", "Contract", "TaskProblem", "EvaluationTask")) > 1:
+        raise InputError("its record has a verdict, contract or score besides the run's own")
+    is_command = FrozenContract.of(contract).evaluator.implementation is not None
+    cached = user_cache() / "replays" / f"{text_hash(card.source.text + contract.hash)}.json"
     if is_command and not run_evaluators:
-        verdict = _recalled(kept, card.read(Run), contract)
+        verdict = _cached_verdict(cached, card.read(Run), contract)
     else:
         verdict = verify(folder, contract=contract)
     if verdict.verdict == "invalid":
         require_verified(verdict)
     if is_command and run_evaluators:
-        axes = {name: [axis.status, axis.reason] for name, axis in verdict.axes.items()}
         found = verdict.score
-        score = found and [found.metric, found.value, found.unit, found.rows]
-        write_text(
-            kept, json.dumps({"formatVersion": FORMAT_VERSION, "axes": axes, "score": score})
-        )
-    if contract.root.has("salt"):
+        score = [found.metric, found.value, found.unit, found.rows] if found else None
+        data = {"formatVersion": FORMAT_VERSION, "axes": _axes(verdict), "score": score}
+        write_text(cached, json.dumps(data))
+    if is_secret(contract):
         verdict = replace(verdict, axes={**verdict.axes, "reference": _HIDDEN})
     return verdict
 
@@ -79,44 +75,40 @@ def require_verified(verdict: Verdict) -> Verdict:
     return verdict
 
 
-def _recalled(kept: Path, run: Run, contract: Card) -> Verdict:
-    if damaged := damaged_files(run):
-        raise InputError("it is invalid ({} {})".format(*next(iter(damaged.items()))))
+def _cached_verdict(cached: Path, run: Run, contract: Card) -> Verdict:
+    require_intact(run, "the run is invalid", run.id)
     with suppress(OSError, ValueError, LookupError, TypeError):
-        found = json.loads(kept.read_bytes())
+        found = json.loads(cached.read_bytes())
         axes = {name: Axis(*axis) for name, axis in found["axes"].items()}
-        return Verdict(
-            axes,
-            run.id,
-            contract.id,
-            contract.hash,
-            "catalog",
-            found["score"] and Score(*found["score"]),
-        )
+        score = Score(*found["score"]) if found["score"] else None
+        return Verdict(axes, run.id, contract.id, contract.hash, "catalog", score)
     raise InputError(
         "its evaluator is a command, which a catalog runs only when asked. If you trust "
         f'{contract.id}, pass --run-evaluators to "ct catalog add" or "ct catalog verify"'
     )
 
 
-def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) -> Entry:
+def _axes(verdict: Verdict) -> dict[str, list[str]]:
+    return {name: [axis.status, axis.reason] for name, axis in verdict.axes.items()}
+
+
+def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) -> IndexEntry:
     card = run_card(folder)
     run, links = card.read(Run), Links(resolver)
-    needs = (run.contract, run.contract.removesuffix("-hidden"))
+    needs = (run.contract, full_id(run.contract))
     try:
         contract = held_contract(run, resolver)
         verdict = replay(folder, contract, run_evaluators)
     except InputError as error:
-        return Entry(needs=needs, fault=f"{error}.")
-    solution = links.id(card.root, "solution")
+        return IndexEntry(needs=needs, error=str(error).removesuffix(".") + ".")
+    contract_id, solution = run_links(card, contract, links)
     item = Item(
         run.id,
         "run",
         run.system.name,
-        uses={links.identity(contract.root): "contract"}
-        | ({solution: "solution"} if solution else {}),
+        uses={contract_id: "contract"} | ({solution: "solution"} if solution else {}),
         verdict=verdict.verdict,
-        axes={name: [axis.status, axis.reason] for name, axis in verdict.axes.items()},
+        axes=_axes(verdict),
         likeness=likeness(folder / CODE / name for name in run.under(CODE)),
     )
     scores = [run_score(card, contract, verdict, links)] if verdict.verdict in VERIFIED else []
@@ -125,10 +117,12 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
 
 
 def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> ScoreRecord:
-    run, evaluator, score = card.read(Run), Contract.read(contract.root).evaluator, verdict.score
-    assert score and evaluator
+    run, evaluator, score = card.read(Run), FrozenContract.of(contract).evaluator, verdict.score
+    assert score
+    task, setting = task_and_setting(contract, links)
+    contract_id, solution = run_links(card, contract, links)
     return ScoreRecord(
-        task=links.id(contract.root, "task") or run.task,
+        task=task or run.task,
         system=run.system.name,
         metric=evaluator.metric,
         text=repr(score.value),
@@ -137,9 +131,9 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
         value=score.value,
         unit=score.unit or None,
         lower_is_better=evaluator.lower_is_better,
-        setting=contract_setting(contract.root, links),
-        solution=links.id(card.root, "solution"),
-        contract=links.identity(contract.root),
+        setting=setting,
+        solution=solution,
+        contract=contract_id,
         seed=run.seed,
         rows=score.rows,
         code=code_key(run),

@@ -13,8 +13,8 @@ from ...jsonld.namespaces import local_name
 from ...results.record import Item, ScoreRecord
 from ...results.reported import read_number
 from ..index import lookups
+from ..index.id_conflicts import conflicting_ids
 from ..index.index import Snapshot
-from ..storage.id_conflicts import clashes
 from .comparability import setting_key, with_unit
 
 _TASKS_AT_ONCE = 50
@@ -22,7 +22,7 @@ _TASKS_AT_ONCE = 50
 
 @dataclass(frozen=True)
 class Conflict(Jsonable):
-    """`kind` is id, score or claim. `between` names the files, evaluations or runs at odds."""
+    """`kind` is id, score or claim. `between` names the files, evaluations or runs that disagree."""
 
     kind: str
     subject: str
@@ -30,23 +30,24 @@ class Conflict(Jsonable):
     between: tuple[str, ...]
 
 
-def id_conflicts(held: Snapshot) -> Iterator[Conflict]:
-    for file in held.register.apart():
-        for rival in held.register.rivals(file.path):
-            if rival.sha == file.sha:
+def id_conflicts(snapshot: Snapshot) -> Iterator[Conflict]:
+    for file in snapshot.database.with_renamed_ids():
+        for other in snapshot.database.sharing_ids(file.path):
+            if other.sha == file.sha:
                 break
-            if found := clashes(held.card(rival), held.card(file)):
-                paths = tuple(str(held.index.path(each.path)) for each in (rival, file))
+            if found := conflicting_ids(snapshot.card(other), snapshot.card(file)):
+                iri, change = found[0]
+                paths = tuple(str(snapshot.index.path(each.path)) for each in (other, file))
                 message = (
-                    f"{paths[1]} has the id of {paths[0]}, with other content ({found[0].change}). "
+                    f"{paths[1]} has the id of {paths[0]}, with other content ({change}). "
                     f'In answers its ids end in "~{file.sha[:8]}".'
                 )
-                yield Conflict("id", found[0].id, message, paths)
+                yield Conflict("id", iri, message, paths)
                 break
 
 
 def score_conflicts(source: lookups.Source) -> Iterator[Conflict]:
-    ids = sorted(row[0] for row in lookups.ask(source, "tasks-with-scores"))
+    ids = lookups.tasks_with_scores(source)
     for at in range(0, len(ids), _TASKS_AT_ONCE):
         some = ids[at : at + _TASKS_AT_ONCE]
         tasks, scores = lookups.items_by_id(source, some), lookups.scores_of(source, some)
@@ -57,36 +58,38 @@ def score_conflicts(source: lookups.Source) -> Iterator[Conflict]:
                 key = (setting_key(score), score.system.casefold(), score.seed)
                 groups.setdefault(key, []).append(score)
         for _, group in sorted(groups.items(), key=str):
-            if group[1:]:
-                yield from _differing(group, tasks.get(group[0].task))
-        yield from _disputed(scores)
+            if len(group) > 1:
+                yield from _score_conflict(group, tasks.get(group[0].task))
+        yield from _claim_conflicts(scores)
 
 
-def _differing(group: list[ScoreRecord], task: Item | None) -> Iterator[Conflict]:
+def _score_conflict(group: list[ScoreRecord], task: Item | None) -> Iterator[Conflict]:
     group = [with_unit(score, task) for score in group]
-    if _agree([_span(score) for score in group]):
+    if _agree([_interval(score) for score in group]):
         return
     first = group[0]
-    shown = ", ".join({_shown(s): f"{_shown(s)} in {local_name(s.origin)}" for s in group}.values())
-    message = f"{first.system} on {task.name if task else local_name(first.task)}, {first.metric}: {shown}."
-    if _agree([_span(score, unless_stated=100 if score.above_one else 1) for score in group]):
+    origins = {_format(score): local_name(score.origin) for score in group}
+    shown = ", ".join(f"{value} in {origin}" for value, origin in origins.items())
+    name = task.name if task else local_name(first.task)
+    message = f"{first.system} on {name}, {first.metric}: {shown}."
+    if _agree([_interval(score, default_scale=100 if score.above_one else 1) for score in group]):
         message += " They agree if one is a fraction and the other percent: state their units."
     yield Conflict("score", first.system, message, tuple(sorted({s.origin for s in group})))
 
 
-def _shown(score: ScoreRecord) -> str:
+def _format(score: ScoreRecord) -> str:
     if score.verified:
         return f"{show_score(score.value or 0, score.unit)} (verified)"
     return show_score(Decimal(read_number(score.text)[0] or 0), score.unit)
 
 
-def _span(score: ScoreRecord, unless_stated: int = 1) -> tuple[Decimal, Decimal]:
+def _interval(score: ScoreRecord, default_scale: int = 1) -> tuple[Decimal, Decimal]:
     """All the numbers that would round to the score as it was written."""
     number = Decimal(read_number(score.text)[0] or 0)
     half = Decimal("1e-12") * abs(number)
     if not score.verified:
         half += Decimal(5).scaleb(int(number.as_tuple().exponent) - 1)
-    scale = proportion_scale(score.unit) or unless_stated
+    scale = proportion_scale(score.unit) or default_scale
     return (number - half) / scale, (number + half) / scale
 
 
@@ -95,9 +98,10 @@ def _agree(spans: list[tuple[Decimal, Decimal]]) -> bool:
     return low < high or len(set(spans)) == 1
 
 
-def _disputed(scores: list[ScoreRecord]) -> Iterator[Conflict]:
+def _claim_conflicts(scores: list[ScoreRecord]) -> Iterator[Conflict]:
     claims = {score.origin: score for score in scores if score.origin == score.contract}
     for run in scores:
         if run.status == "differs" and (claim := claims.get(run.contract or "")):
-            message = f"{claim.system} claims {_shown(claim)}, and {run.system} gave {_shown(run)}."
+            claimed, found = _format(claim), _format(run)
+            message = f"{claim.system} claims {claimed}, and {run.system} gave {found}."
             yield Conflict("claim", claim.origin, message, (claim.origin, run.origin))

@@ -1,4 +1,7 @@
-"""Lists what a catalog holds. A task counts what its subtasks and contracts have, and they what it has."""
+"""Lists what a catalog holds.
+
+A task lists the metrics and datasets of its subtasks and contracts, which inherit the task's own.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,7 @@ from .standing import STATUSES, standings
 
 @dataclass(frozen=True)
 class Listed(Jsonable):
-    """`status` is a claim's standing; of a task, the furthest of its contracts; of a run, its verdict."""
+    """`status` is a contract's standing, the highest among a task's contracts, or a run's verdict."""
 
     id: str
     kind: str
@@ -56,9 +59,10 @@ class Contents:
         self.contracts = lookups.items_of_kind(source, "contract")
         self.standings = standings(source, self.contracts)
         self._datasets = lookups.items_of_kind(source, "dataset")
-        self._measured: dict[str, Counter[str]] = defaultdict(Counter)
+        self._dataset_names = {iri: item.name for iri, item in self._datasets.items()}
+        self._score_counts: dict[str, Counter[str]] = defaultdict(Counter)
         for task, metric, count in lookups.ask(source, "measured"):
-            self._measured[task][metric] = int(count)
+            self._score_counts[task][metric] = int(count)
             self.tasks.setdefault(task, Item(task, "task", local_name(task)))
         self._parents = {part: task.id for task in self.tasks.values() for part in task.subtasks}
         self._contracts_of: dict[str | None, list[Item]] = defaultdict(list)
@@ -66,11 +70,10 @@ class Contents:
             self._contracts_of[self._task_of(contract)].append(contract)
 
     def _task_of(self, item: Item) -> str | None:
-        used = next((iri for iri, role in item.uses.items() if role == "task"), None)
-        return used or self._parents.get(item.id)
+        return lookups.task_of(item) or self._parents.get(item.id)
 
     def family(self, task: Item) -> list[Item]:
-        """A task and all the tasks below it."""
+        """A task and its subtasks at any depth."""
         found = [task]
         seen = {task.id}
         for member in found:
@@ -81,30 +84,27 @@ class Contents:
 
     def listed(self, kind: str) -> Iterator[Listed]:
         if kind not in lookups.KINDS:
-            raise CroissantTasksError(
-                f'There is no kind "{kind}". The kinds are {", ".join(lookups.KINDS)}.'
-            )
-        held = {"task": self.tasks, "contract": self.contracts, "dataset": self._datasets}
-        items = held[kind] if kind in held else lookups.items_of_kind(self._source, kind)
-        return map(
-            self._listed, sorted(items.values(), key=lambda item: (item.name.casefold(), item.id))
-        )
+            kinds = ", ".join(lookups.KINDS)
+            raise CroissantTasksError(f'There is no kind "{kind}". The kinds are {kinds}.')
+        loaded = {"task": self.tasks, "contract": self.contracts, "dataset": self._datasets}
+        items = loaded[kind] if kind in loaded else lookups.items_of_kind(self._source, kind)
+        return map(self._listed, sorted(items.values(), key=lambda i: (i.name.casefold(), i.id)))
 
     def _listed(self, item: Item) -> Listed:
         family = self.family(item) if item.kind == "task" else []
-        own = (
-            [item]
-            if item.kind == "contract"
-            else [self.contracts[i] for i in item.uses if i in self.contracts]
-        )
+        used = [self.contracts[iri] for iri in item.uses if iri in self.contracts]
+        own = [item] if item.kind == "contract" else used
         contracts = [c for task in family for c in self._contracts_of[task.id]] or own
         task = self._task_of(item) or (self._task_of(own[0]) if own else None)
         related = [item, *family, *contracts, *([self.tasks[task]] if task in self.tasks else [])]
-        measured = sum((self._measured.get(member.id, Counter()) for member in family), Counter())
+        measured: Counter[str] = Counter()
+        for member in family:
+            measured.update(self._score_counts.get(member.id))
         statuses = [self.standings[contract.id].status for contract in contracts]
-        datasets = [iri for each in related for iri in each.datasets] + [item.id] * (
-            item.kind == "dataset"
-        )
+        status = max(statuses, key=STATUSES.index, default=REPORTED if measured else None)
+        datasets = [iri for each in related for iri in each.datasets]
+        if item.kind == "dataset":
+            datasets.append(item.id)
         metrics = [name for each in related for name in each.metrics]
         return Listed(
             id=item.id,
@@ -114,13 +114,9 @@ class Contents:
             papers=tuple(dict.fromkeys(paper for each in related for paper in each.papers)),
             domains=tuple(dict.fromkeys(domain for each in related for domain in each.domains)),
             metrics=tuple(sorted({*measured, *map(metric_name, metrics)})),
-            datasets={
-                i: self._datasets[i].name if i in self._datasets else local_name(i)
-                for i in datasets
-            },
+            datasets={iri: self._dataset_names.get(iri) or local_name(iri) for iri in datasets},
             scales=tuple(sorted({contract.scale or "paper" for contract in contracts})),
-            status=item.verdict
-            or max(statuses, key=STATUSES.index, default=REPORTED if measured else None),
+            status=item.verdict or status,
             scores=measured.total(),
             task=task,
         )

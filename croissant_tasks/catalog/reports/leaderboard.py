@@ -1,4 +1,4 @@
-"""Ranks scores, on a board of their own for each setting in which they can be compared."""
+"""Ranks scores. Each setting in which scores can be compared gets its own board."""
 
 from __future__ import annotations
 
@@ -41,9 +41,8 @@ class Entry(Jsonable):
     def shown(self) -> str:
         """A reported score keeps its digits, unless it had to be converted."""
         digits = read_number(self.text)[0]
-        if self.value is None or (
-            not self.verified and digits and float(digits) == self.value and len(digits) < 9
-        ):
+        keeps_digits = not self.verified and 0 < len(digits or "") < 9
+        if self.value is None or (keeps_digits and float(digits or 0) == self.value):
             return digits or self.text
         return f"{self.value:.6g}"
 
@@ -53,7 +52,7 @@ class Entry(Jsonable):
 
     @property
     def shown_status(self) -> str:
-        return self.status + (f" ({len(self.runs)} runs)" if self.runs[1:] else "")
+        return self.status + (f" ({len(self.runs)} runs)" if len(self.runs) > 1 else "")
 
 
 @dataclass(frozen=True)
@@ -74,19 +73,17 @@ class Board(Jsonable):
 def scores_for(
     source: lookups.Source, name: str | None, reported: bool
 ) -> tuple[list[ScoreRecord], Mapping[str, Item | None]]:
-    """The scores of a task and its subtasks, or of all. A name may be that of several tasks."""
+    """The scores of a task and its subtasks, or of all. Several tasks may share a name."""
     if name is None and not reported:
         scores = lookups.scores_by(source, "verified")
         return scores, lookups.items_by_id(source, (score.task for score in scores))
     tasks: dict[str, Item | None] = {}
     if name is None:
-        ids = sorted(row[0] for row in lookups.ask(source, "tasks-with-scores"))
+        ids = lookups.tasks_with_scores(source)
         tasks = dict.fromkeys(ids) | lookups.items_by_id(source, ids)
     else:
         found = lookups.named(source, name, ("task", "contract"))
-        own = [
-            next((i for i, role in item.uses.items() if role == "task"), item.id) for item in found
-        ]
+        own = [lookups.task_of(item) or item.id for item in found]
         for iri in own or [lookups.resolve(source, name, ("task", "contract"))]:
             tasks |= lookups.with_subtasks(source, iri)
     return lookups.scores_of(source, tasks), tasks
@@ -99,81 +96,67 @@ def boards(
     lower_is_better: bool | None = None,
 ) -> tuple[Board, ...]:
     order = {task: number for number, task in enumerate(tasks)}
+
+    def position(group: list[ScoreRecord]) -> tuple[Any, ...]:
+        first, unverified = group[0], not any(score.verified for score in group)
+        subject = order.get(first.task, len(order)), first.task, metric_name(first.metric)
+        return subject, unverified, -len(group), sorted(first.setting.items())
+
     groups = comparable(with_unit(score, tasks.get(score.task)) for score in scores)
-    groups.sort(
-        key=lambda g: (
-            order.get(g[0].task, len(order)),
-            g[0].task,
-            metric_name(g[0].metric),
-            not any(score.verified for score in g),
-            -len(g),
-            sorted(g[0].setting.items()),
-        )
-    )
     found: list[Board] = []
     firsts: dict[tuple[str, str], Board] = {}
-    for group in groups:
+    for group in sorted(groups, key=position):
         board = _board(group, tasks.get(group[0].task), lower_is_better)
         first = firsts.setdefault((board.task, metric_name(board.metric)), board)
         kept = board.entries
         if top is not None and board.lower_is_better is not None:
             kept = tuple(entry for entry in kept if entry.rank and entry.rank <= top)
-        found.append(
-            replace(board, entries=kept, apart=None if first is board else _why_apart(board, first))
-        )
+        apart = None if first is board else _why_not_comparable(board, first)
+        found.append(replace(board, entries=kept, apart=apart))
     return tuple(found)
 
 
 def _board(group: list[ScoreRecord], task: Item | None, lower: bool | None) -> Board:
     first = group[0]
     units = {proportion_scale(s.unit) for s in group if s.value is not None}
-    unit = "fraction" if len(units) > 1 else "percent" if units == {100} else first.unit
+    unit = "percent" if units == {100} else first.unit
+    if len(units) > 1:
+        unit = "fraction"
     lower, note = direction(group, task) if lower is None else (lower, None)
     notes = [note] if note else []
     numbers = [score for score in group if score.value is not None]
     if unit is None and numbers:
-        notes.append("No unit is stated, so the scores stand as written.")
+        notes.append("No unit is stated, so the scores are shown as written.")
     elif any(score.above_one for score in numbers) and proportion_scale(unit):
-        notes.append(
-            "Scores that state no unit are read as percent, since they or others in their card exceed 1."
-        )
+        notes.append("Scores with no unit are read as percent, since some in their card exceed 1.")
     if len(numbers) < len(group):
-        notes.append("What is not a number is left unranked.")
+        notes.append("Scores that are not numbers are left unranked.")
     pools: dict[tuple[Any, ...], list[ScoreRecord]] = {}
     for score in group:
-        same = (
-            (score.code, score.contract)
-            if score.verified
-            else (_is_seeded(score) or score.text, score.unit)
-        )
-        pools.setdefault((score.system, score.verified, same), []).append(score)
+        pools.setdefault((score.system, _pool_key(score)), []).append(score)
     entries = [_entry(pool, unit) for pool in pools.values()]
     sign = 1 if lower else -1
-    entries.sort(key=lambda e: (e.value is None, sign * _settled(e), not e.verified, e.system))
+    entries.sort(key=lambda e: (e.value is None, sign * _rounded(e), not e.verified, e.system))
     ranks: dict[float, int] = {}
     for place, entry in enumerate(entries):
         if lower is not None and entry.value is not None:
-            entries[place] = replace(entry, rank=ranks.setdefault(_settled(entry), place + 1))
+            entries[place] = replace(entry, rank=ranks.setdefault(_rounded(entry), place + 1))
     name = task.name if task else local_name(first.task)
-    return Board(
-        first.task,
-        name,
-        first.metric,
-        unit,
-        lower,
-        dict(sorted(first.setting.items())),
-        tuple(entries),
-        None,
-        tuple(notes),
-    )
+    setting = dict(sorted(first.setting.items()))
+    board = Board(first.task, name, first.metric, unit, lower, setting, tuple(entries))
+    return replace(board, notes=tuple(notes))
 
 
-def _is_seeded(score: ScoreRecord) -> bool:
-    return score.seed is not None and score.value is not None
+def _pool_key(score: ScoreRecord) -> tuple[Any, ...]:
+    """A system's scores with the same key are averaged into one entry."""
+    if score.verified:
+        return "verified", score.code, score.contract
+    is_seeded = score.seed is not None and score.value is not None
+    return ("seeded", score.unit) if is_seeded else ("single", score.text, score.unit)
 
 
-def _settled(entry: Entry) -> float:
-    """Scores that differ only by a float's rounding tie."""
+def _rounded(entry: Entry) -> float:
+    """Rounds a value, so that scores tie if they differ only by floating-point error."""
     return float(f"{entry.value or 0:.12g}")
 
 
@@ -196,22 +179,23 @@ def _entry(pool: list[ScoreRecord], unit: str | None) -> Entry:
         value=convert(value, first.unit, unit),
         uncertainty=None if spread is None else convert(spread, first.unit, unit),
         status="differs" if "differs" in statuses else min(statuses),
-        text=repr(value) if first.verified or values[1:] else first.text,
+        text=repr(value) if first.verified or len(values) > 1 else first.text,
         runs=tuple(sorted(score.origin for score in pool if score.verified)),
         source=first.source,
     )
 
 
-def _why_apart(board: Board, first: Board) -> str:
+def _why_not_comparable(board: Board, first: Board) -> str:
     ours, theirs = board.setting, first.setting
     reasons = [
         f"{key} is {ours.get(key, 'not stated')} here and {theirs.get(key, 'not stated')} there"
         for key in sorted(ours.keys() | theirs.keys())
         if ours.get(key) != theirs.get(key)
     ]
-    if reasons or board.unit != first.unit:
+    if reasons:
+        return "; ".join(reasons)
+    if board.unit != first.unit:
         return (
-            "; ".join(reasons)
-            or f"the unit is {board.unit or 'not stated'} here and {first.unit or 'not stated'} there"
+            f"the unit is {board.unit or 'not stated'} here and {first.unit or 'not stated'} there"
         )
     return "neither states a unit, and one may be out of 100 where the other is out of 1"

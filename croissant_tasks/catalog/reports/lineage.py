@@ -1,4 +1,4 @@
-"""Where scores came from, and which of them rest on a dataset or evaluator."""
+"""Where scores came from, and which of them depend on a dataset or evaluator."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ _MAX_DRAWN = 40
 
 @dataclass(frozen=True)
 class Lineage:
-    """Edges of `graph` lead from a thing to what rests on it. Nodes have a `kind` and a `label`.
+    """Edges of `graph` lead from a thing to what depends on it. Nodes have a `kind` and a `label`.
 
-    `scores` are those that rest on the subject. `stale` gives, for each contract whose dataset or
-    evaluator is no longer as it pinned it, what has changed.
+    `scores` are those that depend on the subject. `stale` gives, for each contract whose dataset or
+    evaluator has changed since it was frozen, what has changed.
     """
 
     subject: str
@@ -43,18 +43,14 @@ class Lineage:
         }
 
     def to_mermaid(self) -> str:
-        return mermaid(self._drawn())
+        return mermaid(self._shortened())
 
     def to_svg(self) -> str:
-        return layered_svg(self._drawn())
+        return layered_svg(self._shortened())
 
-    def _drawn(self) -> nx.DiGraph[str]:
+    def _shortened(self) -> nx.DiGraph[str]:
         graph = self.graph.copy()
-        many = [
-            node
-            for node, kind in nx.get_node_attributes(graph, "kind").items()
-            if kind != "dataset"
-        ]
+        many = [node for node, facts in graph.nodes(data=True) if facts["kind"] != "dataset"]
         if cut := [node for node in many[_MAX_DRAWN:] if node != self.subject]:
             graph.remove_nodes_from(cut)
             graph.add_node("more", kind="", label=f"and {len(cut):,} more")
@@ -62,24 +58,19 @@ class Lineage:
 
     def to_text(self) -> str:
         lines = [self._line(self.subject)]
-        for title, step in (
-            ("comes from", self.graph.predecessors),
-            ("is used by", self.graph.successors),
-        ):
+        steps = {"comes from": self.graph.predecessors, "is used by": self.graph.successors}
+        for title, step in steps.items():
             if below := list(self._tree(self.subject, step, 2, {self.subject})):
                 lines += [f"  {title}", *below]
         stale = sum(score.contract in self.stale for score in self.scores)
         verified = sum(score.verified for score in self.scores)
-        lines.append(
-            f"Scores that rest on it: {len(self.scores):,} ({verified:,} verified, {stale:,} stale)."
-        )
-        return "\n".join(lines)
+        counts = f"{len(self.scores):,} ({verified:,} verified, {stale:,} stale)"
+        return "\n".join([*lines, f"Scores that depend on it: {counts}."])
 
     def _line(self, node: str) -> str:
         facts = self.graph.nodes[node]
-        return f"{facts['kind']} {facts['label']}" + (
-            f" [stale: {self.stale[node]}]" if node in self.stale else ""
-        )
+        stale = f" [stale: {self.stale[node]}]" if node in self.stale else ""
+        return f"{facts['kind']} {facts['label']}{stale}"
 
     def _tree(
         self, node: str, step: Callable[[str], Iterable[str]], depth: int, seen: set[str]
@@ -88,7 +79,8 @@ class Lineage:
         seen.update(fresh)
         for other in fresh:
             yield "  " * depth + self._line(other)
-            yield from self._tree(other, step, depth + 1, seen) if depth < 100 else ()
+            if depth < 100:
+                yield from self._tree(other, step, depth + 1, seen)
 
 
 def lineage(source: lookups.Source, subject: str, *, with_reported: bool = True) -> Lineage:
@@ -97,26 +89,16 @@ def lineage(source: lookups.Source, subject: str, *, with_reported: bool = True)
     level: Iterable[str] = [subject]
     while level:
         users = lookups.users_of(source, level)
-        users = {
-            iri: item for iri, item in users.items() if with_reported or item.kind != "solution"
-        }
-        parts = lookups.items_by_id(
-            source, (p for i in level if i in below for p in below[i].subtasks)
-        )
-        level = [iri for iri in users | parts if iri not in below]
-        below |= users | parts
+        users = {i: item for i, item in users.items() if with_reported or item.kind != "solution"}
+        subtasks = (part for iri in level if iri in below for part in below[iri].subtasks)
+        found = users | lookups.items_by_id(source, subtasks)
+        level = [iri for iri in found if iri not in below]
+        below |= found
     items = _with_sources(source, below)
     tasks = [subject, *(iri for iri, item in items.items() if item.kind == "task")]
-    return assemble(
-        subject,
-        items,
-        below.keys() | {subject},
-        lookups.scores_of(source, tasks + _tasks_used(items)) if with_reported else [],
-    )
-
-
-def _tasks_used(items: dict[str, Item]) -> list[str]:
-    return [iri for item in items.values() for iri, role in item.uses.items() if role == "task"]
+    tasks += [iri for item in items.values() for iri, role in item.uses.items() if role == "task"]
+    scores = lookups.scores_of(source, tasks) if with_reported else []
+    return _assemble(subject, items, below.keys() | {subject}, scores)
 
 
 def _with_sources(source: lookups.Source, items: dict[str, Item]) -> dict[str, Item]:
@@ -128,10 +110,10 @@ def _with_sources(source: lookups.Source, items: dict[str, Item]) -> dict[str, I
     return items
 
 
-def assemble(
+def _assemble(
     subject: str, items: dict[str, Item], below: set[str], scores: list[ScoreRecord]
 ) -> Lineage:
-    """`below` is the subject and all that rests on it; `items` also has what those rest on."""
+    """`below` is the subject and all that depends on it; `items` also has what those depend on."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_node(subject, kind="card", label=local_name(subject))
     for item in items.values():
@@ -147,8 +129,8 @@ def assemble(
             return [score.origin]
         return [iri for iri in (score.solution, score.task, score.setting.get("dataset")) if iri]
 
-    resting = tuple(score for score in scores if not below.isdisjoint(sources(score)))
-    for number, score in enumerate(resting):
+    dependent = tuple(score for score in scores if not below.isdisjoint(sources(score)))
+    for number, score in enumerate(dependent):
         shown = show_score(score.value or 0, score.unit) if score.verified else score.text
         label = f"{score.metric} {shown}, {score.status}"
         if not score.verified:
@@ -157,18 +139,15 @@ def assemble(
         graph.add_edges_from((iri, f"score {number + 1}") for iri in sources(score) if iri in graph)
     keep = nx.ancestors(graph, subject) | nx.descendants(graph, subject) | {subject}
     graph.remove_nodes_from([node for node in graph if node not in keep])
-    changes = {
-        iri: change for iri in graph if iri in items and (change := _change(items[iri], items))
-    }
-    return Lineage(subject, graph, resting, changes)
+    reasons = {iri: _stale_reason(items[iri], items) for iri in graph if iri in items}
+    return Lineage(subject, graph, dependent, {iri: why for iri, why in reasons.items() if why})
 
 
-def _change(contract: Item, items: dict[str, Item]) -> str | None:
+def _stale_reason(contract: Item, items: dict[str, Item]) -> str | None:
     for iri, pinned in contract.pins.items():
         now = items[iri].facts if iri in items else {}
         for key in sorted(pinned.keys() & now.keys()):
             if pinned[key] != now[key]:
-                return (
-                    f"{key} of {items[iri].name} was {pinned[key][:16]} and is now {now[key][:16]}"
-                )
+                name = items[iri].name
+                return f"{key} of {name} was {pinned[key][:16]} and is now {now[key][:16]}"
     return None

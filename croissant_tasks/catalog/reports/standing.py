@@ -1,4 +1,4 @@
-"""How far each claim has been borne out."""
+"""How well the catalog's runs support each claim."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...base.jsonable import Jsonable
+from ...contracts.hidden_reference import full_id
 from ...results.record import REPORTED, Item
 from ..index import lookups
 
@@ -16,7 +17,7 @@ STATUSES = (REPORTED, "replayed", "reproduced", "independent", "disputed")
 
 @dataclass(frozen=True)
 class Standing(Jsonable):
-    """`implementations` counts those that reproduce the claim and are no copies of each other."""
+    """`implementations` counts those that reproduce the claim and are not copies of each other."""
 
     contract: str
     status: str
@@ -30,9 +31,8 @@ class Standing(Jsonable):
         if self.status == "independent":
             return f"reproduced independently by {self.implementations} implementations"
         if self.status == "disputed":
-            return (
-                f"disputed by {len(self.differing)} of {len(self.differing + self.reproduced)} runs"
-            )
+            total = len(self.differing + self.reproduced)
+            return f"disputed by {len(self.differing)} of {total} runs"
         return self.status
 
     def to_dict(self) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def standing_of(contract: str, runs: list[Item]) -> Standing:
     )
     implementations = len(agree)
     if implementations > 1:
-        from .code_similarity import families
+        from ..code_similarity import families
 
         implementations = max(len(families([r.likeness or "" for r in runs if r.id in agree])), 1)
     reached = (True, other, agree, implementations > 1, differ)
@@ -55,12 +55,13 @@ def standing_of(contract: str, runs: list[Item]) -> Standing:
 
 
 def standings(source: lookups.Source, contracts: Iterable[str]) -> dict[str, Standing]:
-    """Runs of a hidden version are filed under the full contract if that is held, and count for both."""
-    names = {contract: {contract, contract.removesuffix("-hidden")} for contract in contracts}
+    """If the catalog has the full contract, its runs count for the hidden version too."""
+    names = {contract: {contract, full_id(contract)} for contract in contracts}
     runs: dict[str, list[Item]] = {iri: [] for both in names.values() for iri in both}
     for item in lookups.users_of(source, runs).values():
-        for used in item.uses.keys() & runs.keys() if item.kind == "run" else ():
-            runs[used].append(item)
+        if item.kind == "run":
+            for used in item.uses.keys() & runs.keys():
+                runs[used].append(item)
     return {
         contract: standing_of(contract, [run for iri in sorted(both) for run in runs[iri]])
         for contract, both in names.items()

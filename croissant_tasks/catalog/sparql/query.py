@@ -18,9 +18,10 @@ from ...cards.identity import address
 from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.namespaces import PREFIXES
+from ..index.binding import Term, bind
 from ..index.lookups import KINDS, Source, resolve
 from . import worker
-from .text import MAX_QUERY_BYTES, Term, bind, keywords, parameters_of
+from .text import MAX_QUERY_BYTES, keywords, parameters_of
 
 _UPDATES = "INSERT DELETE LOAD CLEAR DROP CREATE COPY MOVE ADD".split()
 
@@ -29,14 +30,14 @@ class QueryTimeout(CroissantTasksError):
     """A query was stopped at its time limit."""
 
 
-def with_values(text: str, given: Mapping[str, Any], source: Source) -> str:
+def with_values(text: str, given: Mapping[str, Any], source: Source, flag: str = "--param ") -> str:
+    """Binds the query's parameters. `flag` goes before a parameter's name in messages."""
     declared = {parameter.name: parameter for parameter in parameters_of(text)}
     values = {name: p.default for name, p in declared.items()} | dict(given)
     for name, value in values.items():
         if value is None and name in declared:
-            raise CroissantTasksError(
-                f"The query needs --param {name}=VALUE: {declared[name].description}"
-            )
+            meaning = declared[name].description
+            raise CroissantTasksError(f"The query needs {flag}{name}=VALUE: {meaning}")
     kinds = {name: parameter.kind for name, parameter in declared.items()}
     return bind(text, {n: _term(n, value, kinds.get(n), source) for n, value in values.items()})
 
@@ -65,9 +66,7 @@ def evaluate(
     if len(text) > MAX_QUERY_BYTES:
         raise InputError(f"{shown}: the query is longer than {MAX_QUERY_BYTES // 2**20} MiB.")
     if not 0 < timeout < 10**8:
-        raise CroissantTasksError(
-            f"The timeout must be a number of seconds above 0, not {timeout}."
-        )
+        raise CroissantTasksError(f"The timeout must be above 0 seconds, not {timeout}.")
     text = text.encode(errors="replace").decode()
     request = {
         "query": text,
@@ -75,50 +74,43 @@ def evaluate(
         "timeout": timeout,
         "graphs": dict(graphs),
         "hasDataset": "FROM" in keywords(text),
+        "store": str(store) if store else None,
     }
-    done = subprocess.run(
-        [sys.executable, "-P", worker.__file__],
-        input=json.dumps(request | {"store": store and str(store)}).encode(),
-        capture_output=True,
-    )
+    command = [sys.executable, "-P", worker.__file__]
+    done = subprocess.run(command, input=json.dumps(request).encode(), capture_output=True)
     reason = done.stderr.decode(errors="replace")
     match done.returncode:
         case 0:
             return done.stdout
         case worker.BAD_SYNTAX:
-            raise InputError(_syntax(text, shown, reason))
+            raise InputError(_explain_syntax_error(text, shown, reason))
         case worker.USES_SERVICE:
             raise InputError(f"{shown}: SERVICE is not allowed: a query never uses the network.")
         case worker.TOO_LARGE:
-            raise CroissantTasksError(
-                f"The answer is larger than {worker.MAX_ANSWER_BYTES // 2**20} MiB. Add a LIMIT."
-            )
+            size = worker.MAX_ANSWER_BYTES // 2**20
+            raise CroissantTasksError(f"The answer is larger than {size} MiB. Add a LIMIT.")
         case worker.FAILED:
             raise CroissantTasksError(f"{shown}: the query failed: {reason}")
         case status if status == -signal.SIGALRM:
-            raise QueryTimeout(
-                f"The query was stopped after {timeout:g} s. Narrow it, or raise --timeout."
-            )
+            message = f"The query was stopped after {timeout:g} s. Narrow it, or raise --timeout."
+            raise QueryTimeout(message)
     raise CroissantTasksError(
         f"{shown}: the query is nested too deeply, or needs more than "
         f"{worker.MAX_MEMORY // 2**30} GiB of memory."
     )
 
 
-def _syntax(text: str, shown: str, reason: str) -> str:
+def _explain_syntax_error(text: str, shown: str, reason: str) -> str:
     if update := next((word for word in keywords(text) if word in _UPDATES), None):
-        return (
-            f'{shown}: {update} is not allowed: queries only read. Use "ct catalog '
-            'add" or "remove".'
-        )
+        return f'{shown}: {update} is not allowed in a query. Use "ct catalog add" or "remove".'
     match = re.match(r"error at (\d+):(\d+): (.*)", reason, re.DOTALL)
     if not match:
         return f"{shown}: {reason}"
     line, column = int(match[1]), int(match[2])
     source = text.split("\n")[line - 1]
-    if "Prefix not found" in match[3] and (
-        used := [m for m in re.finditer(r"([\w-]*):", source[:column]) if m[1] not in PREFIXES]
-    ):
+    # pyoxigraph gives the cause only as text.
+    prefixes = re.finditer(r"([\w-]*):", source[:column]) if "Prefix not found" in match[3] else ()
+    if used := [prefix for prefix in prefixes if prefix[1] not in PREFIXES]:
         column = used[-1].start() + 1
         cause = f'the prefix "{used[-1][0]}" is not declared. These are: {", ".join(PREFIXES)}.'
     elif "\u00a0" in source:
@@ -127,14 +119,9 @@ def _syntax(text: str, shown: str, reason: str) -> str:
         cause = "the query does not parse at or just before here, and its braces do not pair up."
     else:
         # The parser lists the tokens that it tried last, which helps only where they are words.
-        why = [
-            part
-            for part in match[3].removeprefix("expected ").removeprefix("one of ").split(", ")
-            if re.fullmatch(r"[A-Z]\w+( \w+){2,}", part)
-        ]
+        expected = match[3].removeprefix("expected ").removeprefix("one of ").split(", ")
+        why = [part for part in expected if re.fullmatch(r"[A-Z]\w+( \w+){2,}", part)]
         cause = f"{why[0]}." if why else "the query does not parse at or just before here."
     start = max(column - 100, 0)
-    return (
-        f"{shown}:{line}:{column}: {cause}\n  {source[start : column + 60]}\n  "
-        f"{' ' * (column - 1 - start)}^"
-    )
+    excerpt, indent = source[start : column + 60], " " * (column - 1 - start)
+    return f"{shown}:{line}:{column}: {cause}\n  {excerpt}\n  {indent}^"

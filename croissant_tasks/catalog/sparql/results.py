@@ -12,6 +12,7 @@ import pyoxigraph as ox
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import PREFIXES
 from ...tables.csv_writer import csv_text
+from ..index.binding import own_query
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,7 @@ class Answer:
             return cls(json.loads(data), None, tuple(notes))
         store = ox.Store()
         store.load(data, ox.RdfFormat.N_TRIPLES)
-        found = store.query(
-            "SELECT ?subject ?predicate ?object { ?subject ?predicate ?object } ORDER BY "
-            "?subject ?predicate ?object"
-        )
+        found = store.query(own_query("statements"))
         assert isinstance(found, ox.QuerySolutions)
         results = json.loads(found.serialize(format=ox.QueryResultsFormat.JSON) or b"")
         return cls(results, data[2:].decode(), tuple(notes))
@@ -49,13 +47,7 @@ class Answer:
     @property
     def rows(self) -> list[dict[str, str]]:
         bindings = self.results.get("results", {}).get("bindings", [])
-        return [
-            {
-                name: "_:" * (term["type"] == "bnode") + str(term["value"])
-                for name, term in row.items()
-            }
-            for row in bindings
-        ]
+        return [{name: _text(term) for name, term in row.items()} for row in bindings]
 
     def to_dict(self) -> dict[str, Any]:
         return self.results
@@ -70,6 +62,9 @@ class Answer:
         if self.triples is None:
             raise CroissantTasksError("Turtle is for the graphs that CONSTRUCT and DESCRIBE give.")
         triples = sorted(ox.parse(self.triples, ox.RdfFormat.N_TRIPLES), key=str)
-        return (
-            ox.serialize(triples, format=ox.RdfFormat.TURTLE, prefixes=PREFIXES) or b""
-        ).decode()
+        turtle = ox.serialize(triples, format=ox.RdfFormat.TURTLE, prefixes=PREFIXES) or b""
+        return turtle.decode()
+
+
+def _text(term: dict[str, Any]) -> str:
+    return f"_:{term['value']}" if term["type"] == "bnode" else str(term["value"])

@@ -74,58 +74,40 @@ def _answer(folder: Path | None, form: MultiDict, accept: str, timeout: float) -
         "default_graph": list(filter(None, form.getlist("default-graph-uri"))),
         "named_graphs": list(filter(None, form.getlist("named-graph-uri"))),
     }
+    graphs = graphs if any(graphs.values()) else {}
+    given = {key[1:]: value for key, value in form.items() if key.startswith("$")}
     try:
-        with Index(folder).reading() as held:
-            given = {key[1:]: value for key, value in form.items() if key.startswith("$")}
+        with Index(folder).reading() as snapshot:
             try:
-                text = with_values(form["query"], given, held)
+                text = with_values(form["query"], given, snapshot, "$")
             except CroissantTasksError as error:
-                raise InputError(str(error).replace("--param ", "$")) from None
-            found = evaluate(
-                text,
-                "query",
-                held.index.store,
-                timeout,
-                graphs if any(graphs.values()) else {},
-            )
+                return PlainTextResponse(f"{error}\n", 400)
+            found = evaluate(text, "query", snapshot.index.store, timeout, graphs)
+    except InputError as error:
+        return PlainTextResponse(f"{error}\n", 400)
     except CroissantTasksError as error:
-        status = (
-            503
-            if isinstance(error, QueryTimeout)
-            else 400
-            if isinstance(error, InputError)
-            else 500
-        )
-        return PlainTextResponse(f"{error}\n", status)
+        return PlainTextResponse(f"{error}\n", 503 if isinstance(error, QueryTimeout) else 500)
     is_graph = found.startswith(b"#")
     offered = list(_GRAPHS if is_graph else _RESULTS)
-    media = _best(accept, offered)
+    media = _media_type(accept, offered)
     if media is None:
         return PlainTextResponse(f"This answer comes as {', '.join(offered)}.\n", 406)
     if is_graph:
-        found = (
-            ox.serialize(
-                ox.parse(found, ox.RdfFormat.N_TRIPLES), format=_GRAPHS[media], prefixes=PREFIXES
-            )
-            or b""
-        )
+        triples = ox.parse(found, ox.RdfFormat.N_TRIPLES)
+        found = ox.serialize(triples, format=_GRAPHS[media], prefixes=PREFIXES) or b""
     elif media == "text/csv":
         found = Answer.read(found).to_csv().encode()
     elif _RESULTS[media] != ox.QueryResultsFormat.JSON:
-        found = (
-            ox.parse_query_results(found, ox.QueryResultsFormat.JSON).serialize(
-                format=_RESULTS[media]
-            )
-            or b""
-        )
+        results = ox.parse_query_results(found, ox.QueryResultsFormat.JSON)
+        found = results.serialize(format=_RESULTS[media]) or b""
     headers = {"Vary": "Accept"}
     if notes := " ".join(unknown_terms(form["query"]))[:1000]:
         headers["CT-Notes"] = notes.encode("ascii", "replace").decode()
     return Response(found, media_type=media, headers=headers)
 
 
-def _best(accept: str, offered: list[str]) -> str | None:
-    """Our first choice among those that the client likes most."""
+def _media_type(accept: str, offered: list[str]) -> str | None:
+    """Of the types that the client prefers, the one that comes first in `offered`."""
     try:
         return mimeparse.best_match(offered[::-1], accept) or None
     except mimeparse.MimeTypeParseException:

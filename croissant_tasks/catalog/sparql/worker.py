@@ -1,6 +1,6 @@
-"""Answers one query in a process of its own, since the store cannot be interrupted from within.
+"""Answers one query in a process of its own, because a running query cannot be interrupted.
 
-Run as a script: the request is JSON on stdin, the answer goes to stdout, and a refusal to stderr.
+Run as a script: the request is JSON on stdin, the answer goes to stdout, and an error to stderr.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ MAX_MEMORY = 4 * 2**30
 BAD_SYNTAX, USES_SERVICE, TOO_LARGE, FAILED = 3, 4, 5, 6
 
 
-def _parses(text: str, prefixes: dict[str, str]) -> SyntaxError | None:
+def _syntax_error(text: str, prefixes: dict[str, str]) -> SyntaxError | None:
     try:
         ox.Store().query(text, prefixes=prefixes)
     except SyntaxError as error:
@@ -33,24 +33,23 @@ def _parses(text: str, prefixes: dict[str, str]) -> SyntaxError | None:
 
 
 def _refusal(text: str, prefixes: dict[str, str]) -> tuple[int, str] | None:
-    """The parser itself says whether SERVICE is a keyword here: with the word changed, it must fail.
+    """The exit status and reason for a query that has a syntax error or uses SERVICE.
 
-    The text as given is never evaluated until that is known.
+    The query is parsed with every "service" replaced by another word, which fails only where it was a
+    keyword. So the original, which could use the network, is never evaluated before that is known.
     """
     other = next(word for n in count() if (word := f"zq{n:05}") not in text.lower())
     masked = re.sub("service", other, text, flags=re.IGNORECASE | re.ASCII)
-    error = _parses(masked, prefixes)
+    error = _syntax_error(masked, prefixes)
     if error is None:
         return None
-    keyword = rf"\b{other}(\s+SILENT)?\b"
-    if masked != text and not _parses(
-        re.sub(keyword, "GRAPH", masked, flags=re.IGNORECASE), prefixes
-    ):
+    as_graph = re.sub(rf"\b{other}(\s+SILENT)?\b", "GRAPH", masked, flags=re.IGNORECASE)
+    if masked != text and not _syntax_error(as_graph, prefixes):
         return USES_SERVICE, ""
     return BAD_SYNTAX, str(error)
 
 
-class _Capped:
+class _LimitedOutput:
     room = MAX_ANSWER_BYTES
 
     def write(self, data: bytes) -> int:
@@ -64,7 +63,7 @@ class _Capped:
 
 
 def main(request: dict[str, Any]) -> tuple[int, str]:
-    # The timer ends this process even if whoever started it is gone.
+    # The timer ends this process even if its parent is gone.
     signal.setitimer(signal.ITIMER_REAL, request["timeout"])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):
@@ -75,19 +74,18 @@ def main(request: dict[str, Any]) -> tuple[int, str]:
     if request["store"] is None:
         return 0, ""
     try:
-        graphs: dict[str, Any] = {
-            k: list(map(ox.NamedNode, v)) for k, v in request["graphs"].items()
-        }
+        given = request["graphs"].items()
+        graphs: dict[str, Any] = {key: list(map(ox.NamedNode, ids)) for key, ids in given}
         graphs["use_default_graph_as_union"] = not graphs and not request["hasDataset"]
         found = ox.Store.read_only(request["store"]).query(text, prefixes=prefixes, **graphs)
-        out: Any = _Capped()
+        out: Any = _LimitedOutput()
         if isinstance(found, ox.QueryTriples):
             out.write(b"#\n")
             found.serialize(out, ox.RdfFormat.N_TRIPLES)
         else:
             found.serialize(out, ox.QueryResultsFormat.JSON)
     except ValueError as error:
-        return BAD_SYNTAX, f"a graph's name is not an address: {error}"
+        return BAD_SYNTAX, f"a graph's name is not a URI: {error}"
     except (OSError, RuntimeError) as error:
         return FAILED, str(error)
     return 0, ""

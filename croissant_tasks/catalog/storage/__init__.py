@@ -1,1 +1,1 @@
-"""The catalog's files on disk, and the transactions that change them."""
+"""Adds cards and runs to a catalog, and removes them, in transactions."""

@@ -1,4 +1,4 @@
-"""Adds to a catalog: check, look for clashes, stage, commit, index."""
+"""Adds cards and runs to a catalog: check, find id conflicts, stage, commit and index."""
 
 from __future__ import annotations
 
@@ -13,29 +13,29 @@ from ...base.jsonable import Jsonable
 from ...base.progress import Progress, counted
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE, VERDICT_FILE, card_files, is_run, is_run_path
-from ...cards.node import Node
-from ...cards.resolver import CardLike, Resolver, linked_path
+from ...cards.outline import linked_paths
+from ...cards.resolver import CardLike, Resolver
 from ...check.card_check import check_file
 from ...check.checker import files_and_cards, judge_together
 from ...check.findings import CheckFailed
 from ...check.parallel import check_each
 from ...errors import CroissantTasksError, InputError
+from .. import journal, layout
+from ..index.entries import IndexEntry
 from ..index.index import Index, Snapshot
-from ..index.indexer import ALONE
-from ..index.triples import Entry
-from . import journal, layout
+from ..index.indexer import INDEXING
 from .transaction import OnConflict, RunTerms, Staging
 
 _ADVICE = (
     "Nothing was added. Give each its own id, or add it with --on-conflict replace (the new card takes "
-    "over), skip (the old one stays) or keep (both stay, apart). A frozen contract can only be "
-    "skipped or amended."
+    "over), skip (the old one stays) or keep (both stay, and one is renamed). A frozen contract "
+    "can only be skipped or amended."
 )
 
 
 @dataclass(frozen=True)
 class Added(Jsonable):
-    """The ids of what was added and of what was already there, and each clash that was settled."""
+    """The ids of what was added and of what was already there, and each conflict that was resolved."""
 
     added: tuple[str, ...] = ()
     unchanged: tuple[str, ...] = ()
@@ -52,11 +52,11 @@ def add(
     *,
     together: bool = True,
 ) -> Added:
-    """Without `together` cards are checked each by itself, which is enough for those that we wrote."""
+    """Without `together`, the checks across cards are skipped. Imported cards do not need them."""
     cards, runs = _cards_and_runs(given)
     existing = folder if folder.is_dir() else None
     paths, in_memory = files_and_cards(cards, existing)
-    options = ALONE._replace(together=together)
+    options = INDEXING._replace(together=together)
     results = counted(check_each(paths, options), "Checking", progress, len(paths))
     checked = dict(zip(paths, results, strict=True))
     named = (read_card(p) for p, c in checked.items() if c.taken and c.taken.names_files)
@@ -66,35 +66,31 @@ def add(
     report = judge_together(checked, in_memory, options, existing)
     if not report.conforms:
         raise CheckFailed(report)
-    entries: dict[Path, Entry] = {path: checked[path].taken for path in (*paths, *in_memory)}
+    entries: dict[Path, IndexEntry] = {path: checked[path].taken for path in (*paths, *in_memory)}
     del checked
     layout.create(folder)
     index = Index(folder, progress)
     with index.writing():
-        with closing(Snapshot(index)) as held, journal.changing(folder) as change:
-            staging = Staging(held, change, in_memory, on_conflict)
-            # Whole cards before stubs, so that a stub is not stored only to be replaced.
-            for path, entry in counted(
-                sorted(entries.items(), key=lambda pair: pair[1].stub), "Storing", progress
-            ):
+        with closing(Snapshot(index)) as snapshot, journal.changing(folder) as change:
+            staging = Staging(snapshot, change, in_memory, on_conflict)
+            # Stubs come last, so that none is stored only to be replaced.
+            ordered = sorted(entries.items(), key=lambda pair: pair[1].stub)
+            for path, entry in counted(ordered, "Storing", progress):
                 staging.add_card(path, entry)
             if staging.conflicts and on_conflict == "refuse":
                 raise InputError("\n".join([*staging.conflicts, _ADVICE]))
             for run in counted(runs, "Replaying", progress):
                 staging.add_run(run, terms)
-        waiting = [
-            f.path for f in staging.faulty if f.path.endswith(RUN_FILE) and terms.run_evaluators
-        ]
+        skipped = [file.path for file in staging.broken if file.path.endswith(RUN_FILE)]
         warnings = sum(finding.code != "id-conflict" for finding in report.findings)
-        done = Added(
-            tuple(staging.added), tuple(staging.unchanged), tuple(staging.conflicts), warnings
-        )
+        ids = tuple(staging.added), tuple(staging.unchanged)
+        done = Added(*ids, tuple(staging.conflicts), warnings)
         known = {entry.sha: entry for entry in entries.values()}
-        del staging, entries, report
+        del staging, entries, ordered, report  # Indexing needs the memory.
         try:
-            index.refresh(known, waiting)
+            index.refresh(known, skipped if terms.run_evaluators else ())
         except CroissantTasksError as error:
-            raise CroissantTasksError(f"All was added. {error}") from None
+            raise CroissantTasksError(f"Everything was added. {error}") from None
     return done
 
 
@@ -102,16 +98,12 @@ def _cards_and_runs(given: list[CardLike]) -> tuple[list[CardLike], list[Path]]:
     cards: list[CardLike] = []
     runs: list[Path] = []
     for item in given:
-        found = (
-            []
-            if isinstance(item, Card) or not os.path.isdir(item)
-            else list(card_files(Path(item)))
-        )
-        parts: list[CardLike] = [*found] or [item]
-        for each in parts:
-            if isinstance(each, Card):
-                cards.append(each)
-            elif (path := Path(each)).name in (RUN_FILE, VERDICT_FILE) and is_run(path.parent):
+        if isinstance(item, Card):
+            cards.append(item)
+            continue
+        inside = list(card_files(Path(item))) if os.path.isdir(item) else []
+        for path in inside or [Path(item)]:
+            if path.name in (RUN_FILE, VERDICT_FILE) and is_run(path.parent):
                 runs.append(path.parent)
             else:
                 (runs if is_run_path(path) else cards).append(path)
@@ -119,20 +111,15 @@ def _cards_and_runs(given: list[CardLike]) -> tuple[list[CardLike], list[Path]]:
 
 
 def _linked_cards(cards: Iterable[Card], given: list[Path]) -> list[Path]:
-    """A card that another names by its path is added in its own right too."""
+    """The cards that these name by path, directly or not. They are added too."""
     found: dict[str, Path] = {}
     resolver = Resolver()
     for start in cards:
         pending = [start]
         for card in pending:
-            for path in filter(None, (linked_path(Node(card, iri)) for iri in card.links)):
+            for path in filter(os.path.isfile, linked_paths(card)):
                 real = os.path.realpath(path)
-                if (
-                    real not in found
-                    and os.path.isfile(path)
-                    and (other := resolver.read(path))
-                    and other.kind
-                ):
+                if real not in found and (other := resolver.read(path)) and other.kind:
                     found[real] = Path(os.path.normpath(path))
                     pending.append(other)
     known = set(map(os.path.realpath, given)) if found else set()

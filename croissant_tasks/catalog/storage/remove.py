@@ -8,51 +8,47 @@ from contextlib import closing
 from pathlib import Path
 
 from ...base.progress import Progress
-from ...cards.discovery import RUN_FILE, Role
+from ...cards.discovery import RUN_FILE
+from ...cards.file_table import Role
 from ...errors import CroissantTasksError
+from .. import journal
 from ..index.database import COPY, File
 from ..index.index import Index, Snapshot
 from ..index.lookups import resolve
-from . import journal, layout
 
 
 def remove(folder: Path, names: Iterable[str], progress: Progress) -> tuple[str, ...]:
-    """Returns the ids of what went. A contract goes only together with its runs."""
+    """Returns the removed ids. A contract can be removed only together with its runs."""
     index = Index(folder, progress)
     with index.writing():
-        with closing(Snapshot(index)) as held, journal.changing(folder) as change:
-            going: set[File] = set()
+        with closing(Snapshot(index)) as snapshot, journal.changing(folder) as change:
+            files: set[File] = set()
             for name in names:
                 inside = os.path.relpath(name, folder)
-                file = held.register.at(inside) or held.register.at(f"{inside}/{RUN_FILE}")
-                going.update([file] if file else _holders(held, resolve(held, name)))
-            paths = {file.path for file in going}
-            for file in going:
-                runs = [
-                    p
-                    for p in held.register.dependants(file.path)
-                    if p.endswith(RUN_FILE) and p not in paths
-                ]
+                file = snapshot.database.at(inside) or snapshot.database.at(f"{inside}/{RUN_FILE}")
+                files.update([file] if file else _files_of(snapshot, resolve(snapshot, name)))
+            paths = {file.path for file in files}
+            for file in files:
+                dependents = snapshot.database.dependents(file.path)
+                runs = [p for p in dependents if p.endswith(RUN_FILE) and p not in paths]
                 if runs and file.kind == "contract":
                     raise CroissantTasksError(
-                        f"Runs rest on {file.id} ({len(runs)}, such as {index.path(runs[0]).parent}). "
-                        "Name them too, or keep it."
+                        f"Cannot remove {file.id}: runs depend on it ({len(runs)}, such as "
+                        f"{index.path(runs[0]).parent}). Remove them in the same command."
                     )
-                change.removed.add(layout.stored_unit(file))
+                change.removed.add(file.removal_path)
         index.refresh()
-    return tuple(sorted({file.id or file.path for file in going}))
+    return tuple(sorted({file.id or file.path for file in files}))
 
 
-def _holders(held: Snapshot, iri: str) -> list[File]:
-    found = held.register.having(iri, Role.OWNS)
-    own = [file for file in found if file.id == iri and not file.bundled and file.yields != COPY]
+def _files_of(snapshot: Snapshot, iri: str) -> list[File]:
+    found = snapshot.database.having(iri, Role.OWNS)
+    own = [file for file in found if file.id == iri and not file.bundled and file.rank != COPY]
     if own:
         return own
-    if found and found[0].yields == COPY:
+    if found and found[0].rank == COPY:
         raise CroissantTasksError(f"{iri} is only a copy that another card needs: {found[0].path}.")
     if found and not found[0].bundled:
-        raise CroissantTasksError(
-            f"{iri} is a part of the card {found[0].id}. Remove or edit that."
-        )
+        raise CroissantTasksError(f"{iri} is part of {found[0].id}. Remove or edit that card.")
     cause = "is bundled, and cannot be removed" if found else "is not in the catalog"
     raise CroissantTasksError(f"{iri} {cause}.")

@@ -1,8 +1,7 @@
-"""Writes cards and runs into a change that is not yet committed, and settles their clashes."""
+"""Stages cards and runs in a change that is not yet committed, and resolves id conflicts."""
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 import shutil
@@ -14,18 +13,22 @@ from typing import TYPE_CHECKING, Literal
 from ...base.digests import text_hash
 from ...base.paths import safe_name
 from ...cards.card import Card, read_card
-from ...cards.discovery import RUN_FILE, Role, is_run
-from ...cards.identity import Links
+from ...cards.discovery import RUN_FILE, is_run
+from ...cards.file_table import Role
+from ...cards.identity import card_id
+from ...cards.outline import top_level_ids
 from ...cards.resolver import Resolver
+from ...cards.shared_ids import same_content
 from ...contracts.frozen import FrozenContract
+from ...contracts.hidden_reference import is_secret
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.source import BOM, read_text
-from ..index.database import COPY, STUB, File
+from .. import journal, layout
+from ..index.database import COPY, ORIGINAL, STUB, File
+from ..index.entries import IndexEntry
+from ..index.id_conflicts import conflicting_ids
 from ..index.index import Snapshot
 from ..index.indexer import IndexResolver
-from ..index.triples import Entry
-from . import journal, layout
-from .id_conflicts import clashes
 
 if TYPE_CHECKING:
     from ...runs.verification.verdict import Verdict
@@ -35,7 +38,7 @@ OnConflict = Literal["refuse", "skip", "replace", "keep"]
 
 @dataclass(frozen=True)
 class RunTerms:
-    """On what terms runs are taken. With `keys`, one of them must have signed each."""
+    """Which runs are accepted. With `keys`, each run must be signed by one of them."""
 
     run_evaluators: bool = False
     keep_failed: bool = False
@@ -45,7 +48,7 @@ class RunTerms:
 class Staging:
     def __init__(
         self,
-        held: Snapshot,
+        snapshot: Snapshot,
         change: journal.Change,
         in_memory: dict[Path, Card],
         policy: OnConflict,
@@ -53,142 +56,112 @@ class Staging:
         self.added: list[str] = []
         self.unchanged: list[str] = []
         self.conflicts: list[str] = []
-        self.faulty = held.register.faulty()
-        self._held, self._change, self._policy = held, change, policy
-        self._resolver = IndexResolver(held.index, held.register)
+        self.broken = snapshot.database.with_errors()
+        self._snapshot, self._change, self._policy = snapshot, change, policy
+        self._resolver = IndexResolver(snapshot.index, snapshot.database)
         self._open = lru_cache(64)(lambda path: in_memory.get(path) or read_card(path))
         self._in_memory = in_memory
-        # What this change brings: the files that own each id, and where each file was put.
+        # For the cards in this change: which own each id, where each is staged, and their hashes.
         self._owners: dict[str, list[Path]] = {}
         self._staged: dict[Path, Path] = {}
         self._shas: set[str] = set()
 
-    def add_card(self, path: Path, entry: Entry) -> None:
-        register, name = self._held.register, entry.id or ""
-        is_held = not entry.names_files and any(map(self._stays, register.with_sha(entry.sha)))
-        if is_held or entry.sha in self._shas:
-            self.unchanged.append(name)
+    def add_card(self, path: Path, entry: IndexEntry) -> None:
+        database, index = self._snapshot.database, self._snapshot.index
+        is_stored = not entry.names_files and any(map(self._stays, database.with_sha(entry.sha)))
+        if is_stored or entry.sha in self._shas:
+            self.unchanged.append(entry.id or "")
             return
-        held = {f for iri in entry.owned for f in register.having(iri, Role.OWNS) if self._stays(f)}
+        old = {f for iri in entry.owned for f in database.having(iri, Role.OWNS) if self._stays(f)}
         new = {p for iri in entry.owned for p in self._owners.get(iri, ()) if p in self._staged}
-        rivals: dict[Path, File | None] = {
-            self._held.index.path(f.path): f for f in sorted(held) if not f.yields
-        }
-        rivals |= dict.fromkeys(sorted(new))
-        if entry.stub and (held or new):
-            self.unchanged.append(name)
+        if entry.stub and (old or new):
+            self.unchanged.append(entry.id or "")
             return
-        if same := {other: file for other, file in rivals.items() if self._is_same(path, other)}:
+        # The cards that share an id with this one. Those that are only staged have no `File`.
+        stored = {index.path(file.path): file for file in sorted(old) if file.rank == ORIGINAL}
+        others = stored | dict.fromkeys(sorted(new))
+        read = self._open
+        if same := {p: file for p, file in others.items() if same_content(read(path), read(p))}:
             self._add_again(path, entry, same)
             return
-        clashing = {
-            other: found
-            for other in rivals
-            if (found := clashes(self._open(other), self._open(path)))
-        }
-        if clashing:
-            other, found = next(iter(clashing.items()))
-            more = f", and {len(found) - 1} more" if found[1:] else ""
-            self.conflicts.append(
-                f"{path}: {other} has the id {found[0].id} with other content ({found[0].change}){more}."
-            )
+        found = {p: ids for p in others if (ids := conflicting_ids(read(p), read(path)))}
+        if found:
+            other, ((iri, change), *rest) = next(iter(found.items()))
+            more = f", and {len(rest)} more" if rest else ""
+            message = f"{path}: {other} has the id {iri} with other content ({change}){more}."
+            self.conflicts.append(message)
             if self._policy in ("refuse", "skip"):
                 return
-            for other in clashing:
-                self._make_way(entry, other, rivals[other])
-        self._change.removed.update(
-            file.path for file in held if file.yields == STUB and not file.bundled
-        )
+            for other in found:
+                self._resolve_conflict(entry, other, others[other])
+        self._change.removed.update(f.path for f in old if f.rank == STUB and not f.bundled)
         self._store(path, entry)
 
-    def _add_again(self, path: Path, entry: Entry, same: dict[Path, File | None]) -> None:
-        """The card says the same, but its reference may be hidden since, or its files be others."""
+    def _add_again(self, path: Path, entry: IndexEntry, same: dict[Path, File | None]) -> None:
+        """Adds a known card only if it now hides its reference, or its attached files differ."""
         card = self._open(path)
-        is_secret = card.root.has("salt")
-        outdated = [other for other in same if is_secret and not self._open(other).root.has("salt")]
+        outdated = [other for other in same if is_secret(card) and not is_secret(self._open(other))]
         first, file = next(iter(same.items()))
         # Adding can hide a reference, but never reveals one.
-        may_renew = (
-            file and not file.bundled and (is_secret or not self._open(first).root.has("salt"))
-        )
-        if entry.names_files and may_renew and not outdated:
-            missing, differing = layout.changed_files(layout.attached(card, self._resolver), first)
-            # A frozen contract pins its files, so the stored ones are as good as any.
-            if differing and not card.root.has("contentHash"):
-                self.conflicts.append(
-                    f"{path}: {first} is this card, but with another {differing[0]}."
-                )
+        would_reveal = is_secret(self._open(first)) and not is_secret(card)
+        if entry.names_files and file and not (file.bundled or would_reveal or outdated):
+            attached = layout.attached_files(card, self._resolver)
+            missing, differing = layout.changed_files(attached, first)
+            # A frozen contract pins its files, so the stored ones need no replacing.
+            if differing and card.recorded_hash is None:
+                message = f"{path}: {first} is this card, but with another {differing[0]}."
+                self.conflicts.append(message)
                 outdated = [first] if self._policy == "replace" else []
             elif missing and not differing:
                 outdated = [first]
         for other in outdated:
             self._drop(other, same[other])
-        self._store(path, entry) if outdated else self.unchanged.append(entry.id or "")
+        if outdated:
+            self._store(path, entry)
+        else:
+            self.unchanged.append(entry.id or "")
 
     def _stays(self, file: File) -> bool:
-        gone = self._change.removed
-        return file.yields != COPY and layout.stored_unit(file) not in gone
+        return file.rank != COPY and file.removal_path not in self._change.removed
 
-    def _is_same(self, path: Path, other: Path) -> bool:
-        one, two = self._open(path), self._open(other)
-        return (one.id, len(one.graph.nodes)) == (
-            two.id,
-            len(two.graph.nodes),
-        ) and one.hash == two.hash
-
-    def _make_way(self, entry: Entry, other: Path, file: File | None) -> None:
-        if self._open(other).root.has("contentHash"):
+    def _resolve_conflict(self, entry: IndexEntry, other: Path, file: File | None) -> None:
+        if self._open(other).recorded_hash is not None:
             raise InputError(
-                f"{self.conflicts[-1]}\nRuns rest on a frozen contract, so it cannot be replaced or "
-                'doubled. Amend it with "ct freeze --amend", or remove it first.'
+                f"{self.conflicts[-1]}\nRuns depend on a frozen contract, so its id cannot be "
+                'reused. Amend it with "ct freeze --amend", or remove it first.'
             )
         if self._policy != "replace":
             return
-        old = self._open(other)
-        tops = (site.id for site in old.sites if site.parent is None and site.id in old.graph.nodes)
-        if lost := [
-            iri for iri in tops if iri[0] != "_" and iri not in (*entry.owned, *entry.mentioned)
-        ]:
-            raise InputError(
-                f"{self.conflicts[-1]}\nReplacing that file would also lose {lost[0]}. Edit it, "
-                "or remove it first."
-            )
+        for iri in top_level_ids(self._open(other)):
+            if iri not in (*entry.owned, *entry.mentioned):
+                advice = f"Replacing that file would also lose {iri}. Edit it, or remove it first."
+                raise InputError(f"{self.conflicts[-1]}\n{advice}")
         self._drop(other, file)
 
     def _drop(self, other: Path, file: File | None) -> None:
         if file is None:
             gone = self._staged.pop(other)
-            shutil.rmtree(gone) if gone.is_dir() else gone.unlink()
-            self.added.remove(Links(None).identity(self._open(other).root))
+            (shutil.rmtree if gone.is_dir() else os.unlink)(gone)
+            self.added.remove(card_id(self._open(other)))
         elif file.bundled:
-            raise InputError(
-                f"{file.id} is a bundled card, and cannot be replaced. Use an id of your own."
-            )
+            raise InputError(f"The bundled card {file.id} cannot be replaced. Use your own id.")
         else:
-            self._change.removed.add(layout.stored_unit(file))
+            self._change.removed.add(file.removal_path)
 
-    def _store(self, path: Path, entry: Entry) -> None:
-        assert self._held.index.folder
+    def _store(self, path: Path, entry: IndexEntry) -> None:
+        index, change = self._snapshot.index, self._change
         name = f"{layout.CARDS}/{layout.stored_name(entry.id or '')}"
         for taken in (name + ".card", name + ".jsonld"):
-            in_use = (
-                os.path.lexists(self._held.index.folder / taken)
-                and taken not in self._change.removed
-            )
-            if in_use or os.path.lexists(self._change.folder / taken):
+            in_use = os.path.lexists(index.path(taken)) and taken not in change.removed
+            if in_use or os.path.lexists(change.folder / taken):
                 name += f"-{entry.sha[:8]}"
                 break
-        text = (
-            self._in_memory[path].source.text
-            if path in self._in_memory
-            else read_text(path).removeprefix(BOM)
-        )
+        card = self._in_memory.get(path)
+        text = card.source.text if card else read_text(path).removeprefix(BOM)
         if text_hash(text) != entry.sha:
-            raise CroissantTasksError(
-                f"{path} changed while it was being added. Nothing was added."
-            )
-        attached = layout.attached(self._open(path), self._resolver) if entry.names_files else {}
-        self._staged[path] = layout.write_card(text, attached, self._change.folder / name)
+            raise CroissantTasksError(f"{path} changed while it was read. Nothing was added.")
+        files = layout.attached_files(self._open(path), self._resolver) if entry.names_files else {}
+        self._staged[path] = layout.write_card(text, files, change.folder / name)
         self._shas.add(entry.sha)
         self.added.append(entry.id or "")
         for iri in entry.owned:
@@ -203,28 +176,29 @@ class Staging:
             with archive.opened(source) as folder:
                 run = load_run(folder)
                 name = f"{layout.RUNS}/{safe_name(run.id.rpartition(':')[2])}"
-                held = self._held.register.having(run.id, Role.OWNS)
-                target = self._change.folder / name
-                places = [self._held.index.path(file.path).parent for file in held]
-                places += filter(is_run, (target, self._held.index.path(name)))
-                # A new run is judged by its copy, so that nothing can change in between.
-                for file in () if places else archive.evidence_files(run):
+                target, index = self._change.folder / name, self._snapshot.index
+                owners = self._snapshot.database.having(run.id, Role.OWNS)
+                stored = [index.path(file.path).parent for file in owners]
+                stored += filter(is_run, (target, index.path(name)))
+                if stored:
+                    self._replay(folder, terms)
+                    if read_card(stored[0] / RUN_FILE).hash != read_card(folder / RUN_FILE).hash:
+                        raise InputError(f"{stored[0]} is another run with this id")
+                    self.unchanged.append(run.id)
+                    return
+                # The copy is what gets replayed, so that nothing can change before it is stored.
+                for file in archive.evidence_files(run):
                     (target / file).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(folder / file, target / file)
-                verdict = self._judged(folder if places else target, terms)
-                if (
-                    places
-                    and read_card(places[0] / RUN_FILE).hash != read_card(folder / RUN_FILE).hash
-                ):
-                    raise InputError(f"{places[0]} is another run with this id")
+                verdict = self._replay(target, terms)
         except InputError as error:
+            # The temporary folder that an archive was unpacked in means nothing to the user.
             reason = re.sub(r"\S*/ct-run-\w+(/|: )", "", str(error)).rstrip(".")
             raise InputError(f"{source} was refused: {reason}.") from None
-        if not places:
-            save_verdict(verdict, target)
-        (self.unchanged if places else self.added).append(run.id)
+        save_verdict(verdict, target)
+        self.added.append(run.id)
 
-    def _judged(self, folder: Path, terms: RunTerms) -> Verdict:
+    def _replay(self, folder: Path, terms: RunTerms) -> Verdict:
         from ...runs.record import load_run
         from ...runs.verification.axes import runs_own_code
         from ..index.runs import held_contract, replay, require_verified
@@ -232,14 +206,12 @@ class Staging:
         if terms.keys:
             from ...runs.signature import signature_check
 
-            if fault := signature_check(folder, list(terms.keys))[1]:
-                raise InputError(fault)
+            if reason := signature_check(folder, list(terms.keys))[1]:
+                raise InputError(reason)
         run = load_run(folder)
         contract = held_contract(run, self._resolver, Resolver(self._change.folder))
         verdict = replay(folder, contract, terms.run_evaluators)
-        if contract.root.has("salt") and runs_own_code(FrozenContract.of(contract), run):
-            logging.getLogger("croissant_tasks").warning(
-                "A run of %s's own code will show its score, which may give the hidden reference away.",
-                contract.id,
-            )
+        if is_secret(contract) and runs_own_code(FrozenContract.of(contract), run):
+            message = "A run of %s's own code shows its score, which may reveal the reference."
+            layout.log.warning(message, contract.id)
         return verdict if terms.keep_failed else require_verified(verdict)

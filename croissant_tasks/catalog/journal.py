@@ -1,7 +1,7 @@
-"""Changes a catalog's files all at once.
+"""Changes a catalog's files atomically. Callers hold the write lock.
 
-New files are written aside, and one rename commits them. Whoever opens the catalog next finishes a
-committed change, and throws an uncommitted one away. Callers hold the write lock.
+New files are written to a staging folder, and one rename commits them. After a crash, the next
+command finishes a committed change, and ignores an uncommitted one.
 """
 
 from __future__ import annotations
@@ -15,12 +15,12 @@ from pathlib import Path
 
 _STAGED, _COMMITTED = ".staged", ".committed"
 _REMOVALS = ".remove.json"
-# Past this, one flush of the whole disk is quicker than one for each file.
+# With this many files, one flush of the whole disk is quicker than one for each file.
 _SYNC_ALL_FROM = 200
 
 
 class Change:
-    """Write new entries as `<folder>/<shelf>/<name>`, and list in `removed` the paths that go."""
+    """Write new files under `folder`, in `cards/` or `runs/`. Add paths to delete to `removed`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -49,7 +49,7 @@ def is_unfinished(catalog: Path) -> bool:
 
 
 def finish(catalog: Path) -> None:
-    """Each step can be taken again after a crash."""
+    """Applies a committed change. Each step is safe to repeat after a crash."""
     committed = catalog / _COMMITTED
     if not committed.is_dir() or committed.is_symlink():
         return
@@ -58,17 +58,17 @@ def finish(catalog: Path) -> None:
             _remove(catalog, catalog / name)
         removals.unlink()
         _flush([committed])
-    shelves = [shelf for shelf in committed.iterdir() if not shelf.is_symlink()]
-    for shelf in shelves:
-        (catalog / shelf.name).mkdir(exist_ok=True)
-        for entry in list(shelf.iterdir()):
-            entry.rename(catalog / shelf.name / entry.name)
-    _flush([catalog, *(catalog / shelf.name for shelf in shelves)])
+    parts = [part for part in committed.iterdir() if not part.is_symlink()]
+    for part in parts:
+        (catalog / part.name).mkdir(exist_ok=True)
+        for entry in list(part.iterdir()):
+            entry.rename(catalog / part.name / entry.name)
+    _flush([catalog, *(catalog / part.name for part in parts)])
     shutil.rmtree(committed)
 
 
 def _remove(catalog: Path, path: Path) -> None:
-    # A catalog may come from a stranger, with a journal in it.
+    # The journal may have come with an untrusted catalog, so it must not reach outside.
     if path.name == ".." or not path.parent.resolve().is_relative_to(catalog.resolve()):
         return
     if path.is_dir() and not path.is_symlink():

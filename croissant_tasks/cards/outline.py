@@ -1,0 +1,32 @@
+"""What a catalog must know to file a card: the ids in it, and the other files that it names."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..jsonld.context import iri_of
+from .card import Card
+from .node import Node
+from .resolver import linked_path
+
+
+def described_ids(card: Card) -> list[str]:
+    return [node for node in card.graph.nodes if node[0] != "_"]
+
+
+def top_level_ids(card: Card) -> list[str]:
+    described = set(described_ids(card))
+    return [site.id for site in card.sites if site.parent is None and site.id in described]
+
+
+def is_stub(card: Card) -> bool:
+    return card.root.text("creativeWorkStatus") == "Stub"
+
+
+def names_files(card: Card) -> bool:
+    keys = ("codeRepository", "contentUrl", "path")
+    return bool(card.links) or any(card.graph.subjects(iri_of(key)) for key in keys)
+
+
+def linked_paths(card: Card) -> Iterator[Path]:
+    """The files that a card refers to by path rather than by id."""
+    return filter(None, (linked_path(Node(card, iri)) for iri in card.links))

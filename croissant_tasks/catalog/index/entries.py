@@ -1,0 +1,102 @@
+"""Turns one card into its index entry: its statements, its records and the ids to find it by.
+
+A hidden reference never enters the index, so no query, export or page can give it away.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Iterator
+from json.encoder import encode_basestring as _quoted
+from typing import NamedTuple
+
+from ...base.digests import text_hash
+from ...base.units import proportion_scale
+from ...cards.card import Card, owned_ids
+from ...cards.identity import Links, card_id
+from ...cards.metrics import metric_name
+from ...cards.model.view import About
+from ...cards.ntriples import statements
+from ...cards.outline import described_ids, is_stub, names_files
+from ...contracts.hidden_reference import public
+from ...jsonld.namespaces import IX, XSD, local_name
+from ...results.items import items
+from ...results.record import Item, ScoreRecord
+from ...results.reported import reported_scores
+
+
+class IndexEntry(NamedTuple):
+    sha: str = ""
+    id: str | None = None
+    kind: str | None = None
+    # A stub only names a task, and is overridden by any card that describes it.
+    stub: bool = False
+    # The ids that it defines, the other ids that it describes, and those that it depends on.
+    owned: tuple[str, ...] = ()
+    mentioned: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    names_files: bool = False
+    graph: str | None = None
+    # N-Triples, compressed.
+    triples: bytes = b""
+    # Why the file is left out.
+    error: str | None = None
+
+
+def read_entry(card: Card, links: Links | None = None) -> IndexEntry:
+    for run in card.read_all(About, "Run", "Verdict"):
+        raise run.error("Add a run by its folder or archive, so that it can be verified.")
+    links, shown = links or Links(None), public(card)
+    return to_entry(card, [shown], reported_scores(shown, links), items(shown, links), links)
+
+
+def to_entry(
+    card: Card,
+    shown: list[Card],
+    scores: Iterable[ScoreRecord],
+    found: Iterable[Item],
+    links: Links,
+) -> IndexEntry:
+    sha, found = text_hash(card.source.text), list(found)
+    blanks = (f"_:b{sha[:16]}x{number}" for number in range(2**62))
+    lines = [line for each in shown for line in statements(each, links, blanks)]
+    lines += (line for score in scores for line in _score_lines(next(blanks), score))
+    lines += (line for item in found for line in _item_lines(item))
+    text, own = "".join(lines), card_id(card)
+    owned = dict.fromkeys([own, *owned_ids(card.graph)])
+    return IndexEntry(
+        sha=sha,
+        id=own,
+        kind=card.kind,
+        stub=len(owned) == 1 and is_stub(card),
+        owned=tuple(owned),
+        mentioned=tuple(iri for iri in described_ids(card) if iri not in owned),
+        needs=tuple(sorted(links.needs)),
+        names_files=names_files(card),
+        graph=f"urn:sha256:{text_hash(text)}",
+        triples=zlib.compress(text.encode(), 1),
+    )
+
+
+def _score_lines(node: str, score: ScoreRecord) -> Iterator[str]:
+    scale = proportion_scale(score.unit)
+    yield f"{node} <{IX}task> <{score.task}> .\n"
+    yield f"{node} <{IX}system> {_quoted(score.system)} .\n"
+    yield f"{node} <{IX}metric> {_quoted(metric_name(score.metric))} .\n"
+    yield f'{node} <{IX}status> "{score.status}" .\n'
+    yield f"{node} <{IX}score> {_quoted(score.stored())} .\n"
+    if score.value is not None:
+        yield f'{node} <{IX}value> "{score.value / (scale or 1):.15g}"^^<{XSD}double> .\n'
+    if score.unit:
+        yield f"{node} <{IX}unit> {_quoted('fraction' if scale else score.unit)} .\n"
+    if score.contract:
+        yield f"{node} <{IX}contract> <{score.contract}> .\n"
+
+
+def _item_lines(item: Item) -> Iterator[str]:
+    yield f'<{item.id}> <{IX}kind> "{item.kind}" .\n'
+    yield f"<{item.id}> <{IX}item> {_quoted(item.stored())} .\n"
+    for name in dict.fromkeys([local_name(item.id).casefold(), item.name.casefold()]):
+        yield f"<{item.id}> <{IX}name> {_quoted(name)} .\n"
+    for used in item.uses:
+        yield f"<{item.id}> <{IX}uses> <{used}> .\n"
