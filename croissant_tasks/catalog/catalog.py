@@ -64,9 +64,7 @@ class Catalog:
 
     def _own_folder(self) -> Path:
         if self.folder is None:
-            raise CroissantTasksError(
-                "The bundled catalog is read-only. Name yours with --catalog."
-            )
+            raise CroissantTasksError("The bundled catalog is read-only. Use --catalog.")
         return self.folder
 
     def _endpoint(self, timeout: float = 300) -> closing[Endpoint]:
@@ -236,7 +234,7 @@ class Catalog:
         with index.writing(rebuild=True):
             if run_evaluators:
                 index.refresh(again=_replay_commands(index))
-            with closing(Snapshot(index)) as snapshot:
+            with Snapshot(index) as snapshot:
                 return verify_catalog(snapshot, self._progress)
 
 
@@ -253,7 +251,7 @@ def _replay_commands(index: Index) -> list[str]:
     from .index.indexer import IndexResolver
     from .index.runs import run_entry
 
-    with closing(Snapshot(index)) as snapshot:
+    with Snapshot(index) as snapshot:
         resolver = IndexResolver(index, snapshot.database)
         names = [f.path for f in snapshot.database.with_errors() if f.path.endswith(RUN_FILE)]
         for name in names:

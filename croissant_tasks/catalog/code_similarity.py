@@ -31,11 +31,12 @@ def likeness(paths: Iterable[Path]) -> str:
 
 def _hashes(program: str) -> set[int]:
     """Hashes each window of tokens. Strings count as equal, and so do names unless after a dot."""
-    tokens = [
-        "$" if text else other or (name if name[0] == "." or keyword.iskeyword(name) else "x")
-        for text, name, other in _TOKEN.findall(program)
-        if text or name or other
-    ]
+    tokens = []
+    for text, name, other in _TOKEN.findall(program):
+        if name:
+            tokens.append(name if name[0] == "." or keyword.iskeyword(name) else "x")
+        elif text or other:
+            tokens.append("$" if text else other)
     runs = (tokens[at : at + _WINDOW] for at in range(max(len(tokens) - _WINDOW + 1, 1)))
     return {zlib.crc32(" ".join(run).encode()) for run in runs}
 

@@ -19,12 +19,7 @@ from .setting import contract_setting, evaluator_facts
 # For each kind of item, the keys that name what it depends on, and the role of each.
 _USES = {
     "task": {"evaluator": "evaluator"},
-    "contract": {
-        "task": "task",
-        "evaluator": "evaluator",
-        "solution": "solution",
-        "amends": "amends",
-    },
+    "contract": {key: key for key in ("task", "evaluator", "solution", "amends")},
     "solution": {"isBasedOn": "task"},
     "artifact": {"reproduces": "contract", "run": "run"},
 }

@@ -81,9 +81,8 @@ class Database(FileTable):
         return next(iter(self._files("WHERE path = ?", path)), None)
 
     def having(self, key: str, role: Role) -> list[File]:
-        return self._files(
-            f"JOIN keys USING (file) WHERE key = ? AND role = ? {_PRECEDENCE}", key, role
-        )
+        clause = f"JOIN keys USING (file) WHERE key = ? AND role = ? {_PRECEDENCE}"
+        return self._files(clause, key, role)
 
     def sharing_ids(self, path: str) -> list[File]:
         """The files that own an id that this one owns, itself included, in order of precedence."""

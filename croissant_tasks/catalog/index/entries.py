@@ -43,6 +43,10 @@ class IndexEntry(NamedTuple):
     error: str | None = None
 
 
+# Entries that were read already, by the hash of their file.
+KnownEntries = dict[str, IndexEntry]
+
+
 def read_entry(card: Card, links: Links | None = None) -> IndexEntry:
     for run in card.read_all(About, "Run", "Verdict"):
         raise run.error("Add a run by its folder or archive, so that it can be verified.")
@@ -57,6 +61,7 @@ def to_entry(
     found: Iterable[Item],
     links: Links,
 ) -> IndexEntry:
+    """`shown` holds the cards whose statements are indexed for this card."""
     sha, found = text_hash(card.source.text), list(found)
     blanks = (f"_:b{sha[:16]}x{number}" for number in range(2**62))
     lines = [line for each in shown for line in statements(each, links, blanks)]

@@ -12,7 +12,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import IO
@@ -31,7 +31,7 @@ from ...errors import CroissantTasksError
 from ...jsonld.namespaces import PREFIXES
 from .. import journal, layout
 from .database import Database, File
-from .entries import IndexEntry
+from .entries import KnownEntries
 
 # Raise the number when a change within one version would index the same cards differently.
 _LAYOUT = f"{__version__}/3"
@@ -66,7 +66,7 @@ class Index:
                     fcntl.flock(lock, fcntl.LOCK_EX)
                     self.refresh()
                     fcntl.flock(lock, fcntl.LOCK_SH)
-            with closing(Snapshot(self)) as snapshot:
+            with Snapshot(self) as snapshot:
                 yield snapshot
 
     @contextmanager
@@ -107,28 +107,21 @@ class Index:
         is_unfinished = self.folder and journal.is_unfinished(self.folder)
         return read_state(self.home) == self._state(listing) and not is_unfinished
 
-    def refresh(
-        self, known: dict[str, IndexEntry] | None = None, again: Sequence[str] = ()
-    ) -> None:
-        """Updates the index, and reloads the paths in `again`. The caller holds the write lock.
-
-        `known` has entries that were read already, by file hash. It is cleared, to free memory.
-        """
+    def refresh(self, known: KnownEntries | None = None, again: Sequence[str] = ()) -> None:
+        """Updates the index, under the write lock. Clears `known`, and reloads the paths in `again`."""
         if self.folder:
             journal.finish(self.folder)
         listing = self._listing()
         if self._is_fresh(listing) and not again:
             return
-        from .indexer import update_database
+        from .indexer import Indexer
         from .rdf_store import update_store
 
         if not self._state().items() <= read_state(self.home).items():
             self._clear()
         try:
             with closing(Database(self.home / DATABASE, writable=True)) as database:
-                added, removed = update_database(self, database, listing, known or {}, again)
-                if known:
-                    known.clear()
+                added, removed = Indexer(self, database, listing).update(known or {}, set(again))
                 database.commit()
                 update_store(self.store, database, added, removed, self.progress)
             write_text(self.home / STATE, json.dumps(self._state(listing)))
@@ -149,7 +142,7 @@ class Index:
             (self.home / ".gitignore").write_text("*\n")
 
 
-class Snapshot:
+class Snapshot(AbstractContextManager["Snapshot"]):
     """A read-only view of the index, which is valid while the lock is held."""
 
     def __init__(self, index: Index) -> None:
@@ -179,6 +172,6 @@ class Snapshot:
         if renamed:
             yield f'Cards with conflicting ids were renamed ({renamed:,}). See "ct catalog conflicts".'
 
-    def close(self) -> None:
+    def __exit__(self, *error: object) -> None:
         self.database.close()
         vars(self).pop("store", None)

@@ -7,10 +7,10 @@ the few that depend on other files: runs, cards with links, and cards with confl
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...base.digests import text_hash
 from ...base.paths import host_of
@@ -25,7 +25,7 @@ from ...check.parallel import check_each
 from ...errors import CroissantTasksError
 from ...jsonld.source import BOM, embedded_paths, read_text
 from .database import ORIGINAL, Database
-from .entries import IndexEntry, read_entry
+from .entries import IndexEntry, KnownEntries, read_entry
 from .id_conflicts import renamed_ids
 
 if TYPE_CHECKING:
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 INDEXING = Options(take=read_entry, together=False)
 # A run that has not been replayed.
 _RUN = IndexEntry(kind="run", needs=(ANY_FILE,))
-_EMPTY: dict[str, Any] = {"graph": f"urn:sha256:{text_hash('')}", "triples": zlib.compress(b"")}
 
 
 class IndexResolver(Resolver):
@@ -52,68 +51,108 @@ class IndexResolver(Resolver):
         return None
 
 
-def update_database(
-    index: Index,
-    database: Database,
-    listing: dict[str, str],
-    known: Mapping[str, IndexEntry],
-    again: Iterable[str],
-) -> tuple[set[str], set[str]]:
-    """Returns the added and the removed graphs. `listing` has the current stamp of each file."""
-    before = database.stamps()
-    listing = listing | _embedded(index, listing, before)
-    changed = [name for name, stamp in listing.items() if before.get(name) != stamp]
-    later, added, dropped = set(again), set(), set()
+class Indexer:
+    """One update of the database. `listing` has the current stamp of each file."""
 
-    def put(name: str, entry: IndexEntry, renamed: bool = False) -> None:
-        dropped.add(database.drop(name) or "")
-        if database.put(name, listing[name], entry, renamed):
-            added.add(entry.graph or "")
+    def __init__(self, index: Index, database: Database, listing: dict[str, str]) -> None:
+        self._index, self._database, self._before = index, database, database.stamps()
+        self._listing = listing | _embedded(index, listing, self._before)
+        self._resolver, self._open = IndexResolver(index, database), lru_cache(64)(read_card)
+        self._added: set[str] = set()
+        self._dropped: set[str] = set()
 
-    def affected(name: str) -> list[str]:
-        sharing = database.sharing_ids(name)
+    def update(self, known: KnownEntries, again: set[str]) -> tuple[set[str], set[str]]:
+        """Returns the added and the removed graphs. The arguments are those of `Index.refresh`."""
+        before, listing = self._before, self._listing
+        changed = [name for name, stamp in listing.items() if before.get(name) != stamp]
+        for name, stamp in before.items():
+            if listing.get(name) != stamp:
+                again.update(self._affected_by(name))
+                self._drop(name)
+        for name, entry in self._read(changed, known):
+            self._put(name, entry)
+            if entry.needs:
+                again.add(name)
+        known.clear()
+        again.update(other for name in changed for other in self._affected_by(name))
+        again.update(file.path for file in self._database.having(ANY_FILE, Role.NEEDS))
+        # Runs come last, because they look up their contracts.
+        ordered = sorted(again & listing.keys(), key=lambda name: (name.endswith(RUN_FILE), name))
+        for name in counted(ordered, "Linking", self._index.progress):
+            self._link(name)
+        unused = self._database.drop_unused(self._dropped)
+        return self._added - unused, unused - self._added
+
+    def _drop(self, name: str) -> None:
+        if graph := self._database.drop(name):
+            self._dropped.add(graph)
+
+    def _put(self, name: str, entry: IndexEntry, renamed: bool = False) -> None:
+        self._drop(name)
+        if self._database.put(name, self._listing[name], entry, renamed):
+            self._added.add(entry.graph or "")
+
+    def _affected_by(self, name: str) -> list[str]:
+        sharing = self._database.sharing_ids(name)
         differ = len({file.sha for file in sharing}) > 1
-        return database.dependents(name) + [file.path for file in sharing if differ]
+        return self._database.dependents(name) + [file.path for file in sharing if differ]
 
-    for name, stamp in before.items():
-        if listing.get(name) != stamp:
-            later.update(affected(name))
-            dropped.add(database.drop(name) or "")
-    for name, entry in _read_alone(index, changed, known):
-        put(name, entry)
-        if entry.needs:
-            later.add(name)
-    for name in changed:
-        later.update(affected(name))
-    later.update(file.path for file in database.having(ANY_FILE, Role.NEEDS))
+    def _read(self, names: list[str], known: KnownEntries) -> Iterator[tuple[str, IndexEntry]]:
+        unread = {}
+        for name in names:
+            path = self._index.path(name)
+            if _is_run(path):
+                yield name, _RUN
+            elif not is_card_file(path) and not host_of(path):
+                yield name, IndexEntry()
+            elif name[0] == "/":
+                yield name, read_entry(read_card(path))
+            elif known and (entry := known.get(_text_hash(path))):
+                yield name, entry
+            else:
+                unread[name] = path
+        results = check_each(list(unread.values()), INDEXING)
+        results = counted(results, "Checking", self._index.progress, len(unread))
+        for name, checked in zip(unread, results, strict=True):
+            errors = [f for f in checked.findings if f.code != "missing-file"]
+            reason = f"line {errors[0].line}: {errors[0].message}" if errors else None
+            yield name, checked.taken or IndexEntry(error=reason)
 
-    resolver, opened = IndexResolver(index, database), lru_cache(64)(read_card)
-    # Runs come last, because they look up their contracts.
-    ordered = sorted(later & listing.keys(), key=lambda name: (name.endswith(RUN_FILE), name))
-    for name in counted(ordered, "Linking", index.progress):
-        path, own = index.path(name), database.at(name)
+    def _link(self, name: str) -> None:
+        path, own = self._index.path(name), self._database.at(name)
         try:
             if _is_run(path):
-                from .runs import run_entry
-
-                entry = run_entry(path.parent, resolver)._replace(kind="run")
-                put(name, entry)
-                # Copies of a run are one run. Of different runs with one id, the first wins.
-                owners = database.having(entry.id or "", Role.OWNS)
-                for other in (o for o in owners if o.sha != owners[0].sha and o.kind == "run"):
-                    put(other.path, _RUN._replace(error="Another card or run has this run's id."))
+                self._link_run(name, path.parent)
             elif own and own.sha:
                 if not own.graph:
-                    put(name, read_entry(opened(path)))
-                put(name, *_read_linked(index, database, name, resolver, opened))
+                    self._put(name, read_entry(self._open(path)))
+                self._link_card(name, self._open(path))
         except CroissantTasksError as error:
             reason = str(error).removeprefix(f"{path}:").strip()
-            kind = "run" if _is_run(path) else None
-            put(
-                name, IndexEntry(own.sha if own else "", kind=kind, needs=(ANY_FILE,), error=reason)
-            )
-    unused = database.drop_unused(dropped - {""})
-    return added - unused, unused - added
+            sha, kind = own.sha if own else "", "run" if _is_run(path) else None
+            self._put(name, IndexEntry(sha, kind=kind, needs=(ANY_FILE,), error=reason))
+
+    def _link_run(self, name: str, folder: Path) -> None:
+        from .runs import run_entry
+
+        entry = run_entry(folder, self._resolver)._replace(kind="run")
+        self._put(name, entry)
+        # Copies of a run are one run. Of different runs with one id, the first wins.
+        owners = self._database.having(entry.id or "", Role.OWNS)
+        for other in (o for o in owners if o.sha != owners[0].sha and o.kind == "run"):
+            self._put(other.path, _RUN._replace(error="Another card or run has this run's id."))
+
+    def _link_card(self, name: str, card: Card) -> None:
+        """Follows the card's links, and renames the ids on which it conflicts with earlier cards."""
+        own, sharing = self._database.at(name), self._database.sharing_ids(name)
+        assert own
+        earlier = sharing[: [file.sha for file in sharing].index(own.sha)]
+        others = {f.sha: self._index.path(f.path) for f in earlier if own.rank == ORIGINAL}
+        renamed = renamed_ids(card, map(self._open, others.values()), own.sha[:8])
+        entry = read_entry(card, Links(self._resolver, renamed))
+        if own.rank != ORIGINAL and earlier:
+            entry = entry._replace(graph=f"urn:sha256:{text_hash('')}", triples=zlib.compress(b""))
+        self._put(name, entry, bool(renamed))
 
 
 def _embedded(index: Index, listing: dict[str, str], before: dict[str, str]) -> dict[str, str]:
@@ -127,45 +166,6 @@ def _embedded(index: Index, listing: dict[str, str], before: dict[str, str]) -> 
 
 def _is_run(path: Path) -> bool:
     return path.name == RUN_FILE and is_run(path.parent)
-
-
-def _read_linked(
-    index: Index, database: Database, name: str, resolver: Resolver, opened: Callable[[Path], Card]
-) -> tuple[IndexEntry, bool]:
-    """A card's entry with its links followed, and whether its ids had to be renamed."""
-    own, sharing, card = database.at(name), database.sharing_ids(name), opened(index.path(name))
-    assert own
-    earlier = sharing[: [file.sha for file in sharing].index(own.sha)]
-    others = {file.sha: index.path(file.path) for file in earlier if own.rank == ORIGINAL}
-    renamed = renamed_ids(card, map(opened, others.values()), own.sha[:8])
-    entry = read_entry(card, Links(resolver, renamed))
-    if own.rank != ORIGINAL and earlier:
-        entry = entry._replace(**_EMPTY)
-    return entry, bool(renamed)
-
-
-def _read_alone(
-    index: Index, names: list[str], known: Mapping[str, IndexEntry]
-) -> Iterator[tuple[str, IndexEntry]]:
-    unread = []
-    for name in names:
-        path = index.path(name)
-        if _is_run(path):
-            yield name, _RUN
-        elif not is_card_file(path) and not host_of(path):
-            yield name, IndexEntry()
-        elif name[0] == "/":
-            yield name, read_entry(read_card(path))
-        elif known and (entry := known.get(_text_hash(path))):
-            yield name, entry
-        else:
-            unread.append(name)
-    results = check_each([index.path(name) for name in unread], INDEXING)
-    results = counted(results, "Checking", index.progress, len(unread))
-    for name, checked in zip(unread, results, strict=True):
-        errors = [f for f in checked.findings if f.code != "missing-file"]
-        reason = f"line {errors[0].line}: {errors[0].message}" if errors else None
-        yield name, checked.taken or IndexEntry(error=reason)
 
 
 def _text_hash(path: Path) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -31,15 +31,11 @@ def as_quads(graph: str, triples: bytes) -> bytes:
 
 
 def update_store(
-    path: Path,
-    database: Database,
-    added: Collection[str],
-    removed: Collection[str],
-    progress: Progress,
+    path: Path, database: Database, added: set[str], removed: set[str], progress: Progress
 ) -> None:
     if len(removed) > _RELOAD_FROM:
         shutil.rmtree(path)
-        added, removed = set(database.graphs()), ()
+        added, removed = set(database.graphs()), set()
     with closing(_Store(path)) as store:
         orphans = {subject for graph in removed for subject in store.drop(graph)}
         for subject in sorted(orphans):

@@ -195,7 +195,6 @@ def _why_not_comparable(board: Board, first: Board) -> str:
     if reasons:
         return "; ".join(reasons)
     if board.unit != first.unit:
-        return (
-            f"the unit is {board.unit or 'not stated'} here and {first.unit or 'not stated'} there"
-        )
+        here, there = board.unit or "not stated", first.unit or "not stated"
+        return f"the unit is {here} here and {there} there"
     return "neither states a unit, and one may be out of 100 where the other is out of 1"

@@ -32,13 +32,12 @@ class Lineage:
     stale: dict[str, str]
 
     def to_dict(self) -> dict[str, Any]:
+        scores = [s.to_dict() | {"stale": self.stale.get(s.contract or "")} for s in self.scores]
         return {
             "subject": self.subject,
             "nodes": [{"id": node, **facts} for node, facts in self.graph.nodes(data=True)],
             "edges": [list(edge) for edge in self.graph.edges],
-            "scores": [
-                s.to_dict() | {"stale": self.stale.get(s.contract or "")} for s in self.scores
-            ],
+            "scores": scores,
             "stale": self.stale,
         }
 

@@ -21,20 +21,9 @@ from .results import Answer
 from .text import MAX_QUERY_BYTES, unknown_terms
 
 _AT_ONCE, _MAX_WAITING = 8, 200
-_RESULTS = {
-    "application/sparql-results+json": ox.QueryResultsFormat.JSON,
-    "application/json": ox.QueryResultsFormat.JSON,
-    "application/sparql-results+xml": ox.QueryResultsFormat.XML,
-    "application/xml": ox.QueryResultsFormat.XML,
-    "text/csv": ox.QueryResultsFormat.CSV,
-    "text/tab-separated-values": ox.QueryResultsFormat.TSV,
-}
-_GRAPHS = {
-    "text/turtle": ox.RdfFormat.TURTLE,
-    "application/n-triples": ox.RdfFormat.N_TRIPLES,
-    "application/ld+json": ox.RdfFormat.JSON_LD,
-    "application/rdf+xml": ox.RdfFormat.RDF_XML,
-}
+_RESULTS = ["application/sparql-results+json", "application/json", "application/sparql-results+xml"]
+_RESULTS += ["application/xml", "text/csv", "text/tab-separated-values"]
+_GRAPHS = ["text/turtle", "application/n-triples", "application/ld+json", "application/rdf+xml"]
 
 
 def sparql_route(folder: Path | None, timeout: float) -> Route:
@@ -88,18 +77,18 @@ def _answer(folder: Path | None, form: MultiDict, accept: str, timeout: float) -
     except CroissantTasksError as error:
         return PlainTextResponse(f"{error}\n", 503 if isinstance(error, QueryTimeout) else 500)
     is_graph = found.startswith(b"#")
-    offered = list(_GRAPHS if is_graph else _RESULTS)
+    offered = _GRAPHS if is_graph else _RESULTS
     media = _media_type(accept, offered)
     if media is None:
         return PlainTextResponse(f"This answer comes as {', '.join(offered)}.\n", 406)
     if is_graph:
-        triples = ox.parse(found, ox.RdfFormat.N_TRIPLES)
-        found = ox.serialize(triples, format=_GRAPHS[media], prefixes=PREFIXES) or b""
+        triples, to = ox.parse(found, ox.RdfFormat.N_TRIPLES), ox.RdfFormat.from_media_type(media)
+        found = ox.serialize(triples, format=to, prefixes=PREFIXES) or b""
     elif media == "text/csv":
         found = Answer.read(found).to_csv().encode()
-    elif _RESULTS[media] != ox.QueryResultsFormat.JSON:
+    elif not media.endswith("json"):
         results = ox.parse_query_results(found, ox.QueryResultsFormat.JSON)
-        found = results.serialize(format=_RESULTS[media]) or b""
+        found = results.serialize(format=ox.QueryResultsFormat.from_media_type(media)) or b""
     headers = {"Vary": "Accept"}
     if notes := " ".join(unknown_terms(form["query"]))[:1000]:
         headers["CT-Notes"] = notes.encode("ascii", "replace").decode()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -71,7 +70,7 @@ def add(
     layout.create(folder)
     index = Index(folder, progress)
     with index.writing():
-        with closing(Snapshot(index)) as snapshot, journal.changing(folder) as change:
+        with Snapshot(index) as snapshot, journal.changing(folder) as change:
             staging = Staging(snapshot, change, in_memory, on_conflict)
             # Stubs come last, so that none is stored only to be replaced.
             ordered = sorted(entries.items(), key=lambda pair: pair[1].stub)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 
 from ...base.progress import Progress
@@ -21,7 +20,7 @@ def remove(folder: Path, names: Iterable[str], progress: Progress) -> tuple[str,
     """Returns the removed ids. A contract can be removed only together with its runs."""
     index = Index(folder, progress)
     with index.writing():
-        with closing(Snapshot(index)) as snapshot, journal.changing(folder) as change:
+        with Snapshot(index) as snapshot, journal.changing(folder) as change:
             files: set[File] = set()
             for name in names:
                 inside = os.path.relpath(name, folder)
