@@ -5,13 +5,15 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...cards.discovery import RUN_FILE
 from ...cards.file_table import SCHEMA, FileTable, Role
 from ...jsonld.namespaces import local_name
 from ..layout import CARDS, RUNS, card_folder, is_copy
-from .entries import IndexEntry
+
+if TYPE_CHECKING:
+    from .entries import IndexEntry
 
 _SCHEMA = """
 CREATE INDEX IF NOT EXISTS by_sha ON files (sha);

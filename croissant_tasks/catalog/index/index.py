@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import pyoxigraph as ox
 
@@ -31,7 +31,9 @@ from ...errors import CroissantTasksError
 from ...jsonld.namespaces import PREFIXES
 from .. import journal, layout
 from .database import Database, File
-from .entries import KnownEntries
+
+if TYPE_CHECKING:
+    from .entries import KnownEntries
 
 # Raise the number when a change within one version would index the same cards differently.
 _LAYOUT = f"{__version__}/3"
