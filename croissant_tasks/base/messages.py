@@ -1,10 +1,14 @@
-"""Puts users' values into messages."""
+"""Formats users' values for use in messages."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .json_text import one_line
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def quote(value: Any) -> str:
@@ -13,6 +17,11 @@ def quote(value: Any) -> str:
     return text if len(text) <= 160 else text[:150] + "…" + text[-1]
 
 
-def listing(names: Any, joiner: str = "and") -> str:
-    quoted = [quote(name) for name in names]
-    return f"{', '.join(quoted[:-1])} {joiner} {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)
+def listing(names: Iterable[Any], joiner: str = "and", show: Callable[[Any], str] = quote) -> str:
+    shown = [show(name) for name in names]
+    return f"{', '.join(shown[:-1])} {joiner} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def printable(text: str) -> str:
+    """Replaces control characters, so that a card's text cannot send commands to the terminal."""
+    return _CONTROLS.sub(lambda match: " " if match[0] == "\t" else "\ufffd", text)

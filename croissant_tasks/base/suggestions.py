@@ -1,8 +1,10 @@
-"""Tells a slip of the hand from another word."""
+"""Finds the name that a misspelt one was meant to be, and words the "Did you mean" hint."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
+from os.path import commonprefix
 
 from .messages import quote
 
@@ -13,18 +15,16 @@ def folded(name: str) -> str:
 
 
 def one_edit_apart(a: str, b: str) -> bool:
-    """Equal but for at most one added, lost or changed letter, or two swapped ones."""
+    """Whether they differ by at most one added, lost or changed letter, or two swapped ones."""
     if abs(len(a) - len(b)) > 1:
         return False
-    at = next(
-        (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
-    )
-    a, b = a[at:], b[at:]
+    shared = len(commonprefix([a, b]))  # noqa: RUF071 - these are not paths.
+    a, b = a[shared:], b[shared:]
     return a[1:] in (b, b[1:]) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
 def closest(name: str, candidates: Iterable[str], cutoff: float = 0.82) -> str | None:
-    """The candidate that was probably meant."""
+    """The candidate that `name` is probably a typo of. It is strict, as the checker acts on it."""
     by_fold = {folded(candidate): candidate for candidate in sorted(candidates, reverse=True)}
     name = folded(name)
     if name in by_fold:
@@ -37,7 +37,24 @@ def closest(name: str, candidates: Iterable[str], cutoff: float = 0.82) -> str |
     return by_fold[near[0]] if near else None
 
 
+def suggest(meant: str | None, otherwise: str = "") -> str:
+    return f"Did you mean {quote(meant)}?" if meant else otherwise
+
+
 def did_you_mean(name: str, known: Iterable[str], otherwise: str = "", cutoff: float = 0.6) -> str:
-    """A sentence that suggests the closest known name, or `otherwise` if none is close."""
-    near = closest(name, known, cutoff)
-    return f"Did you mean {quote(near)}?" if near else otherwise
+    """A hint for a name that was not found, or `otherwise` if no known name is similar.
+
+    The name is an error already, so this guesses more freely than `closest`: words may be in
+    another order, a "prefix/" may be missing or extra, and the first letter may differ.
+    """
+    from difflib import get_close_matches
+
+    names, words = sorted(known), _words(name)
+    similar = [other for other in names if _words(other) == words]
+    similar = similar or get_close_matches(name, names, 1, cutoff)
+    best = similar[0] if similar else closest(name, names, cutoff)
+    return suggest(closest(name, names, cutoff=1) or best, otherwise)
+
+
+def _words(name: str) -> list[str]:
+    return sorted(re.split(r"[-_ ]", name.rpartition("/")[2].casefold()))

@@ -1,1 +1,1 @@
-"""Shapes, the rules that SHACL cannot see, and reports."""
+"""The checker: SHACL shapes, rules that SHACL cannot express, fixes and reports."""

@@ -1,4 +1,4 @@
-"""The whole check: find the files, judge each alone, then judge them together."""
+"""Checks cards: finds the files, checks each one alone, then checks them against each other."""
 
 from __future__ import annotations
 
@@ -18,18 +18,17 @@ from ..jsonld.source import BOM, embedded_paths, read_text
 from .card_check import Checked, Options, check_file, check_text, gap_name
 from .config import Settings
 from .findings import PROFILES, CheckFailed, Finding, Profile, Report
-from .fixes.recovery import read_mended
+from .fixes.recovery import read_repaired
 from .parallel import check_each
-from .rules.cross_card import Across
+from .rules.cross_card import CrossCardRules
 from .shacl.engine import Engine
 
 _RANK = {"error": 0, "warning": 1, "info": 2}
-# Different views of one bad value, and rules that can be worded in two ways for one place.
+# Codes that may all describe the same bad value. Only one of them is reported for a place.
 _OVERLAPPING = frozenset(
     "wrong-type bad-value bad-path spec-in-solution placeholder value-not-number empty-value "
     "dangling-reference missing-file too-many-values misplaced-term".split()
 )
-_REPEATED = ("metric-spelling",)
 
 
 def check_cards(
@@ -47,7 +46,7 @@ def check_cards(
 ) -> Report:
     """Checks files, folders, names in the catalog or `Card` objects. Runs and fetches nothing.
 
-    A faulty card is a finding, never an exception. `shapes` adds SHACL files to the profile,
+    A bad card gives a finding, never an exception. `shapes` adds SHACL files to the profile,
     `ignore` drops findings by code, and `fix` applies the safe fixes to the files first. With
     `use_settings`, the codes that the nearest pyproject.toml ignores are dropped too.
     """
@@ -62,9 +61,9 @@ def check_cards(
     always, settings = frozenset(several(ignore)), Settings()
 
     def ignored(path: Path | str) -> frozenset[str]:
-        return (
-            always | settings.ignored_in(Path(path).absolute().parent) if use_settings else always
-        )
+        if not use_settings:
+            return always
+        return always | settings.ignored_in(Path(path).absolute().parent)
 
     fixed = 0
     if fix:
@@ -95,17 +94,16 @@ def judge_together(
     @lru_cache(maxsize=64)
     def reread(path: Path) -> Card:
         text = in_memory[path].source.text if path in in_memory else read_text(path)
-        card = read_mended(text.removeprefix(BOM), path)[0]
+        card = read_repaired(text.removeprefix(BOM), path)[0]
         if card is None:
             raise CroissantTasksError(f"{path} changed while it was being checked.")
         return card
 
-    facts = {path: result.facts for path, result in checked.items() if result.facts}
+    summaries = {path: result.summary for path, result in checked.items() if result.summary}
     found = [finding for result in checked.values() for finding in result.findings]
-    lacks = {
-        str(path): result.lacks for path, result in checked.items() if result.lacks is not None
-    }
-    for finding in Across(facts, reread, Resolver(catalog, frozenset(checked)), profile).findings():
+    lacks = {str(path): each.lacks for path, each in checked.items() if each.lacks is not None}
+    resolver = Resolver(catalog, frozenset(checked))
+    for finding in CrossCardRules(summaries, reread, resolver, profile).findings():
         if is_gap := finding.code.startswith("lacks-"):
             lacks[finding.path] = tuple(sorted({*lacks[finding.path], gap_name(finding.code)}))
         if profile != "core" or not is_gap:
@@ -121,7 +119,7 @@ def require(cards: Iterable[CardLike], catalog: CatalogPath = None) -> None:
 
 
 def open_checked(card: CardLike, resolver: Resolver) -> Card:
-    """A card that passes the core profile. A dataset stands for the card in it."""
+    """A card that passes the core profile. Given a dataset, returns the card embedded in it."""
     is_file = not isinstance(card, Card) and is_card_path(card)
     target = card if is_file else resolver.open(card)
     require([target], catalog=resolver.catalog)
@@ -142,13 +140,15 @@ def files_and_cards(
         if os.path.isdir(path):
             paths = list(card_files(path))
             if not paths:
-                raise CroissantTasksError(f"{path}: holds no .jsonld or Croissant .json file.")
+                raise CroissantTasksError(f"{path}: has no .jsonld or Croissant .json file.")
         else:
             is_there = os.path.exists(path) or host_of(path)
             paths = [path if is_there else Resolver(catalog).open(item).path or path]
         for file in paths:
             inner = embedded_paths(file) if is_page(file) or may_embed_cards(file) else []
-            for each in inner or [main_path(file)] if is_page(file) else [file, *inner]:
+            # A dataset is checked itself, beside its cards. A page is only a container.
+            cards = (inner or [main_path(file)]) if is_page(file) else [file, *inner]
+            for each in cards:
                 found.setdefault(os.path.abspath(each), each)
     return list(found.values()), in_memory
 
@@ -158,7 +158,8 @@ def _linked_datasets(checked: dict[Path, Checked]) -> list[Path]:
     linked = {
         os.path.realpath(reference.file): Path(os.path.normpath(reference.file))
         for result in checked.values()
-        for reference in (result.facts.references if result.facts else ())
+        if result.summary
+        for reference in result.summary.references
         if reference.file
         and os.path.isfile(reference.file)
         and (reference.predicate == CT + "dataset" or reference.predicate.endswith("/input"))
@@ -168,14 +169,15 @@ def _linked_datasets(checked: dict[Path, Checked]) -> list[Path]:
 
 
 def _one_per_place(found: list[Finding]) -> Iterator[Finding]:
-    """Where rules overlap on one value, the gravest finding speaks for the rest."""
+    """Sorts the findings and drops repeats. Where rules overlap, the most severe one is kept."""
     found.sort(key=lambda f: (f.path, f.line, f.column, _RANK[f.severity], f.code, f.message))
     seen: set[tuple[object, ...]] = set()
     for finding in found:
+        topic = finding.message
         if finding.code in _OVERLAPPING:
             topic = ""
-        else:
-            topic = finding.code if finding.code in _REPEATED else finding.message
+        elif finding.code == "metric-spelling":  # Two rules report this, in different words.
+            topic = finding.code
         if (key := (*finding[:3], topic)) not in seen:
             seen.add(key)
             yield finding

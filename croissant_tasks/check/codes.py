@@ -6,7 +6,7 @@ import tomllib
 from functools import cache
 
 from ..base import resources
-from ..base.suggestions import closest
+from ..base.suggestions import did_you_mean
 from ..errors import CroissantTasksError
 
 
@@ -21,7 +21,6 @@ def explain(code: str | None = None) -> str:
     if code is None:
         return "\n".join(f"{name:<24} {summary}" for name, (summary, _) in known.items())
     if code not in known:
-        near = closest(code, known, 0.6)
-        hint = f'Did you mean "{near}"?' if near else '"ct-shacl explain" lists them.'
+        hint = did_you_mean(code, known, '"ct-shacl explain" lists them.')
         raise CroissantTasksError(f'There is no code "{code}". {hint}')
     return f"{code}: {known[code][0]}\n\n{known[code][1]}"

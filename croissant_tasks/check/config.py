@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ..errors import CroissantTasksError
 
@@ -31,13 +32,9 @@ def _read(file: Path, raw: bytes) -> frozenset[str] | None:
         raise CroissantTasksError(f"{file}: not valid TOML: {error}") from None
     if table is None:
         return None
-    codes = table.get("ignore", []) if isinstance(table, dict) else None
-    if (
-        not isinstance(codes, list)
-        or set(table) - {"ignore"}
-        or not all(isinstance(c, str) for c in codes)
-    ):
-        raise CroissantTasksError(
-            f'{file}: [tool.croissant-tasks] takes only ignore = ["a-code", …].'
-        )
+    codes: Any = table.get("ignore", []) if isinstance(table, dict) else None
+    is_list_of_codes = isinstance(codes, list) and all(isinstance(code, str) for code in codes)
+    if not is_list_of_codes or set(table) - {"ignore"}:
+        usage = '[tool.croissant-tasks] takes only ignore = ["a-code", …].'
+        raise CroissantTasksError(f"{file}: {usage}")
     return frozenset(code.strip().lower().replace("_", "-") for code in codes)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple
 
+from ..cards.node import Node
 from ..errors import CardError, InputError
-from ..jsonld.source import Place, Source, line_starts
+from ..jsonld import graph
+from ..jsonld.source import Edit, Place, Source, line_starts
 
 Severity = Literal["error", "warning", "info"]
 Profile = Literal["core", "complete", "frozen"]
@@ -21,12 +23,12 @@ class Finding(NamedTuple):
     severity: Severity
     code: str
     message: str
-    # The source line, cut down if long, and the stretch of it that is at fault.
+    # The source line, cut down if long, and the range in it to underline.
     excerpt: str = ""
     marked: tuple[int, int] = (0, 0)
-    # Where `--fix` has a safe fix: the offsets that it replaces, and with what.
-    edit: tuple[int, int, str] | None = None
-    # For a shape's finding: the constraint, and the node and property if they have addresses.
+    # The change that `--fix` would make, if there is a safe one.
+    edit: Edit | None = None
+    # For a shape's finding: the constraint, and the node and property if they have URIs.
     violation: tuple[str, str | None, str | None] | None = None
 
     def __str__(self) -> str:
@@ -96,13 +98,21 @@ def finding(
     severity: Severity,
     code: str,
     message: str,
-    edit: tuple[int, int, str] | None = None,
+    edit: Edit | None = None,
 ) -> Finding:
     start, end = source.span(place)
     line, column = source.position(start)
     excerpt, at = _excerpt(source.text, start, column)
     marked = (at, min(at + end - start, len(excerpt)))
     return Finding(str(source.path), line, column, severity, code, message, excerpt, marked, edit)
+
+
+def finding_at(
+    node: Node, key: str, severity: Severity, code: str, message: str, text: str | None = None
+) -> Finding:
+    """A finding at one of a node's keys or, given `text`, at that value under the key."""
+    place = node.place(key, None if text is None else graph.Literal(text))
+    return finding(node.card.source, place, severity, code, message)
 
 
 def from_error(error: CardError, text: str) -> Finding:

@@ -1,6 +1,6 @@
 """A JSON Schema for editors, made from the ontology and the core shapes.
 
-It completes keys and catches slips while typing. It is not the judge: `check_cards` is.
+It completes keys and catches typos while editing. Only `check_cards` decides if a card is valid.
 """
 
 from __future__ import annotations
@@ -17,11 +17,7 @@ from .shacl.engine import profile_shapes
 
 _CARDS = ("TaskProblem", "TaskSolution", "EvaluationTask", "Task", "Evaluator", "Contract")
 _PLAIN = {
-    SC + "Text": "string",
-    SC + "URL": "string",
-    SC + "Duration": "string",
-    SC + "DateTime": "string",
-    SC + "DataType": "string",
+    **{SC + name: "string" for name in ("Text", "URL", "Duration", "DateTime", "DataType")},
     SC + "Boolean": "boolean",
     SC + "Integer": "integer",
     SC + "Number": "number",
@@ -76,12 +72,10 @@ def _property(iri: str, classes: frozenset[str], shapes: Graph) -> dict[str, Any
     for kind in vocabulary.ranges(iri):
         if kind in _PLAIN:
             forms.append({"type": _PLAIN[kind]})
+        elif kind in classes:
+            forms.append({"$ref": f"#/definitions/{local_name(kind)}"})
         else:
-            forms.append(
-                {"$ref": f"#/definitions/{local_name(kind)}"}
-                if kind in classes
-                else {"type": "object"}
-            )
+            forms.append({"type": "object"})
     if term.type == "@id":
         forms.append({"type": "string"})
     forms = list({str(form): form for form in forms}.values())
@@ -101,9 +95,8 @@ def _at_most_one(iri: str, shapes: Graph) -> bool:
 def _constraints(iri: Value, shapes: Graph) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for shape in shapes.nodes:
-        if iri not in shapes.values(shape, SH + "targetObjectsOf") or shapes.value(
-            shape, SH + "severity"
-        ):
+        is_advice = shapes.value(shape, SH + "severity")
+        if is_advice or iri not in shapes.values(shape, SH + "targetObjectsOf"):
             continue
         pattern = shapes.text(shape, SH + "pattern")
         if pattern and (choices := re.fullmatch(r"\^\(([a-z|]+)\)\$", pattern)):

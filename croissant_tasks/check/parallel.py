@@ -9,13 +9,13 @@ from pathlib import Path
 
 from .card_check import Checked, Options, check_file
 
-# Below this many files, starting processes costs more than it saves.
-_PARALLEL_FROM = 200
+# With fewer files than this, starting a process costs more than it saves.
+_MIN_FILES_PER_JOB = 100
 
 
 def check_each(paths: list[Path], options: Options, jobs: int | None = None) -> Iterator[Checked]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    jobs = min(jobs or cores or 1, len(paths) // (_PARALLEL_FROM // 2))
+    jobs = min(jobs or cores or 1, len(paths) // _MIN_FILES_PER_JOB)
     if jobs < 2:
         yield from (check_file(path, options) for path in paths)
         return

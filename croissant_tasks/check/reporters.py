@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from .. import __version__
+from ..base.messages import printable
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import CT, SH
 from .findings import Finding, Report, failing_paths
@@ -17,7 +17,6 @@ from .findings import Finding, Report, failing_paths
 FORMATS = ("text", "json", "sarif", "turtle")
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "info": "1;36"}
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _LISTED_CARDS = 20
 
 
@@ -32,13 +31,9 @@ def render_report(report: Report, format: str = "text", *, colour: bool = False)
     return json.dumps(_sarif(report) if format == "sarif" else report.to_dict(), indent=2)
 
 
-def printable(text: str) -> str:
-    """A card's text must not steer the terminal that it is shown in."""
-    return _CONTROLS.sub(lambda match: " " if match[0] == "\t" else "\ufffd", text)
-
-
 def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('x') else 's'}"
+    plural = noun + ("es" if noun.endswith("x") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def _text(report: Report, colour: bool) -> Iterator[str]:
@@ -48,34 +43,30 @@ def _text(report: Report, colour: bool) -> Iterator[str]:
     for finding in report.findings:
         tint = _COLOURS[finding.severity]
         place = paint(printable(f"{finding.path}:{finding.line}:{finding.column}:"), "1")
-        yield (
-            f"{place} {paint(f'{finding.severity} {finding.code}:', tint)} "
-            f"{printable(finding.message)}"
-        )
+        label = paint(f"{finding.severity} {finding.code}:", tint)
+        yield f"{place} {label} {printable(finding.message)}"
         if len(finding.excerpt.strip()) > 1:
             start, end = finding.marked
             gutter = f"{finding.line:>5}"
             yield f"{paint(gutter + ' |', '2')} {printable(finding.excerpt)}"
-            yield (
-                f"{paint(' ' * len(gutter) + ' |', '2')} "
-                f"{' ' * start}{paint('^' * max(end - start, 1), tint)}"
-            )
+            underline = " " * start + paint("^" * max(end - start, 1), tint)
+            yield f"{paint(' ' * len(gutter) + ' |', '2')} {underline}"
     if report.findings:
         yield ""
-    yield from map(printable, _way_to_complete(report))
+    yield from map(printable, _completeness(report))
     counts = Counter(finding.severity for finding in report.findings)
     found = ", ".join(_count(counts[severity], severity) for severity in ("error", "warning"))
     outcome = paint("passed", "1;32") if report.conforms else paint("failed", _COLOURS["error"])
-    faulty = len(failing_paths(report))
-    some = f"{faulty:,} of " if 0 < faulty < report.files else ""
+    failing = len(failing_paths(report))
+    some = f"{failing:,} of " if 0 < failing < report.files else ""
     yield f"{some}{_count(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
     if report.fixed:
         yield f"Made {_count(report.fixed, 'fix')}."
     if fixable := sum(finding.edit is not None for finding in report.findings):
-        yield f"--fix can mend {fixable} of these."
+        yield f"--fix can repair {fixable} of these."
 
 
-def _way_to_complete(report: Report) -> Iterator[str]:
+def _completeness(report: Report) -> Iterator[str]:
     lacking = {path: gaps for path, gaps in report.lacks.items() if gaps}
     if report.profile != "core" or not report.lacks:
         return
@@ -83,14 +74,12 @@ def _way_to_complete(report: Report) -> Iterator[str]:
         usual = Counter(gap for gaps in lacking.values() for gap in gaps).most_common()
         yield "To be complete, cards lack: " + ", ".join(f"{gap} ({n:,})" for gap, n in usual) + "."
     else:
-        yield from (
-            f"{path}: to be complete, it lacks: {', '.join(gaps)}."
-            for path, gaps in lacking.items()
-        )
+        for path, gaps in lacking.items():
+            yield f"{path}: to be complete, it lacks: {', '.join(gaps)}."
     failed = {finding.path for finding in report.errors}
-    whole = len(report.lacks.keys() - lacking.keys() - failed)
+    complete = len(report.lacks.keys() - lacking.keys() - failed)
     hint = " --profile complete shows where." if lacking else ""
-    yield f"Complete: {whole:,} of {_count(len(report.lacks), 'card')}.{hint}"
+    yield f"Complete: {complete:,} of {_count(len(report.lacks), 'card')}.{hint}"
 
 
 def _uri(path: str) -> str:
@@ -119,32 +108,23 @@ def _sarif(report: Report) -> dict[str, Any]:
             "startColumn": finding.column,
             "endColumn": finding.column + width,
         }
+        location = {"artifactLocation": {"uri": _uri(finding.path)}, "region": region}
         return {
             "ruleId": finding.code,
             "ruleIndex": codes.index(finding.code),
             "level": "note" if finding.severity == "info" else finding.severity,
             # To SARIF, a single brace starts a placeholder.
             "message": {"text": finding.message.replace("{", "{{").replace("}", "}}")},
-            "locations": [
-                {
-                    "physicalLocation": {
-                        "artifactLocation": {"uri": _uri(finding.path)},
-                        "region": region,
-                    }
-                }
-            ],
+            "locations": [{"physicalLocation": location}],
         }
 
+    results = list(map(result, report.findings))
     driver = {"name": "ct-shacl", "version": __version__, "rules": list(map(rule, codes))}
     return {
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
         "runs": [
-            {
-                "tool": {"driver": driver},
-                "columnKind": "unicodeCodePoints",
-                "results": list(map(result, report.findings)),
-            }
+            {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
         ],
     }
 
@@ -163,6 +143,7 @@ def _turtle(report: Report) -> str:
     for number, finding in enumerate(report.findings):
         result, file = BNode(f"result{number:06}"), URIRef(_uri(str(Path(finding.path).absolute())))
         component, focus, path = finding.violation or (None, None, None)
+        rule = sh[f"{component}ConstraintComponent"] if component else ct[f"rule/{finding.code}"]
         graph.add((top, sh.result, result))
         for predicate, value in (
             (RDF.type, sh.ValidationResult),
@@ -170,10 +151,7 @@ def _turtle(report: Report) -> str:
             (sh.resultMessage, Literal(printable(finding.message))),
             (sh.focusNode, URIRef(focus) if focus else file),
             (sh.resultPath, URIRef(path) if path else None),
-            (
-                sh.sourceConstraintComponent,
-                sh[f"{component}ConstraintComponent"] if component else ct[f"rule/{finding.code}"],
-            ),
+            (sh.sourceConstraintComponent, rule),
             (ct.code, Literal(finding.code)),
             (ct.file, file),
             (ct.line, Literal(finding.line)),

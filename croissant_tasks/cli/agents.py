@@ -11,83 +11,41 @@ import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .completion import CARD, DIR, FILE, PATH
-from .options import (
-    agent_timeout_option,
-    catalog_option,
-    contract_option,
-    folder_option,
-    format_option,
-    named_agent,
-    timeout_option,
-)
 from .output import note, say, say_json, say_table
 
 _CONDITIONS = ["card", "original", "refined"]
 _CONDITIONS += (f"without-{part}" for part in ("codebase", "environment", "launcher", "guide"))
-_attempts_option = click.option(
-    "-n",
-    "--attempts",
-    metavar="N",
-    type=click.IntRange(1),
-    default=1,
-    help="How many attempts; 1 by default.",
-)
+_attempts_option = opt.number("-n --attempts", "How many attempts; 1 by default.", default=1)
 
 
 def _with_model(command: Callable[..., None]) -> Callable[..., None]:
-    @click.option("--model", metavar="NAME", help="The model's name at its endpoint.")
-    @click.option(
-        "--model-url",
-        metavar="URL",
-        help="An OpenAI-compatible endpoint. Its key is read from CT_MODEL_KEY.",
+    """Gives a command its `model`, or None if none is named."""
+
+    @opt.value("--model", "NAME", "The model's name at its endpoint.")
+    @opt.value(
+        "--model-url", "URL", "An OpenAI-compatible endpoint. Its key is read from CT_MODEL_KEY."
     )
-    @click.option(
-        "--max-tokens",
-        metavar="N",
-        type=click.IntRange(1),
-        default=500_000,
-        show_default=True,
-        help="For the whole job.",
-    )
-    @click.option(
-        "--reply-tokens",
-        metavar="N",
-        type=click.IntRange(1),
-        default=8_000,
-        show_default=True,
-        help="For each reply.",
-    )
-    @timeout_option(1800, "the whole job")
+    @opt.number("--max-tokens", "For the whole job.", default=500_000, show_default=True)
+    @opt.number("--reply-tokens", "For each reply.", default=8_000, show_default=True)
+    @opt.timeout(1800, "the whole job")
     @wraps(command)
-    def named(
-        model: str | None,
-        model_url: str | None,
-        max_tokens: int,
-        reply_tokens: int,
-        timeout: float,
-        **options: Any,
-    ) -> None:
+    def with_model(model: str | None, model_url: str | None, **options: Any) -> None:
         if bool(model) != bool(model_url):
             raise click.UsageError(
                 "Give both --model and --model-url. Nothing is sent anywhere that you do not name."
             )
-        chosen = (
-            api.Model(
-                model, model_url, max_tokens=max_tokens, timeout=timeout, reply_tokens=reply_tokens
-            )
-            if model and model_url
-            else None
-        )
+        limits = {key: options.pop(key) for key in ("max_tokens", "reply_tokens", "timeout")}
+        chosen = api.Model(model, model_url, **limits) if model and model_url else None
         command(model=chosen, **options)
 
-    return named
+    return with_model
 
 
 def _say_usage(usage: Any) -> None:
-    note(
-        f"{usage.model.name}: {usage.calls} calls, {usage.tokens:,} tokens, {usage.seconds:.0f} s."
-    )
+    counts = f"{usage.calls} calls, {usage.tokens:,} tokens"
+    note(f"{usage.model.name}: {counts}, {usage.seconds:.0f} s.")
 
 
 @click.command()
@@ -100,20 +58,20 @@ def _say_usage(usage: Any) -> None:
     help="The folder for the cards: new or empty.",
 )
 @click.option("--repo", type=DIR, help="Also read this repository's README and scoring files.")
-@click.option("--about", metavar="NAME", help="The benchmark, where the paper has several.")
-@click.option("--id", metavar="ADDRESS", help="The problem's id, which the others start with.")
+@opt.value("--about", "NAME", "The benchmark, where the paper has several.")
+@opt.value("--id", "URI", "The problem's id, which the others start with.")
 @click.option(
     "--part-size",
     type=int,
     metavar="N",
     default=24_000,
     show_default=True,
-    help="Characters of the paper in each question.",
+    help="Characters of the paper in each request.",
 )
-@format_option()
+@opt.output_format()
 @_with_model
 def draft(paper: str, out: str, model: api.Model | None, format_: str, **options: Any) -> None:
-    """Have a model draft cards from a paper. Every fact's quote is confirmed without it.
+    """Have a model draft cards from a paper. Each fact's quote is checked against the text.
 
     \b
     Example: ct draft paper.pdf --model NAME --model-url http://127.0.0.1:8080/v1
@@ -122,39 +80,30 @@ def draft(paper: str, out: str, model: api.Model | None, format_: str, **options
         raise click.UsageError("Name a model with --model and --model-url.")
     done = api.draft(paper, out, model, log=note, **options)
     if format_ == "json":
-        say_json(done.to_dict())
+        say_json(done)
     else:
         _say_usage(done.usage)
-        say(
-            f"Wrote {len(done.cards)} model-made cards to {done.folder}. Read them against the paper.",
-            bold=True,
-        )
+        wrote = f"Wrote {len(done.cards)} model-made cards to {done.folder}."
+        say(f"{wrote} Read them against the paper.", bold=True)
         rejected = (
             f'Rejected for {each.get("topic") or each["system"]}, "{each["value"][:60]}": {each["reason"]}.'
             for each in done.rejected
         )
         for line in (*done.gaps, *rejected, *done.notes, *map(str, done.report.findings[:20])):
             say(line)
-    sys.exit(2 if not done.finished else 0 if done.report.conforms else 1)
+    if not done.finished:
+        sys.exit(2)
+    sys.exit(0 if done.report.conforms else 1)
 
 
 @click.command()
 @click.argument("card", type=CARD)
-@folder_option("The folder for the attempts.")
-@click.option(
-    "--agent",
-    metavar="COMMAND",
-    help="Gets a folder and a brief. Without one, workspaces are only prepared.",
-)
-@click.option(
-    "--collect",
-    metavar="NAME",
-    help="Run and verify what NAME has written in the prepared workspaces.",
-)
+@opt.out_folder("The folder for the attempts.")
+@opt.value("--agent", "COMMAND", "The agent's command. Without it, workspaces are only prepared.")
+@opt.value("--collect", "NAME", "Run and verify what NAME has written in the prepared workspaces.")
 @_attempts_option
-@agent_timeout_option
-@format_option()
-@catalog_option
+@opt.agent_timeout
+@opt.format_and_catalog
 def implement(
     card: str, out: str, agent: str | None, timeout: float, format_: str, **options: Any
 ) -> None:
@@ -163,27 +112,20 @@ def implement(
     \b
     Example: ct implement wine-lda --out attempts --agent "my-agent --yes" -n 3
     """
-    done = api.implement(
-        card, out, named_agent(agent, timeout) if agent else None, log=note, **options
-    )
+    chosen = opt.parse_agent(agent, timeout) if agent else None
+    done = api.implement(card, out, chosen, log=note, **options)
     prepared = [each for each in done.attempts if each.outcome == "prepared"]
     if format_ == "json":
-        say_json(done.to_dict())
+        say_json(done)
     elif prepared:
         for each in prepared:
             say(f"Prepared {each.folder}/workspace. Its BRIEF.md says what to do.")
         say("When the work is done, run this again with --collect NAME.")
     else:
-        rows = (
-            [
-                a.folder,
-                a.outcome,
-                "" if a.score is None else f"{a.score:.6g}",
-                str(a.leads),
-                a.reason,
-            ]
-            for a in done.attempts
-        )
+        rows = []
+        for each in done.attempts:
+            score = "" if each.score is None else f"{each.score:.6g}"
+            rows.append([each.folder, each.outcome, score, str(each.leads), each.reason])
         say_table(["attempt", "outcome", "score", "leads", "why"], rows)
         say(f"Distinct implementations that succeed: {done.distinct}.", bold=True)
     sys.exit(0 if prepared or done.distinct else 1)
@@ -191,9 +133,8 @@ def implement(
 
 @click.command()
 @click.argument("run", type=PATH)
-@contract_option
-@format_option()
-@catalog_option
+@opt.contract
+@opt.format_and_catalog
 @_with_model
 def audit(run: str, format_: str, **options: Any) -> None:
     """Trace a run's score to its code, and list what looks wrong. A model is optional.
@@ -203,39 +144,36 @@ def audit(run: str, format_: str, **options: Any) -> None:
     """
     done = api.audit(run, **options)
     if format_ == "json":
-        say_json(done.to_dict())
+        say_json(done)
     else:
         for step in done.trail:
             say(step)
         for lead in done.findings:
             say(f"{lead.file}:{lead.line}: {lead.kind} (by {lead.by}): {lead.message}", fg="yellow")
-            say(f"    {lead.quote}") if lead.quote else None
+            if lead.quote:
+                say(f"    {lead.quote}")
         for line in done.dismissed:
             say(f"Dismissed: {line}", dim=True)
-        _say_usage(done.usage) if done.usage else None
-        say(
-            f"Verdict: {done.verdict.verdict}. Leads to look into: {len(done.findings)}. They do "
-            "not change it.",
-            bold=True,
-        )
+        if done.usage:
+            _say_usage(done.usage)
+        leads = f"Leads to look into: {len(done.findings)}. They do not change it."
+        say(f"Verdict: {done.verdict.verdict}. {leads}", bold=True)
     if done.failure:
         note(f"error: only the rules were applied. {done.failure}")
-    sys.exit(2 if done.failure else 0 if done.verdict.passed else 1)
+        sys.exit(2)
+    sys.exit(0 if done.verdict.passed else 1)
 
 
 @click.command()
 @click.argument("cards", type=CARD, nargs=-1, required=True, metavar="CONTRACT...")
-@folder_option("The folder for attempts and the report. A bench in it is resumed.")
-@click.option(
-    "--agent", "agents", multiple=True, required=True, metavar="[NAME=]COMMAND", help="Repeatable."
-)
-@click.option(
-    "--condition",
-    "conditions",
+@opt.out_folder("The folder for attempts and the report. A bench in it is resumed.")
+@opt.value("--agent agents", "[NAME=]COMMAND", "Repeatable.", multiple=True, required=True)
+@opt.choice(
+    "--condition conditions",
+    _CONDITIONS,
+    "Repeatable; all by default.",
     multiple=True,
-    type=click.Choice(_CONDITIONS),
     default=_CONDITIONS,
-    help="Repeatable; all by default.",
 )
 @click.option(
     "--artifact",
@@ -245,27 +183,18 @@ def audit(run: str, format_: str, **options: Any) -> None:
     help="A contract's refined artifact. Missing ones are made.",
 )
 @_attempts_option
-@agent_timeout_option
-@format_option()
-@catalog_option
-def bench(
-    cards: tuple[str, ...],
-    out: str,
-    agents: tuple[str, ...],
-    timeout: float,
-    format_: str,
-    **options: Any,
-) -> None:
+@opt.agent_timeout
+@opt.format_and_catalog
+def bench(cards: tuple[str, ...], out: str, timeout: float, format_: str, **options: Any) -> None:
     """Measure agents on contracts. They start from a card, the original code or an artifact.
 
     \b
     Example: ct bench wine-lda longley-ols --agent mine="my-agent --yes" --out bench
     """
-    done = api.bench(
-        cards, out, [named_agent(each, timeout) for each in agents], log=note, **options
-    )
+    agents = [opt.parse_agent(each, timeout) for each in options.pop("agents")]
+    done = api.bench(cards, out, agents, log=note, **options)
     if format_ == "json":
-        say_json(done.to_dict())
+        say_json(done)
     else:
         header, *rows = done.table()
         say_table(header, rows)
@@ -273,7 +202,7 @@ def bench(
 
 
 @click.command()
-@catalog_option
+@opt.catalog
 def mcp(catalog: str | None) -> None:
     """Serve an MCP client over stdio. Its tools are check, show, query, emit, score and verify.
 

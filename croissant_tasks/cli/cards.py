@@ -9,9 +9,9 @@ import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .completion import CARD, FILE, METRIC, PATH
-from .options import catalog_option, format_option
-from .output import note, say, say_json
+from .output import note, say, say_json, say_result
 
 _SHOWN_SAMPLES = 20
 
@@ -21,32 +21,28 @@ _SHOWN_SAMPLES = 20
     "kind", type=click.Choice(["dataset", "problem", "solution", "evaluator", "contract"])
 )
 @click.option("--out", type=FILE, help="Where to write the card; by default it is printed.")
-@click.option("--id", metavar="ADDRESS", help="The card's id: an address that you control.")
+@opt.value("--id", "URI", "The card's id: a URI that you control.")
 @click.option("--name", help="The card's name.")
-@click.option("--description", metavar="TEXT", help="What the card is about.")
-@click.option("--license", metavar="ID", help="Such as CC-BY-4.0.")
+@opt.value("--description", "TEXT", "What the card is about.")
+@opt.value("--license", "ID", "Such as CC-BY-4.0.")
 @click.option(
     "--dataset",
     type=CARD,
     metavar="FILE",
     help="For a dataset, its CSV, TSV or JSON Lines file; for a problem, its Croissant file.",
 )
-@click.option("--record-set", metavar="ID", help="The record set to score; by default the widest.")
-@click.option("--truth", metavar="FIELD", help="The field that holds the right answer.")
+@opt.value("--record-set", "ID", "The record set to score; by default the widest.")
+@opt.value("--truth", "FIELD", "The field that holds the right answer.")
 @click.option(
     "--train-rows", type=int, metavar="N", help="Train on the first N rows, and score the rest."
 )
 @click.option("--metric", type=METRIC, help="By default accuracy, or rmse for a Float.")
 @click.option("--task", type=CARD, help="Its problem; for a solution, also a contract.")
-@click.option(
-    "--reproduces",
-    is_flag=True,
-    help="For a solution: it implements the method of the --task contract.",
-)
+@opt.flag("--reproduces", "For a solution: it implements the method of the --task contract.")
 @click.option(
     "--solution", type=CARD, help="For a contract: the solution that it claims a score for."
 )
-@catalog_option
+@opt.catalog
 def new(kind: str, out: str | None, **options: Any) -> None:
     """Start a card.
 
@@ -62,11 +58,9 @@ def new(kind: str, out: str | None, **options: Any) -> None:
 
 @click.command()
 @click.argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH...")
-@click.option(
-    "--inline", is_flag=True, help="Put the context inline, for tools that would fetch it."
-)
-@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a file would change.")
-@format_option()
+@opt.flag("--inline", "Put the context inline, for tools that would fetch it.")
+@opt.flag("--check", "Change nothing, and exit 1 if a file would change.")
+@opt.output_format()
 def fmt(paths: tuple[str, ...], inline: bool, check: bool, format_: str) -> None:
     """Lay cards out in the standard way, keeping their meaning.
 
@@ -74,11 +68,9 @@ def fmt(paths: tuple[str, ...], inline: bool, check: bool, format_: str) -> None
     Example: ct fmt cards/
     """
     done = api.format_cards(paths, inline=inline, check=check)
-    if format_ == "json":
-        say_json(done.to_dict())
-    else:
-        for path in done.changed:
-            say(f"{'Would format' if check else 'Formatted'} {path}")
+    verb = "Would format" if check else "Formatted"
+    say_result(format_, done, *(f"{verb} {path}" for path in done.changed))
+    if format_ == "text":
         for error in done.errors:
             note(f"error: {error}")
     sys.exit(1 if done.errors or (check and done.changed) else 0)
@@ -93,8 +85,7 @@ def fmt(paths: tuple[str, ...], inline: bool, check: bool, format_: str) -> None
     flag_value="mermaid",
     help="Draw its plan instead.",
 )
-@format_option()
-@catalog_option
+@opt.format_and_catalog
 def show(card: str, graph: str | None, format_: str, catalog: str | None) -> None:
     """Summarise a card, or a run.
 
@@ -108,7 +99,8 @@ def show(card: str, graph: str | None, format_: str, catalog: str | None) -> Non
     if format_ == "json":
         say_json(summary)
         return
-    say(f"{summary['name'] or card} ({'frozen ' * summary['frozen']}{summary['kind']})", bold=True)
+    kind = f"frozen {summary['kind']}" if summary["frozen"] else summary["kind"]
+    say(f"{summary['name'] or card} ({kind})", bold=True)
     facts = {"id": [summary["id"] or "none"], **summary["facts"], "hash": [summary["hash"]]}
     if summary["lacks"]:
         facts["lacks"] = [", ".join(summary["lacks"])]
@@ -122,18 +114,11 @@ def show(card: str, graph: str | None, format_: str, catalog: str | None) -> Non
 @click.command()
 @click.argument("card", type=CARD)
 @click.option("--out", type=FILE, help="Where to write it; by default over the card.")
-@click.option(
-    "--amend", metavar="REASON", help="Make a new contract of an edited copy of a frozen one."
-)
-@click.option(
-    "--id", metavar="ADDRESS", help="The amendment's id; by default the old one with -v2."
-)
-@click.option(
-    "--hide-reference", is_flag=True, help="Also write a version for implementers, to --out."
-)
-@click.option("--reveal", is_flag=True, help="Make a hidden reference public.")
-@format_option()
-@catalog_option
+@opt.value("--amend", "REASON", "Make a new contract from an edited frozen one.")
+@opt.value("--id", "URI", "The amendment's id; by default the old one with -v2.")
+@opt.flag("--hide-reference", "Also write a version for implementers, to --out.")
+@opt.flag("--reveal", "Make a hidden reference public.")
+@opt.format_and_catalog
 def freeze(card: str, format_: str, **options: Any) -> None:
     """Pin a contract's data, code and evaluator under one hash.
 
@@ -142,14 +127,12 @@ def freeze(card: str, format_: str, **options: Any) -> None:
     """
     frozen = api.freeze(card, **options)
     if format_ == "json":
-        say_json(frozen.to_dict())
+        say_json(frozen)
         return
     say(f"{frozen.contract.path} is frozen: {frozen.contract.hash}")
     if frozen.hidden:
-        say(
-            f"{frozen.hidden.path} is for implementers. Keep the other to yourself: it holds the "
-            "salt."
-        )
+        warning = "Keep the other to yourself: it holds the salt."
+        say(f"{frozen.hidden.path} is for implementers. {warning}")
     for line in frozen.notes:
         note(line)
 
@@ -157,8 +140,7 @@ def freeze(card: str, format_: str, **options: Any) -> None:
 @click.command()
 @click.argument("before", type=CARD)
 @click.argument("after", type=CARD)
-@format_option()
-@catalog_option
+@opt.format_and_catalog
 def diff(before: str, after: str, format_: str, catalog: str | None) -> None:
     """Compare two cards by meaning, or say why two runs differ. Exits 1 if they do.
 
@@ -167,12 +149,13 @@ def diff(before: str, after: str, format_: str, catalog: str | None) -> None:
     """
     found = api.diff(before, after, catalog=catalog)
     if format_ == "json":
-        say_json(found.to_dict())
+        say_json(found)
     else:
         samples = [change for change in found.differences if change.where.startswith("samples: ")]
-        for change in found.differences[: len(found.differences) - len(samples[_SHOWN_SAMPLES:])]:
+        left_out = max(len(samples) - _SHOWN_SAMPLES, 0)  # Samples come last.
+        for change in found.differences[: len(found.differences) - left_out]:
             say(str(change))
-        if samples[_SHOWN_SAMPLES:]:
+        if left_out:
             say(f"samples: {len(samples):,} differ in all; --format json lists them.")
         if found.same:
             say("No difference.")

@@ -1,4 +1,4 @@
-"""`ct catalog`: the commands that change, release and serve one."""
+"""`ct catalog`: the commands that change, release and serve a catalog."""
 
 from __future__ import annotations
 
@@ -11,43 +11,26 @@ import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .completion import CARD, DIR, PATH
-from .options import (
-    bundled_option,
-    catalog_option,
-    format_option,
-    on_conflict_option,
-    public_keys_option,
-    timeout_option,
-    title_option,
-)
-from .output import ProgressBar, note, say, say_json, say_table
+from .output import ProgressBar, note, say, say_json, say_result, say_table
 
-_run_evaluators = click.option(
-    "--run-evaluators",
-    is_flag=True,
-    help="Replay runs whose evaluator is a command. That runs the contract's code.",
+_run_evaluators = opt.flag(
+    "--run-evaluators", "Replay runs whose evaluator is a command. That runs the contract's code."
 )
 
 
 def with_catalog(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command its `catalog`, in a folder or on a server."""
 
-    @catalog_option
-    @click.option("--endpoint", metavar="URL", help="A SPARQL 1.1 server to ask, or to publish to.")
-    @click.option(
-        "--update-endpoint", metavar="URL", help="Where that server takes updates, if elsewhere."
-    )
-    @click.option(
-        "--endpoint-graph", metavar="ADDRESS", help="The server's graph that holds the catalog."
-    )
+    @opt.catalog
+    @opt.value("--endpoint", "URL", "A SPARQL 1.1 server to query, or to publish to.")
+    @opt.value("--update-endpoint", "URL", "Where that server takes updates, if elsewhere.")
+    @opt.value("--endpoint-graph", "URI", "The server's graph that holds the catalog.")
     @wraps(command)
     def opened(catalog: str | None, **options: Any) -> None:
-        remote = {
-            key: value
-            for key in ("endpoint", "update_endpoint", "endpoint_graph")
-            if (value := options.pop(key))
-        }
+        keys = ("endpoint", "update_endpoint", "endpoint_graph")
+        remote = {key: value for key in keys if (value := options.pop(key))}
         command(catalog=api.Catalog(catalog, progress=ProgressBar(), **remote), **options)
 
     return opened
@@ -55,7 +38,7 @@ def with_catalog(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group("catalog")
 def group() -> None:
-    """Keep cards and verified runs, and ask about them.
+    """Keep cards and verified runs, and query them.
 
     \b
     Example: ct catalog leaderboard mmlu --reported
@@ -64,11 +47,11 @@ def group() -> None:
 
 @group.command()
 @click.argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH...")
-@on_conflict_option
+@opt.on_conflict
 @_run_evaluators
-@click.option("--keep-failed", is_flag=True, help="Also keep incomplete runs, without a score.")
-@public_keys_option
-@format_option()
+@opt.flag("--keep-failed", "Also keep incomplete runs, without a score.")
+@opt.public_keys
+@opt.output_format()
 @with_catalog
 def add(paths: tuple[str, ...], format_: str, catalog: api.Catalog, **options: Any) -> None:
     """Check and add cards, runs and submissions. Makes the catalog if needed.
@@ -78,7 +61,7 @@ def add(paths: tuple[str, ...], format_: str, catalog: api.Catalog, **options: A
     """
     outcome = catalog.add(paths, **options)
     if format_ == "json":
-        say_json(outcome.to_dict())
+        say_json(outcome)
         return
     for conflict in outcome.conflicts:
         note(f"conflict ({options['on_conflict']}): {conflict}")
@@ -89,7 +72,7 @@ def add(paths: tuple[str, ...], format_: str, catalog: api.Catalog, **options: A
 
 @group.command()
 @click.argument("names", type=CARD, nargs=-1, required=True, metavar="CARD...")
-@format_option()
+@opt.output_format()
 @with_catalog
 def remove(names: tuple[str, ...], format_: str, catalog: api.Catalog) -> None:
     """Remove cards and runs, by id, name or path.
@@ -98,21 +81,13 @@ def remove(names: tuple[str, ...], format_: str, catalog: api.Catalog) -> None:
     Example: ct catalog remove my-contract --catalog results
     """
     removed = catalog.remove(names)
-    if format_ == "json":
-        say_json({"removed": removed})
-    for name in removed if format_ == "text" else ():
-        say(f"Removed {name}")
+    say_result(format_, {"removed": removed}, *(f"Removed {name}" for name in removed))
 
 
 @group.command()
 @click.option("--out", type=DIR, help="The folder for the release.")
-@click.option(
-    "--to",
-    multiple=True,
-    type=click.Choice(["nquads", "trig", "jsonld"]),
-    help="Only this form. Repeatable.",
-)
-@format_option()
+@opt.choice("--to", "nquads trig jsonld", "Only this format. Repeatable.", multiple=True)
+@opt.output_format()
 @with_catalog
 def export(out: str | None, to: tuple[str, ...], format_: str, catalog: api.Catalog) -> None:
     """Write a release with a SHA-256 index, or publish to a server.
@@ -121,7 +96,7 @@ def export(out: str | None, to: tuple[str, ...], format_: str, catalog: api.Cata
     Example: ct catalog export --out release --catalog results
     """
     if out:
-        _show(catalog.export(out, to=to) if to else catalog.export(out), format_)
+        _say_counts(catalog.export(out, to=to) if to else catalog.export(out), format_)
     elif not catalog.endpoint:
         raise click.UsageError("Give --out DIR for a release, or --endpoint URL to publish.")
     if catalog.endpoint:
@@ -135,33 +110,28 @@ def export(out: str | None, to: tuple[str, ...], format_: str, catalog: api.Cata
 @group.command()
 @click.argument("folder", type=DIR, required=False, metavar="[RELEASE]")
 @_run_evaluators
-@format_option()
-@catalog_option
+@opt.format_and_catalog
 def verify(folder: str | None, run_evaluators: bool, format_: str, catalog: str | None) -> None:
     """Check a release, or a whole catalog, and print its counts. A catalog's runs are replayed.
 
     \b
     Example: ct catalog verify release
     """
-    found = api.Catalog(folder or catalog, progress=ProgressBar()).verify(
-        run_evaluators=run_evaluators
-    )
-    _show(found, format_)
+    opened = api.Catalog(folder or catalog, progress=ProgressBar())
+    found = opened.verify(run_evaluators=run_evaluators)
+    _say_counts(found, format_)
     if format_ == "text":
         say("All holds." if found.passed else f"Faults: {len(found.faults):,}.", bold=True)
     sys.exit(0 if found.passed else 1)
 
 
-def _show(found: Any, format_: str) -> None:
+def _say_counts(found: Any, format_: str) -> None:
     if format_ == "json":
-        say_json(found.to_dict())
+        say_json(found)
         return
     if found.counts:
-        say_table(
-            ["count", "of"],
-            ([f"{n:,}", name.replace("Scores", " scores")] for name, n in found.counts.items()),
-            (0,),
-        )
+        rows = ([f"{n:,}", name.replace("Scores", " scores")] for name, n in found.counts.items())
+        say_table(["count", "of"], rows, right=(0,))
     for fault in found.faults:
         say(fault, fg="red")
 
@@ -175,10 +145,10 @@ def _show(found: Any, format_: str) -> None:
     show_default=True,
     help="0 takes any free one.",
 )
-@timeout_option(10, "each query")
-@title_option
-@bundled_option
-@catalog_option
+@opt.timeout(10, "each query")
+@opt.title
+@opt.bundled
+@opt.catalog
 def serve(**options: Any) -> None:
     """Serve the explorer and a read-only SPARQL endpoint, /sparql.
 

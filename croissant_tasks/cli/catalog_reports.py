@@ -1,4 +1,4 @@
-"""`ct catalog`: the commands that ask one."""
+"""`ct catalog`: the commands that query a catalog."""
 
 from __future__ import annotations
 
@@ -9,52 +9,36 @@ import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .catalog import with_catalog
 from .completion import CARD, CONTRACT, METRIC, QUERY, TASK
-from .options import format_option, pairs, timeout_option
 from .output import note, say, say_json, say_table
+
+_DIRECTIONS = {True: ", lower is better", False: "", None: ", direction unknown"}
 
 
 @click.command()
 @click.argument("query", type=QUERY, required=False)
-@click.option(
-    "--param", multiple=True, metavar="NAME=VALUE", help="A value for $NAME in the query."
-)
-@timeout_option(30, "the query")
-@format_option("csv", "turtle")
+@opt.value("--param", "NAME=VALUE", "A value for $NAME in the query.", multiple=True)
+@opt.timeout(30, "the query")
+@opt.output_format("csv", "turtle")
 @with_catalog
 def query(
     query: str | None, param: tuple[str, ...], timeout: float, format_: str, catalog: api.Catalog
 ) -> None:
-    """Answer SPARQL: text, a file, or a saved query's name. With none, list the saved ones.
+    """Run a SPARQL query: text, a file, or a saved query's name. With none, list the saved ones.
 
     \b
     Example: ct catalog query scores-of-task --param task=mmlu
     """
     if query is None:
-        saved = [
-            (q.name, [p.name for p in q.parameters], q.description) for q in catalog.saved_queries()
-        ]
-        if format_ == "json":
-            say_json(
-                {
-                    "queries": [
-                        dict(zip(("name", "parameters", "description"), q, strict=True))
-                        for q in saved
-                    ]
-                }
-            )
-        else:
-            say_table(
-                ["name", "parameters", "answers"],
-                ([name, ", ".join(names), about] for name, names, about in saved),
-            )
+        _list_saved(catalog, format_)
         return
-    answer = catalog.query(query, pairs(param, "--param"), timeout=timeout)
+    answer = catalog.query(query, opt.parse_pairs(param, "--param"), timeout=timeout)
     for warning in answer.notes:
         note(f"warning: {warning}")
     if format_ == "json":
-        say_json(answer.to_dict())
+        say_json(answer)
     elif format_ == "csv":
         sys.stdout.write(answer.to_csv())
     elif format_ == "turtle" or answer.triples is not None:
@@ -67,27 +51,37 @@ def query(
         say_table(names, ([row.get(name, "") for name in names] for row in answer.rows))
 
 
+def _list_saved(catalog: api.Catalog, format_: str) -> None:
+    saved = [
+        (q.name, [p.name for p in q.parameters], q.description) for q in catalog.saved_queries()
+    ]
+    if format_ == "json":
+        queries = [{"name": n, "parameters": p, "description": d} for n, p, d in saved]
+        say_json({"queries": queries})
+    else:
+        rows = ([name, ", ".join(names), about] for name, names, about in saved)
+        say_table(["name", "parameters", "answers"], rows)
+
+
 @click.command("list")
-@click.option(
+@opt.choice(
     "--kind",
-    type=click.Choice(["task", "contract", "dataset", "evaluator", "solution", "artifact", "run"]),
+    "task contract dataset evaluator solution artifact run",
+    "What to list; tasks by default.",
     default="task",
-    help="What to list; tasks by default.",
 )
-@click.option("--search", metavar="TEXT", help="Part of the name, id or description.")
-@click.option("--paper", metavar="TEXT", help="Part of a citation.")
-@click.option("--domain", metavar="TEXT", help="Part of a keyword.")
+@opt.value("--search", "TEXT", "Part of the name, id or description.")
+@opt.value("--paper", "TEXT", "Part of a citation.")
+@opt.value("--domain", "TEXT", "Part of a keyword.")
 @click.option("--metric", type=METRIC, help="A metric, under any of its names.")
-@click.option("--dataset", metavar="TEXT", help="Part of a dataset's name or id.")
-@click.option("--scale", type=click.Choice(["paper", "bounded"]), help="Of its contracts.")
-@click.option(
+@opt.value("--dataset", "TEXT", "Part of a dataset's name or id.")
+@opt.choice("--scale", "paper bounded", "The scale of its contracts.")
+@opt.choice(
     "--status",
-    type=click.Choice(
-        "reported replayed reproduced independent disputed verified differs incomplete".split()
-    ),
-    help="A claim's standing, or a run's verdict.",
+    "reported replayed reproduced independent disputed verified differs incomplete",
+    "A claim's standing, or a run's verdict.",
 )
-@format_option()
+@opt.output_format()
 @with_catalog
 def list_(kind: str, format_: str, catalog: api.Catalog, **filters: str | None) -> None:
     """List tasks, contracts or other cards.
@@ -100,32 +94,32 @@ def list_(kind: str, format_: str, catalog: api.Catalog, **filters: str | None) 
         say_json({"items": [item.to_dict() for item in found]})
     elif found:
         header = ["name", "status", "scores", "metrics", "id"]
-        rows = [[f.name, f.status or "", f"{f.scores:,}", _some(f.metrics), f.id] for f in found]
-        kept = [n for n in range(5) if n != 2 or kind == "task"]
-        say_table(
-            [header[n] for n in kept],
-            ([row[n] for n in kept] for row in rows),
-            (2,) if kind == "task" else (),
-        )
+        rows = [
+            [f.name, f.status or "", f"{f.scores:,}", _first_few(f.metrics), f.id] for f in found
+        ]
+        if kind != "task":
+            for row in (header, *rows):
+                del row[2]  # Only tasks have a count of scores.
+        say_table(header, rows, right=(2,) if kind == "task" else ())
     else:
         say(f"No {kind} matches.")
 
 
-def _some(names: tuple[str, ...]) -> str:
-    return ", ".join(names[:3]) + (f" +{len(names) - 3}" if names[3:] else "")
+def _first_few(names: tuple[str, ...]) -> str:
+    return ", ".join(names[:3]) + (f" +{len(names) - 3}" if len(names) > 3 else "")
 
 
 @click.command()
 @click.argument("task", type=TASK, required=False)
-@click.option("--reported", is_flag=True, help="Also rank the scores that nobody has verified.")
+@opt.flag("--reported", "Also rank the scores that nobody has verified.")
 @click.option("--metric", type=METRIC, help="Only this metric.")
-@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the best N ranks.")
+@opt.number("--top", "Only the best N ranks.")
 @click.option(
     "--lower-is-better/--higher-is-better",
     default=None,
     help="The direction, where no card gives it.",
 )
-@format_option()
+@opt.output_format()
 @with_catalog
 def leaderboard(task: str | None, format_: str, catalog: api.Catalog, **options: Any) -> None:
     """Rank scores where they can be compared. TASK includes its subtasks; by default, all tasks.
@@ -138,15 +132,10 @@ def leaderboard(task: str | None, format_: str, catalog: api.Catalog, **options:
         say_json({"boards": [board.to_dict() for board in boards]})
         return
     for number, board in enumerate(boards):
-        direction = {True: ", lower is better", False: "", None: ", direction unknown"}[
-            board.lower_is_better
-        ]
         if number:
             say()
-        say(
-            f"{board.name}: {board.metric}{f' ({board.unit})' if board.unit else ''}{direction}",
-            bold=True,
-        )
+        unit = f" ({board.unit})" if board.unit else ""
+        say(f"{board.name}: {board.metric}{unit}{_DIRECTIONS[board.lower_is_better]}", bold=True)
         if board.setting:
             say(", ".join(f"{key}: {value}" for key, value in board.setting.items()), dim=True)
         if board.apart:
@@ -158,58 +147,57 @@ def leaderboard(task: str | None, format_: str, catalog: api.Catalog, **options:
         say_table(["rank", "system", "score", "±", "status"], rows, right=(0, 2))
         for text in board.notes:
             say(text, dim=True)
-    if not boards:
-        say(
-            "There are no such scores."
-            if options["reported"]
-            else "There are no verified scores yet. Pass --reported for the others."
-        )
+    if not boards and options["reported"]:
+        say("There are no such scores.")
+    elif not boards:
+        say("There are no verified scores yet. Pass --reported for the others.")
 
 
 @click.command()
 @click.argument("contract", type=CONTRACT)
-@format_option()
+@opt.output_format()
 @with_catalog
 def standing(contract: str, format_: str, catalog: api.Catalog) -> None:
-    """Say how far a contract's claim has been borne out.
+    """Show which runs confirm or dispute a contract's claim.
 
     \b
     Example: ct catalog standing wine-qda --catalog results
     """
     found = catalog.standing(contract)
     if format_ == "json":
-        say_json(found.to_dict())
+        say_json(found)
         return
     say(f"{found.contract}: {found}", bold=True)
-    for verdict, runs in (
-        ("reproduced", found.reproduced),
-        ("differs", found.differing),
-        ("verified", found.replayed),
-    ):
+    groups = {
+        "reproduced": found.reproduced,
+        "differs": found.differing,
+        "verified": found.replayed,
+    }
+    for verdict, runs in groups.items():
         for run in runs:
             say(f"  {verdict:<10}  {run}")
 
 
 @click.command()
 @click.argument("card", type=CARD)
-@format_option("mermaid", "svg")
+@opt.output_format("mermaid", "svg")
 @with_catalog
 def lineage(card: str, format_: str, catalog: api.Catalog) -> None:
-    """Show what a card comes from, and which scores rest on it.
+    """Show what a card comes from, and which scores depend on it.
 
     \b
     Example: ct catalog lineage wine --catalog results
     """
     found = catalog.lineage(card)
     if format_ == "json":
-        say_json(found.to_dict())
+        say_json(found)
         return
     for line in getattr(found, f"to_{format_}")().split("\n"):
         say(line)
 
 
 @click.command()
-@format_option()
+@opt.output_format()
 @with_catalog
 def conflicts(format_: str, catalog: api.Catalog) -> None:
     """List clashing ids, contradicting scores and disputed claims.
@@ -222,9 +210,8 @@ def conflicts(format_: str, catalog: api.Catalog) -> None:
         say_json({"conflicts": [conflict.to_dict() for conflict in found]})
         return
     for conflict in found:
-        say(
-            f"{conflict.kind}: {f'{conflict.subject}: ' if conflict.kind == 'id' else ''}{conflict.message}"
-        )
+        subject = f"{conflict.subject}: " if conflict.kind == "id" else ""
+        say(f"{conflict.kind}: {subject}{conflict.message}")
     if not found:
         say("There are no conflicts.")
 

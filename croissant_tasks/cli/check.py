@@ -9,21 +9,21 @@ import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .completion import CARD, CODE, FILE
 from .group import Commands
-from .options import catalog_option, format_option, version_option
 from .output import say_json, wants_colour
 
-profile_option = click.option(
+_profile_option = opt.choice(
     "--profile",
-    type=click.Choice(["core", "complete", "frozen"]),
+    "core complete frozen",
+    "core: well formed. complete: reproducible by others. frozen: also pinned.",
     default="core",
-    help="core: well formed. complete: reproducible by others. frozen: also pinned.",
 )
 
 
 @click.group(cls=Commands)
-@version_option
+@opt.version
 def ct_shacl() -> None:
     """Check Croissant Tasks cards.
 
@@ -34,22 +34,15 @@ def ct_shacl() -> None:
 
 @ct_shacl.command()
 @click.argument("paths", type=CARD, nargs=-1, required=True, metavar="PATH...")
-@profile_option
-@format_option("sarif", "turtle")
+@_profile_option
+@opt.output_format("sarif", "turtle")
 @click.option("--shapes", multiple=True, type=FILE, help="More SHACL rules, in Turtle.")
-@click.option(
-    "--engine",
-    type=click.Choice(["auto", "pyshacl"]),
-    default="auto",
-    help="pyshacl is the slow reference.",
-)
-@click.option("--strict", is_flag=True, help="Fail on warnings too.")
-@click.option("--fix", is_flag=True, help="Apply the safe fixes to the files.")
+@opt.choice("--engine", "auto pyshacl", "pyshacl is the slower reference engine.", default="auto")
+@opt.flag("--strict", "Fail on warnings too.")
+@opt.flag("--fix", "Apply the safe fixes to the files.")
 @click.option("--ignore", multiple=True, type=CODE, help="Leave out the findings with this code.")
-@click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use; by default one a core."
-)
-@catalog_option
+@opt.number("--jobs", "Processes to use; by default one per core.")
+@opt.catalog
 def check(paths: tuple[str, ...], format_: str, **options: Any) -> None:
     """Check cards, and folders of them.
 
@@ -74,7 +67,7 @@ def explain(code: str | None) -> None:
 
 
 @ct_shacl.command()
-@profile_option
+@_profile_option
 def shapes(profile: Any) -> None:
     """Print a profile's SHACL shapes, for any other engine.
 

@@ -14,12 +14,12 @@ from click.shell_completion import CompletionItem, get_completion_class
 
 import croissant_tasks as api
 
-# What a value may be called, given the catalog that has been named.
+# Lists the names to offer, given the --catalog option.
 Names = Callable[[str | None], Iterable[str]]
 
 
 class _Text(click.types.StringParamType):
-    """Text that the API judges. It completes as one of some names, or else as a file or folder."""
+    """Text that click does not validate. It completes as a known name, or else as a path."""
 
     def __init__(self, name: str, path: str | None = None, names: Names | None = None) -> None:
         self.name, self._path, self._names = name, path, names
@@ -43,8 +43,8 @@ def _cards(*kinds: str) -> Names:
         from ..catalog.index.lookups import items_of_kind
         from ..jsonld.namespaces import local_name
 
-        with reading(Path(catalog) if catalog else None) as held:
-            return [local_name(iri) for kind in kinds for iri in items_of_kind(held, kind)]
+        with reading(Path(catalog) if catalog else None) as index:
+            return [local_name(iri) for kind in kinds for iri in items_of_kind(index, kind)]
 
     return names
 
@@ -56,7 +56,9 @@ def _metrics(catalog: str | None) -> Iterable[str]:
 
 
 def _codes(catalog: str | None) -> Iterable[str]:
-    return (line.split()[0] for line in api.explain().splitlines())
+    from ..check.codes import explanations
+
+    return explanations()
 
 
 def _queries(catalog: str | None) -> Iterable[str]:

@@ -11,6 +11,8 @@ import click
 from ..errors import CroissantTasksError, InputError
 from .output import note, wants_colour
 
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -21,10 +23,7 @@ class Commands(click.Group):
     """Exit 1: the input was judged and fails. Exit 2: a wrong call, or the job could not be done."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        options["context_settings"] = {
-            "help_option_names": ["-h", "--help"],
-            "max_content_width": 100,
-        }
+        options["context_settings"] = _SETTINGS
         super().__init__(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -35,22 +34,20 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except CroissantTasksError as error:
-            _complain(error)
+            _print_error(error)
             sys.exit(1 if isinstance(error, InputError) else 2)
         except BrokenPipeError:
             raise
         except OSError as error:
-            note(
-                "error: "
-                f"{f'{error.filename}: ' if error.filename else ''}{error.strerror or error}."
-            )
+            where = f"{error.filename}: " if error.filename else ""
+            note(f"error: {where}{error.strerror or error}.")
             sys.exit(2)
         except KeyboardInterrupt:
             note("Interrupted.")
             sys.exit(130)
 
 
-def _complain(error: CroissantTasksError) -> None:
+def _print_error(error: CroissantTasksError) -> None:
     if report := getattr(error, "report", None):
         from ..check.reporters import render_report
 

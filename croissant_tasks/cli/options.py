@@ -1,11 +1,14 @@
-"""The options that several commands have, so that each is spelt and explained alike."""
+"""Options and arguments that several commands share, and builders for the common kinds.
+
+A builder's `names` are click's, separated by spaces: "--secret secrets" fills `secrets`.
+"""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import click
 
@@ -14,25 +17,93 @@ import croissant_tasks as api
 from .. import __version__
 from .completion import CONTRACT, DIR, FILE, SOLUTION
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
-catalog_option = click.option(
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def choice(names: str, values: str | Iterable[str], help: str, **settings: Any) -> Decorator:
+    """An option that takes one of some words, given as a list or separated by spaces."""
+    words = values.split() if isinstance(values, str) else list(values)
+    return click.option(*names.split(), type=click.Choice(words), help=help, **settings)
+
+
+def number(names: str, help: str, minimum: int = 1, **settings: Any) -> Decorator:
+    return value(names, "N", help, type=click.IntRange(minimum), **settings)
+
+
+def value(names: str, metavar: str, help: str, **settings: Any) -> Decorator:
+    return click.option(*names.split(), metavar=metavar, help=help, **settings)
+
+
+def flag(name: str, help: str) -> Decorator:
+    return click.option(name, is_flag=True, help=help)
+
+
+def output_format(*others: str) -> Decorator:
+    return choice(
+        "--format format_", ["text", "json", *others], "The output format.", default="text"
+    )
+
+
+def out_folder(help: str) -> Decorator:
+    return click.option("--out", type=DIR, required=True, help=help)
+
+
+def timeout(default: float, of: str) -> Decorator:
+    seconds = click.FloatRange(0, min_open=True)
+    return value(
+        "--timeout", "SECONDS", f"For {of}.", type=seconds, default=default, show_default=True
+    )
+
+
+def stack(*decorators: Decorator) -> Decorator:
+    """Several options as one, listed in the given order."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+version = click.version_option(__version__, message="croissant-tasks %(version)s")
+catalog = click.option(
     "--catalog",
     envvar="CT_CATALOG",
     show_envvar=True,
     type=DIR,
     help="A catalog to use beside the bundled one.",
 )
-version_option = click.version_option(__version__, message="croissant-tasks %(version)s")
+format_and_catalog = stack(output_format(), catalog)
+contract = click.option(
+    "--contract", type=CONTRACT, help="The contract that you trust; by default the catalog's."
+)
+solution = click.option("--solution", type=SOLUTION, help="Use this one, not the contract's own.")
+subtask = value("--subtask", "NAME", "Run this subtask of a problem.")
+seed = number("--seed", "CT_SEED; by default the contract's, or 0.", minimum=0)
+secret = value("--secret secrets", "NAME", "Grant a variable that a stage asks for.", multiple=True)
+isolate = click.option("--isolate/--no-isolate", default=None, help="Require or skip bubblewrap.")
+agent_timeout = timeout(1800, "each attempt of an agent")
+public_keys = click.option(
+    "--key",
+    "keys",
+    type=FILE,
+    multiple=True,
+    help="Require a signature by one of these public keys.",
+)
+on_conflict = choice(
+    "--on-conflict",
+    "refuse skip replace keep",
+    "If an id exists with other content: add nothing, keep the old card, take the new, or keep both.",
+    default="refuse",
+)
+title = value("--title", "TEXT", "The name at the top of each page.")
+bundled = click.option(
+    "--bundled/--no-bundled", default=True, help="Whether the pages show the bundled cards too."
+)
 
 
-def format_option(*others: str) -> Callable[[_Command], _Command]:
-    choices = click.Choice(["text", "json", *others])
-    return click.option(
-        "--format", "format_", type=choices, default="text", help="The output's form."
-    )
-
-
-def pairs(values: Sequence[str], option: str) -> dict[str, Any]:
+def parse_pairs(values: Sequence[str], option: str) -> dict[str, Any]:
     """NAME=VALUE options. A value that is JSON is read as JSON, and any other as text."""
     found = {}
     for item in values:
@@ -46,68 +117,8 @@ def pairs(values: Sequence[str], option: str) -> dict[str, Any]:
     return found
 
 
-def named_agent(given: str, timeout: float) -> api.Agent:
+def parse_agent(given: str, timeout: float) -> api.Agent:
     """From COMMAND or NAME=COMMAND."""
     named = re.fullmatch(r"([\w.-]+)=(.+)", given, re.DOTALL)
     name, command = named.groups() if named else ("", given)
     return api.Agent(command, name, timeout=timeout)
-
-
-secret_option = click.option(
-    "--secret",
-    "secrets",
-    multiple=True,
-    metavar="NAME",
-    help="Grant a variable that a stage asks for.",
-)
-isolate_option = click.option(
-    "--isolate/--no-isolate", default=None, help="Demand or decline bubblewrap."
-)
-on_conflict_option = click.option(
-    "--on-conflict",
-    type=click.Choice(["refuse", "skip", "replace", "keep"]),
-    default="refuse",
-    help=(
-        "For an id that comes again with other content: add nothing, keep the old card, take the "
-        "new, or keep both apart."
-    ),
-)
-title_option = click.option("--title", metavar="TEXT", help="The name at the top of each page.")
-
-
-def timeout_option(default: float, of: str) -> Callable[[_Command], _Command]:
-    return click.option(
-        "--timeout",
-        type=click.FloatRange(0, min_open=True),
-        default=default,
-        show_default=True,
-        metavar="SECONDS",
-        help=f"For {of}.",
-    )
-
-
-def folder_option(about: str) -> Callable[[_Command], _Command]:
-    return click.option("--out", type=DIR, required=True, help=about)
-
-
-agent_timeout_option = timeout_option(1800, "each attempt of an agent")
-contract_option = click.option(
-    "--contract", type=CONTRACT, help="The contract that you trust; by default the catalog's."
-)
-solution_option = click.option(
-    "--solution", type=SOLUTION, help="Use this solution, not the contract's own."
-)
-subtask_option = click.option("--subtask", metavar="NAME", help="Run this subtask of a problem.")
-seed_option = click.option(
-    "--seed", type=click.IntRange(0), metavar="N", help="CT_SEED; by default the contract's, or 0."
-)
-public_keys_option = click.option(
-    "--key",
-    "keys",
-    type=FILE,
-    multiple=True,
-    help="Demand a signature by one of these public keys.",
-)
-bundled_option = click.option(
-    "--bundled/--no-bundled", default=True, help="Whether the pages show the bundled cards too."
-)

@@ -1,4 +1,4 @@
-"""Results go to stdout, and progress and warnings to stderr. A card's text cannot steer the terminal."""
+"""Prints results to stdout, and progress and warnings to stderr, without control characters."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ from typing import Any
 
 import click
 
+from ..base.messages import printable
+
 
 class ProgressBar:
-    """Shows a step only once it has lasted a while: as a bar on a terminal, else by tenths."""
+    """Shows a step once it has lasted a while: as a bar on a terminal, else a line for each tenth."""
 
     def __init__(self) -> None:
         self._step, self._started, self._shown = "", 0.0, -1
@@ -21,38 +23,44 @@ class ProgressBar:
     def __call__(self, step: str, done: int, total: int) -> None:
         if step != self._step:
             self._step, self._started, self._shown = step, time.monotonic(), -1
-        parts = 200 if sys.stderr.isatty() else 10
-        if (part := done * parts // total) == self._shown or time.monotonic() - self._started < (
-            1 if parts > 10 else 5
-        ):
+        live = sys.stderr.isatty()
+        parts, delay = (200, 1) if live else (10, 5)
+        part = done * parts // total
+        if part == self._shown or time.monotonic() - self._started < delay:
             return
         self._shown, filled = part, done * 30 // total
         line = f"{step} [{'#' * filled:<30}] {done:,} of {total:,}"
-        click.echo(f"\r{line}" if parts > 10 else line, err=True, nl=parts == 10 or done == total)
+        click.echo(f"\r{line}" if live else line, err=True, nl=not live or done == total)
 
 
 def wants_colour(stream: Any) -> bool:
     return bool(stream.isatty()) and not os.environ.get("NO_COLOR")
 
 
-def plain(text: str) -> str:
-    from ..check.reporters import printable
-
-    return printable(text)
-
-
 def say(text: str = "", **style: Any) -> None:
-    click.echo(
-        click.style(plain(text), **style) if style and wants_colour(sys.stdout) else plain(text)
-    )
+    text = printable(text)
+    click.echo(click.style(text, **style) if style and wants_colour(sys.stdout) else text)
 
 
 def note(text: str) -> None:
-    click.echo(plain(text), err=True)
+    click.echo(printable(text), err=True)
 
 
 def say_json(data: Any) -> None:
+    """Prints plain data, or a result that has `to_dict`."""
+    data = data.to_dict() if hasattr(data, "to_dict") else data
     click.echo(json.dumps(data, indent=2, allow_nan=False))
+
+
+def say_result(format_: str, result: Any, *lines: str, notes: Iterable[str] = ()) -> None:
+    """Prints the result as JSON, or else the notes and then the lines."""
+    if format_ == "json":
+        say_json(result)
+        return
+    for text in notes:
+        note(text)
+    for line in lines:
+        say(line)
 
 
 def say_table(
@@ -60,11 +68,11 @@ def say_table(
 ) -> None:
     from rich.cells import cell_len
 
-    lines = [list(header), *([plain(cell) for cell in row] for row in rows)]
+    lines = [list(header), *([printable(cell) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for number, line in enumerate(lines):
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = (
-            g + c if i in right else c + g for i, (c, g) in enumerate(zip(line, gaps, strict=True))
-        )
+        cells = []
+        for column, cell in enumerate(line):
+            gap = " " * (widths[column] - cell_len(cell))
+            cells.append(gap + cell if column in right else cell + gap)
         say("  ".join(cells).rstrip(), **({} if number else {"bold": True}))

@@ -10,44 +10,21 @@ import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .completion import CARD, DIR, PATH
-from .options import (
-    agent_timeout_option,
-    catalog_option,
-    contract_option,
-    folder_option,
-    format_option,
-    isolate_option,
-    named_agent,
-    secret_option,
-    seed_option,
-    solution_option,
-    subtask_option,
-)
-from .output import note, say, say_json
+from .output import note, say, say_json, say_result
 from .runs import outcome
 
 
 @click.command()
 @click.argument("card", type=CARD)
-@click.option(
-    "--to",
-    type=click.Choice(["python", "snakemake", "cwl"]),
-    default="python",
-    help="The kind of pipeline.",
+@opt.choice("--to", "python snakemake cwl", "The kind of pipeline.", default="python")
+@opt.out_folder("The pipeline's folder.")
+@opt.solution
+@opt.number(
+    "--seed seeds", "Snakemake runs each seed; other kinds run the first.", minimum=0, multiple=True
 )
-@folder_option("The pipeline's folder.")
-@solution_option
-@click.option(
-    "--seed",
-    "seeds",
-    metavar="N",
-    type=click.IntRange(0),
-    multiple=True,
-    help="Snakemake runs each; the others, the first.",
-)
-@format_option()
-@catalog_option
+@opt.format_and_catalog
 def emit(card: str, format_: str, **options: Any) -> None:
     """Write a card as a pipeline, in a folder that holds all it needs.
 
@@ -56,21 +33,20 @@ def emit(card: str, format_: str, **options: Any) -> None:
     """
     emitted = api.emit(card, **options)
     if format_ == "json":
-        say_json(emitted.to_dict())
+        say_json(emitted)
         return
     say(f"Wrote {emitted.folder}. Its README.md says how to run it.")
     for name in emitted.kept:
-        changed = (
-            f" Compare it with {name}.new." if (emitted.folder / f"{name}.new").exists() else ""
-        )
-        say(f"Kept your edits in {name}.{changed}")
+        new = f"{name}.new"
+        advice = f" Compare it with {new}." if (emitted.folder / new).exists() else ""
+        say(f"Kept your edits in {name}.{advice}")
     for gap in emitted.gaps:
         say(f"Before it can run: {gap}")
 
 
 @click.group()
 def step() -> None:
-    """Take a run one step, as emitted pipelines do.
+    """Perform one step of a run, as emitted pipelines do.
 
     \b
     Example: ct step prepare wine-qda --out runs/qda
@@ -79,37 +55,31 @@ def step() -> None:
 
 @step.command()
 @click.argument("card", type=CARD)
-@folder_option("The run's folder.")
-@solution_option
-@subtask_option
-@seed_option
-@click.option(
-    "--engine", default="local", metavar="NAME", help="The engine's name, for the record."
-)
-@click.option(
-    "--set-aside",
-    is_flag=True,
-    help="Keep a failed or different run as DIR.earlier-N, and start anew.",
-)
-@click.option("--within", type=DIR, help="The folder that the cards' paths count from.")
-@catalog_option
+@opt.out_folder("The run's folder.")
+@opt.solution
+@opt.subtask
+@opt.seed
+@opt.value("--engine", "NAME", "The engine's name, for the record.", default="local")
+@opt.flag("--set-aside", "Keep a failed or different run as DIR.earlier-N, and start anew.")
+@click.option("--within", type=DIR, help="The folder that CARD and --solution are in.")
+@opt.catalog
 def prepare(card: str, solution: str | None, within: str | None, **options: Any) -> None:
     """Check the data and code, and start the run's folder.
 
     \b
     Example: ct step prepare wine-qda --out runs/qda
     """
-    cards = [
-        given and (str(Path(within, given)) if within else given) for given in (card, solution)
-    ]
-    api.start_run(cards[0] or card, solution=cards[1] or None, log=note, **options)
+    if within:
+        card = str(Path(within, card)) if card else card
+        solution = str(Path(within, solution)) if solution else None
+    api.start_run(card, solution=solution or None, log=note, **options)
 
 
 @step.command()
 @click.argument("run", type=PATH)
 @click.argument("stage")
-@secret_option
-@isolate_option
+@opt.secret
+@opt.isolate
 def stage(run: str, stage: str, **options: Any) -> None:
     """Run one stage, given by its name or its number from 1.
 
@@ -137,45 +107,37 @@ def score(run: str) -> None:
 
 @click.command()
 @click.argument("run", type=PATH)
-@folder_option("The artifact's folder: new or empty.")
-@contract_option
-@click.option("--hide-reference", is_flag=True, help="Leave the reference scores out of it.")
-@click.option(
+@opt.out_folder("The artifact's folder: new or empty.")
+@opt.contract
+@opt.flag("--hide-reference", "Leave the reference scores out of it.")
+@opt.value(
     "--agent",
-    metavar="COMMAND",
-    help="Have this agent reproduce a contract, given in place of RUN, and add its notes.",
+    "COMMAND",
+    "Have this agent reproduce a contract, given in place of RUN, and add its notes.",
 )
-@agent_timeout_option
-@format_option()
-@catalog_option
+@opt.agent_timeout
+@opt.format_and_catalog
 def refine(
     run: str, contract: str | None, agent: str | None, timeout: float, format_: str, **options: Any
 ) -> None:
-    """Turn a verified run into an artifact. It is proved by running it afresh.
+    """Turn a verified run into an artifact. It is tested by running it in a new folder.
 
     \b
     Example: ct refine runs/qda --out artifact
     """
     if agent:
-        refined = api.refine_with_agent(
-            contract or run, agent=named_agent(agent, timeout), log=note, **options
-        )
+        chosen = opt.parse_agent(agent, timeout)
+        refined = api.refine_with_agent(contract or run, agent=chosen, log=note, **options)
     else:
         refined = api.refine(run, contract=contract, log=note, **options)
-    if format_ == "json":
-        say_json(refined.to_dict())
-        return
-    say(
-        f"Wrote {refined.folder}. In a fresh folder and environment it was {refined.proof.verdict}."
-    )
-    for line in refined.notes:
-        say(line)
+    proof = f"In a fresh folder and environment it was {refined.proof.verdict}."
+    say_result(format_, refined, f"Wrote {refined.folder}. {proof}", *refined.notes)
 
 
 @click.command()
 @click.argument("artifact", type=DIR)
-@folder_option("Where to write the four copies.")
-@format_option()
+@opt.out_folder("Where to write the four copies.")
+@opt.output_format()
 def ablate(artifact: str, out: str, format_: str) -> None:
     """Copy an artifact four times, each without one of its parts.
 
@@ -183,7 +145,4 @@ def ablate(artifact: str, out: str, format_: str) -> None:
     Example: ct ablate artifact --out ablations
     """
     folders = {part: str(folder) for part, folder in api.ablate(artifact, out).items()}
-    if format_ == "json":
-        say_json({"without": folders})
-    else:
-        say(f"Wrote {', '.join(folders.values())}.")
+    say_result(format_, {"without": folders}, f"Wrote {', '.join(folders.values())}.")

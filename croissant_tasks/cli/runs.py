@@ -1,31 +1,19 @@
-"""Commands that make, judge, sign and pack runs."""
+"""Commands that make, verify and sign runs."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import click
 
 import croissant_tasks as api
 
+from . import options as opt
 from .completion import CARD, DIR, FILE, PATH
-from .options import (
-    catalog_option,
-    contract_option,
-    folder_option,
-    format_option,
-    isolate_option,
-    public_keys_option,
-    secret_option,
-    seed_option,
-    solution_option,
-    subtask_option,
-)
 from .output import note, say, say_json
 
-_TINTS = {"pass": "green", "fail": "red", "unknown": "yellow"}
+_COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 _MEANINGS = {
     "reproduced": "the score is verified and agrees with the reference",
     "verified": "the score is verified, and there is nothing to compare it with",
@@ -34,66 +22,41 @@ _MEANINGS = {
     "incomplete": "the run did not do all that the contract requires",
     "invalid": "the evidence or the reported score does not hold",
 }
-
-
-def _run_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(
-        [
-            folder_option("The run's folder: new or empty."),
-            solution_option,
-            subtask_option,
-            click.option("--environment", type=DIR, help="A virtual environment for the stages."),
-            seed_option,
-            click.option("--resume", is_flag=True, help="Continue an unfinished run."),
-            secret_option,
-            isolate_option,
-            format_option(),
-            catalog_option,
-        ]
-    ):
-        command = option(command)
-    return command
+_run_options = opt.stack(
+    opt.out_folder("The run's folder: new or empty."),
+    opt.solution,
+    opt.subtask,
+    click.option("--environment", type=DIR, help="A virtual environment for the stages."),
+    opt.seed,
+    opt.flag("--resume", "Continue an unfinished run."),
+    opt.secret,
+    opt.isolate,
+    opt.format_and_catalog,
+)
 
 
 @click.command()
 @click.argument("cards", type=CARD, nargs=-1, required=True, metavar="CARD...")
 @_run_options
-@click.option(
-    "--on",
-    type=click.Choice(["local", "snakemake", "cwl", "slurm"]),
-    default="local",
-    help="The engine.",
-)
-@click.option(
-    "--engine-arg",
-    "engine_arguments",
-    multiple=True,
-    metavar="WORD",
-    help="Passed on to the engine.",
-)
-@click.option("--smoke", is_flag=True, help="A quick trial on 20 records, which never counts.")
+@opt.choice("--on", "local snakemake cwl slurm", "The engine.", default="local")
+@opt.value("--engine-arg engine_arguments", "WORD", "Passed on to the engine.", multiple=True)
+@opt.flag("--smoke", "A quick trial on 20 records, which never counts.")
 @click.option(
     "--repeat",
     type=click.IntRange(1, 1000),
     metavar="N",
     help="Run N seeds, into DIR/seed-0 and on.",
 )
-@click.option(
-    "--fill-reference", is_flag=True, help="With --repeat, write the scores into the contract."
-)
-@click.option(
-    "--outputs", type=PATH, help="Run nothing: bring in outputs that were made elsewhere."
-)
+@opt.flag("--fill-reference", "With --repeat, write the scores into the contract.")
+@click.option("--outputs", type=PATH, help="Run nothing, and use outputs made elsewhere.")
 def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
     """Run contracts, and keep the evidence.
 
     \b
     Example: ct run wine-qda wine-lda --out runs --on snakemake
     """
-    repeat, fill, outputs, on, extra = (
-        options.pop(name)
-        for name in ("repeat", "fill_reference", "outputs", "on", "engine_arguments")
-    )
+    repeat, fill, outputs = map(options.pop, ("repeat", "fill_reference", "outputs"))
+    on, extra = options.pop("on"), options.pop("engine_arguments")
     as_workflow = on != "local" or len(cards) > 1
     if fill and not repeat:
         raise click.UsageError("--fill-reference goes with --repeat.")
@@ -106,9 +69,8 @@ def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
     refused: dict[str, str] = {}
     if as_workflow:
         first = options.pop("seed")
-        seeds = (
-            [] if first is None and not repeat else range(first or 0, (first or 0) + (repeat or 1))
-        )
+        start = first or 0
+        seeds = [] if first is None and not repeat else range(start, start + (repeat or 1))
         del options["resume"], options["environment"]
         batch = api.run_many(
             cards, out, on=on, seeds=seeds, engine_arguments=extra, log=note, **options
@@ -125,21 +87,21 @@ def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
         many = {"runs": [done.to_dict() for done in runs], "refused": refused}
         say_json(many if repeat or len(cards) > 1 else runs[0].to_dict())
     else:
-        for line in [
-            *map(outcome, runs),
-            *(f"{folder}: not started: {why}" for folder, why in refused.items()),
-        ]:
-            say(line)
+        for done in runs:
+            say(outcome(done))
+        for folder, why in refused.items():
+            say(f"{folder}: not started: {why}")
     if fill:
         note(f"Wrote the {len(runs)} scores into {cards[0]} as its reference.")
     statuses = {done.status for done in runs}
-    sys.exit(2 if "unfinished" in statuses else 1 if refused or "failed" in statuses else 0)
+    if "unfinished" in statuses:
+        sys.exit(2)
+    sys.exit(1 if refused or "failed" in statuses else 0)
 
 
 def outcome(done: api.Run) -> str:
-    absent = (
-        f" ({done.score.missing} predictions missing)" if done.score and done.score.missing else ""
-    )
+    missing = done.score.missing if done.score else 0
+    absent = f" ({missing} predictions missing)" if missing else ""
     trial = " (a smoke run, which never counts)" if done.smoke else ""
     return f"{done.folder}: {done.score or done.reason or 'unfinished'}{absent}{trial}"
 
@@ -147,7 +109,7 @@ def outcome(done: api.Run) -> str:
 @click.command()
 @click.argument("card", type=CARD)
 @_run_options
-@contract_option
+@opt.contract
 def reproduce(card: str, out: str, format_: str, **options: Any) -> None:
     """Check, run and verify a contract. If a catalog is named, record the run there.
 
@@ -156,15 +118,14 @@ def reproduce(card: str, out: str, format_: str, **options: Any) -> None:
     \b
     Example: ct reproduce wine-qda --out runs/qda
     """
-    _announce(api.reproduce(card, out, log=note, **options), format_)
+    _exit_with_verdict(api.reproduce(card, out, log=note, **options), format_)
 
 
 @click.command()
 @click.argument("run", type=PATH)
-@contract_option
-@public_keys_option
-@format_option()
-@catalog_option
+@opt.contract
+@opt.public_keys
+@opt.format_and_catalog
 def verify(run: str, format_: str, **options: Any) -> None:
     """Judge a run's folder or archive, without running its solution.
 
@@ -173,18 +134,16 @@ def verify(run: str, format_: str, **options: Any) -> None:
     \b
     Example: ct verify runs/qda --contract wine-qda
     """
-    _announce(api.verify(run, **options), format_)
+    _exit_with_verdict(api.verify(run, **options), format_)
 
 
-def _announce(verdict: api.Verdict, format_: str) -> None:
+def _exit_with_verdict(verdict: api.Verdict, format_: str) -> None:
     if format_ == "json":
-        say_json(verdict.to_dict())
+        say_json(verdict)
     else:
         for name, axis in verdict.axes.items():
-            click.echo(
-                f"  {name:<10} {click.style(f'{axis.status:<7}', fg=_TINTS[axis.status])} ",
-                nl=False,
-            )
+            status = click.style(f"{axis.status:<7}", fg=_COLOURS[axis.status])
+            click.echo(f"  {name:<10} {status} ", nl=False)
             say(axis.reason)
         say(f"{verdict.verdict}: {_MEANINGS[verdict.verdict]}.", bold=True)
         for line in verdict.notes:

@@ -12,14 +12,14 @@ from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from ..base import resources
-from .namespaces import CONTEXT_URL, SC, SC_HTTP
+from .namespaces import CONTEXT_URL, SC, https_schema
 
 _SCHEMA_ORG = re.compile(r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?$")
 _SCHEMA_ORG_CONTEXT = {"@vocab": SC, "schema": SC, "id": "@id", "type": "@type"}
 
 
 class UnknownContext(Exception):
-    """A context is given by an address that we hold no copy of."""
+    """A context is given by a URL that has no bundled copy."""
 
 
 class Term(NamedTuple):
@@ -31,13 +31,13 @@ class Term(NamedTuple):
 
 @cache
 def bundled() -> dict[str, Any]:
-    """The definitions behind our context's address. Callers must not change them."""
+    """The definitions of our own context. Callers must not change them."""
     definitions: dict[str, Any] = json.loads((resources.VOCAB / "context.jsonld").read_bytes())
     return dict(definitions["@context"])
 
 
 def inlined(context: Any) -> Any:
-    """A context with each address replaced by our copy of it."""
+    """A context with each URL replaced by its bundled copy."""
     if isinstance(context, list):
         return [inlined(part) for part in context]
     if isinstance(context, str):
@@ -60,7 +60,7 @@ def inlined(context: Any) -> Any:
 
 
 class Context:
-    """The terms in force at one place. Equal contexts are one object, shared among cards."""
+    """The term definitions that apply at one place. Equal contexts are one object, shared among cards."""
 
     def __init__(
         self, definitions: dict[str, Any], vocab: str | None = None, base: str | None = None
@@ -71,7 +71,7 @@ class Context:
         self._terms: dict[str, Term] = {}
 
     def extended(self, context: Any) -> Context:
-        return _extended(self, json.dumps(context))
+        return _extend(self, json.dumps(context))
 
     def term(self, key: str) -> Term:
         """What a key means. Its `iri` is None if a reader would drop it."""
@@ -93,19 +93,17 @@ class Context:
         target = definition.get("@id", definition.get("@reverse", key))
         if not isinstance(target, str):
             return Term(None)
-        iri = self._implied(key, depth) if target == key else self._define(target, depth + 1).iri
-        if iri and iri.startswith(SC_HTTP):
-            iri = SC + iri[len(SC_HTTP) :]
+        iri = self._expand(key, depth) if target == key else self._define(target, depth + 1).iri
         container = definition.get("@container") or []
         coercion = definition.get("@type")
         return Term(
-            iri,
+            https_schema(iri) if iri else iri,
             coercion if isinstance(coercion, str) else None,
             tuple(map(str, container)) if isinstance(container, list) else (str(container),),
             definition.get("@context"),
         )
 
-    def _implied(self, key: str, depth: int) -> str | None:
+    def _expand(self, key: str, depth: int) -> str | None:
         prefix, colon, suffix = key.partition(":")
         if not colon:
             return self.vocab + key if self.vocab else None
@@ -120,20 +118,20 @@ class Context:
         return isinstance(definition, str) and definition.endswith(tuple("/#:?[]@"))
 
     def expand_id(self, written: str, base: str) -> str:
-        """The address that an "@id", or a reference written as a string, stands for."""
+        """The URI that an "@id", or a reference written as a string, stands for."""
         prefix, colon, suffix = written.partition(":")
         if colon and (suffix.startswith("//") or prefix == "_"):
-            return SC + written[len(SC_HTTP) :] if written.startswith(SC_HTTP) else written
+            return https_schema(written)
         if colon and "/" not in prefix and "#" not in prefix:
-            return self._implied(written, 0) or written
-        return _joined(self.base or base, written)
+            return self._expand(written, 0) or written
+        return _resolve_relative(self.base or base, written)
 
     @cached_property
     def _defined_keys(self) -> dict[str | None, str]:
         return {self.term(key).iri: key for key in sorted(self.definitions, key=len, reverse=True)}
 
     def key_for(self, iri: str) -> str:
-        """The shortest key that means an address here; the address itself if nothing does."""
+        """The shortest key that expands to a URI here, or else the URI itself."""
         if iri in self._defined_keys:
             return self._defined_keys[iri]
         keys = []
@@ -146,7 +144,7 @@ class Context:
         return min((key for key in keys if self.term(key).iri == iri), key=len, default=iri)
 
 
-def _joined(base: str, relative: str) -> str:
+def _resolve_relative(base: str, relative: str) -> str:
     if relative.startswith("#"):
         return base.partition("#")[0] + relative
     from urllib.parse import urljoin
@@ -161,7 +159,7 @@ EMPTY = Context({})
 
 
 @lru_cache(maxsize=256)
-def _extended(parent: Context, context_json: str) -> Context:
+def _extend(parent: Context, context_json: str) -> Context:
     context = inlined(json.loads(context_json))
     result = parent
     for part in context if isinstance(context, list) else [context]:
@@ -186,5 +184,5 @@ def ours() -> Context:
 
 @cache
 def iri_of(key: str) -> str:
-    """The address behind one of our own keys or type names."""
+    """The full URI of one of our own keys or type names."""
     return ours().term(key).iri or key

@@ -1,4 +1,4 @@
-"""A card's statements as plain Python: addresses are strings, blank nodes start with "_:"."""
+"""An RDF graph as plain Python: URIs are strings, and blank nodes start with "_:"."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyoxigraph as ox
 
-from .namespaces import FIRST, NIL, PREFIXES, REST, SC, SC_HTTP, TYPE, XSD
+from .namespaces import FIRST, NIL, PREFIXES, REST, TYPE, XSD, https_schema
 
 if TYPE_CHECKING:
     import rdflib
@@ -34,8 +34,16 @@ def is_blank(value: Value) -> bool:
     return isinstance(value, str) and value.startswith("_:")
 
 
+def is_iri(text: str) -> bool:
+    try:
+        ox.NamedNode(text)
+    except ValueError:
+        return False
+    return True
+
+
 class Graph:
-    """Subject, then predicate, then values. Not changed once it is built."""
+    """Maps each subject to its predicates, and each of those to its values. Never mutated."""
 
     def __init__(self, nodes: dict[str, Properties]) -> None:
         self.nodes = nodes
@@ -72,14 +80,11 @@ class Graph:
 
     def with_https_schema(self) -> Graph:
         """Reads both spellings of schema.org's namespace as one vocabulary."""
-
-        def secure(iri: str) -> str:
-            return SC + iri[len(SC_HTTP) :] if iri.startswith(SC_HTTP) else iri
-
         nodes: dict[str, Properties] = {}
         for subject, predicate, value in self.triples():
-            values = nodes.setdefault(secure(subject), {}).setdefault(secure(predicate), {})
-            values[secure(value) if isinstance(value, str) else value] = None
+            properties = nodes.setdefault(https_schema(subject), {})
+            values = properties.setdefault(https_schema(predicate), {})
+            values[https_schema(value) if isinstance(value, str) else value] = None
         return Graph(nodes)
 
     def triples(self) -> Iterator[tuple[str, str, Value]]:

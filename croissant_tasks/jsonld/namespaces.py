@@ -2,7 +2,7 @@
 
 CR = "http://mlcommons.org/croissant/"
 CT = "https://w3id.org/croissant-tasks/"
-# What a catalog's index works out from cards. No card can state these terms.
+# Terms that a catalog's index derives from cards. No card can state these terms.
 IX = CT + "index/"
 SC = "https://schema.org/"
 SC_HTTP = "http://schema.org/"
@@ -27,11 +27,11 @@ PREFIXES = {
 CONTEXT_URL = CT + "v1"
 MEDIA_TYPE = "application/ld+json"
 
-# The base of relative ids in a card that has no web address of its own. It is fixed so that
-# a node's identity does not depend on where the file lies.
+# The base of relative ids in a card that has no URL of its own. It is fixed so that
+# a node's identity does not depend on where the file is.
 LOCAL_BASE = CT + "local/"
 
-# What opens a hidden reference. Neither is part of a card's meaning.
+# The salt of a hidden reference's commitment. Hashes and diffs leave these properties out.
 SALTS = (CT + "salt", CT + "revealedSalt")
 
 TYPE = RDF + "type"
@@ -41,6 +41,11 @@ NIL = RDF + "nil"
 
 
 def local_name(iri: str) -> str:
-    """The last part of an address: the name by which people know it."""
+    """The part of a URI after its namespace."""
     iri = iri.rstrip("/#")
     return iri[max(iri.rfind("/"), iri.rfind("#"), iri.rfind(":")) + 1 :]
+
+
+def https_schema(iri: str) -> str:
+    """The same URI, with https in place of http if it is a schema.org term."""
+    return SC + iri[len(SC_HTTP) :] if iri.startswith(SC_HTTP) else iri

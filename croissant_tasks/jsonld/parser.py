@@ -1,7 +1,7 @@
-"""From a card's JSON to its graph, remembering which object wrote which node.
+"""Turns a card's JSON into a graph, and records which JSON object wrote each node.
 
-Before the parser sees the document, contexts are put inline, every object gets an id, and
-numbers become literals with their own digits. None of this changes what the card says.
+Before pyoxigraph sees the document, contexts are inlined, every object gets an id, and numbers
+become literals with their own digits. None of this changes what the card says.
 """
 
 from __future__ import annotations
@@ -15,9 +15,10 @@ import pyoxigraph as ox
 
 from ..base.format_version import too_new
 from ..base.json_text import Number
+from ..base.suggestions import suggest
 from .context import EMPTY, Context, Term, UnknownContext, inlined
 from .embedded import embedded_text
-from .graph import Graph
+from .graph import Graph, is_iri
 from .namespaces import CONTEXT_URL, CT, LOCAL_BASE, SC, SC_HTTP, XSD
 from .source import MAX_DEPTH, Place, Pointer, Source, too_deep
 
@@ -29,7 +30,7 @@ _TOP = Term(None)
 
 
 class Site(NamedTuple):
-    """A JSON object that describes, or refers to, a node."""
+    """One place where a node is written: a JSON object that describes it or refers to it."""
 
     order: int
     pointer: Pointer
@@ -38,12 +39,12 @@ class Site(NamedTuple):
     id: str
     types: tuple[str, ...]
     # The property that it is a value of, and the node that has that property.
-    slot: str | None
+    predicate: str | None
     parent: str | None
 
 
 class Parser:
-    """One walk over a document. `graph()` then asks the parser."""
+    """Walks a document once to collect its sites. `graph()` then has pyoxigraph parse it."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -68,7 +69,7 @@ class Parser:
         return graph.with_https_schema() if SC_HTTP in text else graph
 
     def _place_named(self, cause: str) -> Place:
-        """The parser gives no position, but its message often names the term at fault."""
+        """pyoxigraph gives no position, but its message often names the offending term."""
         words = {word.strip("'\"`,.") for word in cause.split()}
         for site in self.sites:
             context = site.data.get("@context")
@@ -107,7 +108,7 @@ class Parser:
     ) -> Any:
         if via.iri == _SUBJECT_OF and embedded_text(data):
             self._check_depth(data, len(pointer))
-            return None  # It only sums up a card, which is read from its own text.
+            return None  # This is only a summary. The embedded card is read from its own text.
         if via.scoped is not None:
             context = context.extended(via.scoped)
         prepared: dict[str, Any] = {}
@@ -146,9 +147,8 @@ class Parser:
             written = data[key]
             if type(written) is not str:
                 raise self._not_text(pointer, key)
-            node = (
-                written if written.startswith("https://") else context.expand_id(written, self.base)
-            )
+            is_absolute = written.startswith("https://")
+            node = written if is_absolute else context.expand_id(written, self.base)
             if len(data) == 1 and ":" not in written and written.endswith(_CARD_SUFFIXES):
                 self.links[node] = written
         else:
@@ -166,7 +166,7 @@ class Parser:
             elif role == "nodes":
                 prepared[key] = self._value(value, (*pointer, key), outer, _TOP, None)
             elif role == "property" or (role == "map" and not isinstance(value, dict)):
-                # A type's own terms reach its keys, but not the objects nested under them.
+                # A type-scoped context applies to this object's keys, but not to nested objects.
                 prepared[key] = self._value(value, (*pointer, key), outer, term, node)
             else:
                 self._check_depth(value, len(pointer))
@@ -185,22 +185,16 @@ class Parser:
         message = f'"{key}" must be text in quotes.'
         return self.source.error(message, Place((*pointer, key)), "bad-json-ld")
 
-    def _unknown_context(self, address: str, data: dict[str, Any], pointer: Pointer) -> Exception:
-        context = data["@context"]
-        index = [context.index(address)] if isinstance(context, list) and address in context else []
-        place = Place((*pointer, "@context", *index))
-        if later := re.fullmatch(re.escape(CT) + r"v([2-9]|[1-9][0-9]+)", address):
-            return self.source.error(too_new("This card", later[1]), place, "newer-format")
-        advice = (
-            f'Did you mean "{CONTEXT_URL}"?'
-            if "croissant" in address.lower()
-            else 'Download it, and paste the object under its "@context" in place of the address.'
-        )
-        return self.source.error(
-            f'The context "{address}" is not bundled, and nothing is fetched. {advice}',
-            place,
-            "unknown-context",
-        )
+    def _unknown_context(self, url: str, data: dict[str, Any], pointer: Pointer) -> Exception:
+        context, pointer = data["@context"], (*pointer, "@context")
+        if isinstance(context, list) and url in context:
+            pointer += (context.index(url),)
+        if later := re.fullmatch(re.escape(CT) + r"v([2-9]|[1-9][0-9]+)", url):
+            return self.source.error(too_new("This card", later[1]), Place(pointer), "newer-format")
+        paste = 'Download it, and paste the object under its "@context" in place of the URL.'
+        advice = suggest(CONTEXT_URL) if "croissant" in url.lower() else paste
+        message = f'The context "{url}" is not bundled, and nothing is fetched. {advice}'
+        return self.source.error(message, Place(pointer), "unknown-context")
 
 
 @lru_cache(maxsize=4096)
@@ -234,17 +228,10 @@ def _value_object(data: dict[str, Any], keywords: dict[str, str]) -> dict[str, A
 
 
 def _base(data: Any) -> str:
-    """Relative ids count from the card's own web address."""
+    """The URI that relative ids are resolved against: the card's own URL, if it has one."""
     own = data.get("@id") if isinstance(data, dict) else None
-    if isinstance(own, str) and own.startswith(("https://", "http://")):
-        try:
-            return ox.NamedNode(own).value
-        except ValueError:
-            return LOCAL_BASE
-    if isinstance(own, str) and own and ":" not in own:
-        # Keeps "#part" apart among cards with short ids, as long as the id resolves to itself.
-        try:
-            return ox.NamedNode(LOCAL_BASE + ("" if "/" in own else own)).value
-        except ValueError:
-            return LOCAL_BASE
-    return LOCAL_BASE
+    if not isinstance(own, str):
+        return LOCAL_BASE
+    if ":" not in own and "/" not in own:
+        own = LOCAL_BASE + own  # Keeps "#part" distinct among cards with short ids.
+    return own if own.startswith(("https://", "http://")) and is_iri(own) else LOCAL_BASE

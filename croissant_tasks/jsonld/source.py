@@ -1,11 +1,12 @@
-"""A JSON file's text, its data and the way from a value back to its line.
+"""Reads a JSON file, and finds the line and column of any value in it.
 
-Numbers keep their digits. Positions are worked out only when someone asks for one.
+Numbers keep their digits. Positions are computed only on request.
 """
 
 from __future__ import annotations
 
 import json
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -24,9 +25,22 @@ _MAX_DIGITS = 400
 BOM = "\ufeff"
 
 Pointer = tuple[str | int, ...]
+# The start and end offsets in a text, and what to put between them.
+Edit = tuple[int, int, str]
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _SKIPPER = json.JSONDecoder(parse_int=str, parse_float=str)
+
+
+class JsonError(CardError):
+    edit: Edit | None = None
+
+
+class UnreadableFile(CroissantTasksError):
+    """Its arguments are the path and the reason, such as "cannot be read"."""
+
+    def __str__(self) -> str:
+        return "{}: {}".format(*self.args)
 
 
 class Place(NamedTuple):
@@ -45,6 +59,9 @@ class Member(NamedTuple):
     end: int
 
 
+Entries = Iterator[tuple[str | int, Member]]
+
+
 class Source:
     """One JSON document. Raises `CardError` if it does not parse."""
 
@@ -52,11 +69,9 @@ class Source:
         self.text = text
         self.path = path
         self.has_duplicates = False
-        # What the text still calls a key that a checker corrected, by its object's offset.
+        # The spelling in the text of each key that the checker repaired, by object offset and key.
         self.renamed: dict[tuple[int, str | int], str] = {}
-        self._members: dict[
-            int, tuple[dict[str | int, Member], Iterator[tuple[str | int, Member]]]
-        ] = {}
+        self._members: dict[int, tuple[dict[str | int, Member], Entries]] = {}
         self.data = self._parse()
 
     def _parse(self) -> Any:
@@ -70,9 +85,12 @@ class Source:
         except RecursionError:
             raise too_deep(self.path) from None
         except ValueError as error:
-            from .syntax_errors import explain
+            from .syntax_errors import diagnose
 
-            raise explain(self, error) from None
+            offset, message, edit = diagnose(self.text, error)
+            explained = JsonError(message, self.path, *self.position(offset), "json-syntax")
+            explained.edit = edit
+            raise explained from None
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         result = dict(pairs)
@@ -96,7 +114,7 @@ class Source:
         return start, end
 
     def _member(self, opening: int, step: str | int) -> Member | None:
-        """Reads on only as far as the entry; of a repeated key, the last one counts."""
+        """Scans only as far as the entry. If a key is repeated, the last one counts."""
         if opening not in self._members:
             self._members[opening] = ({}, self.entries(opening))
         known, unread = self._members[opening]
@@ -104,7 +122,7 @@ class Source:
             known[entry[0]] = entry[1]
         return known.get(step)
 
-    def entries(self, opening: int) -> Iterator[tuple[str | int, Member]]:
+    def entries(self, opening: int) -> Entries:
         """The entries of the object or array that opens at an offset, repeated keys included."""
         text = self.text
         keyed = text[opening] == "{"
@@ -149,24 +167,28 @@ def value_at(data: Any, pointer: Pointer) -> Any:
     return data
 
 
+def each_value(value: Any, pointer: Pointer) -> list[tuple[Pointer, Any]]:
+    """The items of a list, or else the value itself, each with its pointer."""
+    if isinstance(value, list):
+        return [((*pointer, index), item) for index, item in enumerate(value)]
+    return [(pointer, value)]
+
+
 def line_starts(text: str) -> list[int]:
     return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", text))]
 
 
 def _number(text: str) -> Number:
     number = Number(text)
-    if number - number != 0 or len(text) > _MAX_DIGITS:
+    if not math.isfinite(number) or len(text) > _MAX_DIGITS:
         raise ValueError(text)
     return number
 
 
 def too_deep(path: Path | str) -> CardError:
-    return CardError(
-        f"The JSON is nested more than {MAX_DEPTH} levels deep. Give inner objects an "
-        '"@id" and list them side by side under "@graph".',
-        path,
-        code="too-large",
-    )
+    advice = 'Give inner objects an "@id" and list them side by side under "@graph".'
+    message = f"The JSON is nested more than {MAX_DEPTH} levels deep. {advice}"
+    return CardError(message, path, code="too-large")
 
 
 def read_text(path: Path) -> str:
@@ -174,15 +196,14 @@ def read_text(path: Path) -> str:
     if "#" in path.name and (host := host_of(path)):
         cards = cards_in(host)
         if (name := path.name.rpartition("#")[2]) not in cards:
-            raise CroissantTasksError(
-                f'{host} carries no card "{name}", only: {", ".join(cards) or "none"}.'
-            )
+            others = ", ".join(cards) or "none"
+            raise UnreadableFile(host, f'embeds no card "{name}". Its cards: {others}.')
         return cards[name]
     try:
         with path.open("rb") as file:
             raw = file.read(min(path.stat().st_size or MAX_BYTES, MAX_BYTES) + 1)
     except OSError as error:
-        raise CroissantTasksError(f"{path}: cannot be read: {error.strerror}.") from None
+        raise UnreadableFile(path, f"cannot be read: {error.strerror}.") from None
     if len(raw) > MAX_BYTES:
         message = f"The file is larger than {MAX_BYTES // 2**20} MiB. Split it into several cards."
         raise CardError(message, path, code="too-large")
@@ -196,7 +217,7 @@ def read_text(path: Path) -> str:
 
 
 def cards_in(host: Path) -> dict[str, str]:
-    """The texts of the cards that a dataset or page carries, by name."""
+    """The texts of the cards embedded in a dataset or page, by name."""
     found = host.stat()
     return _cards_in(host.absolute(), found.st_ctime_ns, found.st_size)
 
@@ -207,7 +228,7 @@ def _cards_in(host: Path, *stamp: int) -> dict[str, str]:
 
 
 def embedded_paths(host: Path) -> list[Path]:
-    """Empty for a file that carries none, or cannot be read."""
+    """The `host#name` path of each embedded card. Empty if the file cannot be read."""
     try:
         return [host.with_name(f"{host.name}#{name}") for name in cards_in(host)]
     except (OSError, CroissantTasksError):

@@ -9,7 +9,7 @@ from ...base.files import write_text
 from ...base.paths import host_of
 from ...errors import CroissantTasksError
 from ...jsonld.source import BOM, read_text
-from .recovery import read_mended
+from .recovery import read_repaired
 
 # A syntax error hides the next one, so each takes a round of its own.
 _MAX_ROUNDS = 2_000
@@ -23,7 +23,7 @@ def fix_file(path: Path, ignored: frozenset[str]) -> int:
         return 0
     text, count = original.removeprefix(BOM), 0
     for _ in range(_MAX_ROUNDS):
-        found = read_mended(text, path)[1]
+        found = read_repaired(text, path)[1]
         edits = sorted({f.edit for f in found if f.edit and f.code not in ignored}, reverse=True)
         if not edits:
             break

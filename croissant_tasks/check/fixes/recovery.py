@@ -1,4 +1,4 @@
-"""Reads a card as its author meant it, with a finding for each thing that had to be mended."""
+"""Reads a card and repairs its mistakes in memory, with a finding for each repair."""
 
 from __future__ import annotations
 
@@ -11,33 +11,33 @@ from ...jsonld.parser import Parser, Site
 from ...jsonld.source import Place, Source
 from ..findings import Finding, finding, from_error
 from ..rules.context import check_contexts
+from ..rules.repairs import Repairs
 from ..rules.structure import check_structure, duplicate_keys
 from ..rules.terms import check_terms
-from .repairs import Repairs
 
 # A repair can uncover another mistake, such as a misspelt key inside a misspelt key.
 _MAX_ROUNDS = 12
-_CARD_SIGNS = {"@type", "@graph", "@context", "@id", "type", "context"}
+_JSON_LD_KEYS = {"@type", "@graph", "@context", "@id", "type", "context"}
 
 
-def read_mended(text: str, path: Path | None) -> tuple[Card | None, list[Finding]]:
+def read_repaired(text: str, path: Path | None) -> tuple[Card | None, list[Finding]]:
     """The card is None where the text cannot be read at all."""
     found: list[Finding] = []
     repairs = None
     try:
         source = Source(text, path or "<card>")
-        reading = Parser(source)
+        parser = Parser(source)
         if source.has_duplicates:
             found.extend(duplicate_keys(source))
-        if not any(_looks_like_card(site) for site in reading.sites):
+        if not any(_looks_like_card(site) for site in parser.sites):
             return None, [*found, empty_card(source)]
         repairs = Repairs(source)
         reported: set[str] = set()
         for _ in range(_MAX_ROUNDS):
-            if not _mend(reading, repairs, reported):
+            if not _repair_once(parser, repairs, reported):
                 break
-            reading = Parser(source)
-        card = Card(reading, path)
+            parser = Parser(source)
+        card = Card(parser, path)
     except CardError as error:
         card = None
         found.append(from_error(error, text))
@@ -45,19 +45,19 @@ def read_mended(text: str, path: Path | None) -> tuple[Card | None, list[Finding
 
 
 def _looks_like_card(site: Site) -> bool:
-    return any(key.lower() in _CARD_SIGNS or ":" in key for key in site.data)
+    return any(key.lower() in _JSON_LD_KEYS or ":" in key for key in site.data)
 
 
-def _mend(reading: Parser, repairs: Repairs, reported: set[str]) -> bool:
-    """One round. Each kind of mistake is looked for only once the kinds before it are mended."""
-    check_contexts(reading, repairs)
+def _repair_once(parser: Parser, repairs: Repairs, reported: set[str]) -> bool:
+    """Repairs the first kind of mistake that the card has. Returns whether anything changed."""
+    check_contexts(parser, repairs)
     if repairs.apply():
         return True
-    sites = _outside_datasets(reading.sites)
+    sites = _outside_datasets(parser.sites)
     check_terms(sites, repairs, reported)
     if repairs.apply():
         return True
-    check_structure(reading, sites, repairs)
+    check_structure(parser.base, sites, repairs)
     return repairs.apply()
 
 

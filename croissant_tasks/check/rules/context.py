@@ -10,8 +10,8 @@ from ...base.messages import quote
 from ...base.suggestions import one_edit_apart
 from ...jsonld.namespaces import CONTEXT_URL, CR, CT, PREFIXES, SC, SC_HTTP, XSD
 from ...jsonld.parser import Parser
-from ...jsonld.source import Place, Pointer
-from ..fixes.repairs import Repairs
+from ...jsonld.source import Place, Pointer, each_value
+from .repairs import Repairs
 
 USUAL_PREFIXES = {**PREFIXES, "croissant": CR, "schema": SC}
 
@@ -21,7 +21,7 @@ _TITLES = {CR: "Croissant's", SC: "schema.org's", CT: "Croissant Tasks'", XSD: "
 
 @lru_cache(maxsize=1024)
 def intended_namespace(written: str) -> str | None:
-    """The namespace that this one is a near miss of."""
+    """The known namespace that this one is a misspelling of, if any."""
     if written in _TITLES or written == SC_HTTP:
         return None
     bare = _TRIMMED.sub("", written.strip().lower())
@@ -32,20 +32,20 @@ def intended_namespace(written: str) -> str | None:
     return None
 
 
-def check_contexts(reading: Parser, repairs: Repairs) -> None:
-    for site in reading.sites:
+def check_contexts(parser: Parser, repairs: Repairs) -> None:
+    for site in parser.sites:
         context = site.data.get("@context")
         if context:
-            parts = enumerate(context) if isinstance(context, list) else [(None, context)]
-            for index, part in parts:
-                pointer = (*site.pointer, "@context", *(() if index is None else (index,)))
+            for pointer, part in each_value(context, (*site.pointer, "@context")):
                 _check_namespaces(part, pointer, repairs)
         elif not site.pointer or (len(site.pointer) == 1 and isinstance(site.pointer[0], int)):
             _supply_context(site.data, site.pointer, repairs)
 
 
 def _check_namespaces(context: Any, pointer: Pointer, repairs: Repairs) -> None:
-    for name, written in context.items() if isinstance(context, dict) else ():
+    if not isinstance(context, dict):
+        return
+    for name, written in context.items():
         if not isinstance(written, str) or name in ("@base", "@language"):
             continue
         place = Place((*pointer, name))
@@ -66,10 +66,8 @@ def _check_namespaces(context: Any, pointer: Pointer, repairs: Repairs) -> None:
 
 
 def _supply_context(data: dict[str, Any], pointer: Pointer, repairs: Repairs) -> None:
-    misspelt = next(
-        (k for k in data if k != "@context" and one_edit_apart(k.lower(), "@context")), None
-    )
-    if misspelt:
+    similar = (key for key in data if key != "@context" and one_edit_apart(key.lower(), "@context"))
+    if misspelt := next(similar, None):
         message = f'{quote(misspelt)} must be "@context", or no key in the card means anything.'
         edit = repairs.rename((*pointer, misspelt), "@context", safe=True)
         repairs.report(Place((*pointer, misspelt), True), "error", "missing-context", message, edit)
@@ -78,11 +76,9 @@ def _supply_context(data: dict[str, Any], pointer: Pointer, repairs: Repairs) ->
     used = {p: iri for p, iri in USUAL_PREFIXES.items() if f'"{p}:' in text}
     prefixed = any(re.search(rf'"{prefix}:\w+"\s*:', text) for prefix in used)
     if f'"{CR}' in text and not prefixed:
-        return  # Expanded JSON-LD spells every address out, and needs no context.
+        return  # Expanded JSON-LD spells out every URI, and needs no context.
     context = used if prefixed else CONTEXT_URL
-    message = (
-        f'The card has no "@context", so no key in it means anything. '
-        f'Add "@context": {quote(context)}.'
-    )
+    advice = f'Add "@context": {quote(context)}.'
+    message = f'The card has no "@context", so no key in it means anything. {advice}'
     edit = repairs.add(pointer, "@context", context, safe="@context" not in data)
     repairs.report(Place(pointer), "error", "missing-context", message, edit)

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from ...base.messages import quote
-from ...base.suggestions import closest
+from ...base.suggestions import closest, suggest
 from ...cards.card import Card
 from ...cards.node import Node
-from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, CT
-from ..findings import Finding, finding
+from ..findings import Finding, finding, finding_at
 
 
 def check_subtasks(card: Card) -> Iterator[Finding]:
@@ -25,9 +24,8 @@ def check_subtasks(card: Card) -> Iterator[Finding]:
         cycle = [Node(card, node) for node in reversed(error.args[1])]
         names = " → ".join(quote(node.label) for node in cycle)
         message = f"A task cannot be part of itself, but the subtasks form a cycle: {names}."
-        yield finding(
-            card.source, cycle[-2].place("subTask", cycle[-1].id), "error", "cycle", message
-        )
+        place = cycle[-2].place("subTask", cycle[-1].id)
+        yield finding(card.source, place, "error", "cycle", message)
 
 
 def check_stages(card: Card) -> Iterator[Finding]:
@@ -40,30 +38,24 @@ def _check_sequence(stages: list[Node]) -> Iterator[Finding]:
     names: set[str] = set()
     delivered: set[str] = set()
     for stage in stages:
-        source = stage.card.source
         if stage.label and stage.label in names:
             message = f"There is already a stage named {quote(stage.label)}. Rename this one."
-            yield finding(source, stage.place("name"), "error", "duplicate-stage", message)
+            yield finding_at(stage, "name", "error", "duplicate-stage", message)
         names.add(stage.label)
         for file in stage.texts("needs"):
-            place = stage.place("needs", Literal(file))
-            if file in makers and file not in delivered:
+            if file not in makers:
+                hint = suggest(closest(file, delivered), "Data and code need not be listed.")
+                message = f"No earlier stage delivers {quote(file)}. {hint}"
+                yield finding_at(stage, "needs", "error", "unmet-need", message, file)
+            elif file not in delivered:
                 message = (
                     f"{quote(file)} is only delivered by {quote(makers[file].label)}, which does "
-                    "not "
-                    "run before this stage. Stages run in order: move one, or break the cycle."
+                    "not run before this stage. Stages run in order: move one, or break the cycle."
                 )
-                yield finding(source, place, "error", "cycle", message)
-            elif file not in makers:
-                near = closest(file, delivered)
-                hint = f"Did you mean {quote(near)}?" if near else "Data and code need no mention."
-                message = f"No earlier stage delivers {quote(file)}. {hint}"
-                yield finding(source, place, "error", "unmet-need", message)
+                yield finding_at(stage, "needs", "error", "cycle", message, file)
         for file in stage.texts("delivers"):
             if file in delivered:
-                message = (
-                    f"{quote(makers[file].label)} already delivers {quote(file)}. Use another name."
-                )
-                place = stage.place("delivers", Literal(file))
-                yield finding(source, place, "error", "duplicate-stage", message)
+                maker = quote(makers[file].label)
+                message = f"{maker} already delivers {quote(file)}. Use another name."
+                yield finding_at(stage, "delivers", "error", "duplicate-stage", message, file)
             delivered.add(file)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 
 from ...base import units
 from ...base.messages import quote
-from ...base.suggestions import closest
+from ...base.suggestions import closest, suggest
 from ...base.units import convertible, proportion_scale
 from ...cards.card import Card
 from ...cards.metrics import Metric, find_metric, metric_plugin, metrics
@@ -14,7 +15,7 @@ from ...cards.node import Node
 from ...jsonld.graph import Literal
 from ...jsonld.namespaces import CR, SC
 from ...results.scale import mixes_scales
-from ..findings import Finding, finding
+from ..findings import Finding, finding, finding_at
 
 
 def check_scores(card: Card) -> Iterator[Finding]:
@@ -30,28 +31,32 @@ def check_scores(card: Card) -> Iterator[Finding]:
         if number is None:
             continue
         node, spec = Node(card, result), Node(card, name) if isinstance(name, str) else None
-        metric = find_metric(node.text("metric") or "" if spec else name[0])[0]
+        metric = find_metric((node.text("metric") or "") if spec else name[0])[0]
         unit = graph.text(holder, SC + "unitText") or graph.text(result, SC + "unitText")
-        if fault := _outside_spec(float(number), spec) or _outside(float(number), unit, metric):
-            yield _at_value(node, fault[0], f"The score {text} {fault[1]}")
+        problem = _spec_problem(float(number), spec) if spec else None
+        if problem := problem or _range_problem(float(number), unit, metric):
+            yield _at_value(node, problem[0], f"The score {text} {problem[1]}")
         elif metric and metric.unit == "fraction" and not unit:
             unitless.append((float(number), node))
     yield from _mixed_scales(unitless)
+    yield from _duplicate_results(card)
+
+
+def _duplicate_results(card: Card) -> Iterator[Finding]:
+    graph = card.graph
     for evaluation in graph.subjects(CR + "evaluationResults"):
         seen = set()
-        for twin in graph.values(evaluation, CR + "evaluationResults"):
-            # Anything else that two results say, such as a description, tells them apart.
-            said = graph.nodes.get(str(twin), {})
-            about = frozenset((p, *values) for p, values in said.items() if p != CR + "value")
-            if about in seen and CR + "metric" in said:
-                node = Node(card, str(twin))
+        for result in graph.values(evaluation, CR + "evaluationResults"):
+            # Two results differ if any property but the value does, such as a description.
+            properties = graph.nodes.get(str(result), {})
+            about = frozenset((p, *values) for p, values in properties.items() if p != CR + "value")
+            if about in seen and CR + "metric" in properties:
+                node = Node(card, str(result))
                 message = (
                     f"This evaluation already has a result for {quote(node.text('metric'))}. "
                     "Remove one, or say how they differ."
                 )
-                yield finding(
-                    card.source, node.place("metric"), "warning", "duplicate-result", message
-                )
+                yield finding_at(node, "metric", "warning", "duplicate-result", message)
             seen.add(about)
 
 
@@ -61,15 +66,17 @@ def _at_value(node: Node, code: str, message: str) -> Finding:
     return finding(node.card.source, place, "warning", code, message)
 
 
-def _outside_spec(number: float, spec: Node | None) -> tuple[str, str] | None:
-    for key, sign in (("minValue", -1), ("maxValue", 1)) if spec else ():
-        bound = units.decimal(spec.text(key) or "") if spec else None
-        if bound is not None and (number - float(bound)) * sign > 0:
+def _spec_problem(number: float, spec: Node) -> tuple[str, str] | None:
+    for key, is_beyond in (("minValue", operator.lt), ("maxValue", operator.gt)):
+        bound = units.decimal(spec.text(key) or "")
+        if bound is not None and is_beyond(number, float(bound)):
             return "out-of-range", f'is beyond its metric\'s "{key}" of {bound}.'
     return None
 
 
-def _outside(number: float, unit: str | None, metric: Metric | None) -> tuple[str, str] | None:
+def _range_problem(
+    number: float, unit: str | None, metric: Metric | None
+) -> tuple[str, str] | None:
     scale = proportion_scale(unit)
     if scale == 1 and 1 < number <= 100 and (not metric or metric.maximum == 1):
         return "percent-or-fraction", 'is too large for a fraction. Is its unit "percent"?'
@@ -112,22 +119,17 @@ def check_evaluators(card: Card) -> Iterator[Finding]:
 
 
 def _check_evaluator(node: Node, name: str, metric: Metric | None) -> Iterator[Finding]:
-    source = node.card.source
     if metric is None:
         if not metric_plugin(name) and not name.startswith("TODO"):
             near = closest(name, metrics(), 0.75)
-            advice = (
-                f'Did you mean "{near}"?' if near else 'Add the "implementation" that computes it.'
-            )
+            advice = suggest(near, 'Add the "implementation" that computes it.')
             message = f"{quote(name)} is neither a built-in metric nor an installed one. {advice}"
-            yield finding(source, node.place("metric"), "warning", "unknown-metric", message)
+            yield finding_at(node, "metric", "warning", "unknown-metric", message)
         return
     if node.flag("lowerIsBetter") not in (None, metric.lower_is_better) and metric.id != "mean":
-        message = (
-            f"For {metric.id}, {'lower' if metric.lower_is_better else 'higher'} is better, "
-            "so leaderboards would be upside down. Turn this round."
-        )
-        yield finding(source, node.place("lowerIsBetter"), "error", "wrong-direction", message)
+        better = "lower" if metric.lower_is_better else "higher"
+        message = f"For {metric.id}, {better} is better. Flip this, or rankings will be reversed."
+        yield finding_at(node, "lowerIsBetter", "error", "wrong-direction", message)
 
 
 def _check_reference(
@@ -140,13 +142,13 @@ def _check_reference(
             f"The reference is in {quote(unit)} but the evaluator scores in {quote(scored_in)}, "
             'so they cannot be compared. Give both the same "unit".'
         )
-        yield finding(node.card.source, node.place("unit"), "error", "unit-mismatch", message)
+        yield finding_at(node, "unit", "error", "unit-mismatch", message)
         return
     for text in node.texts("value") + node.texts("values"):
         number = units.decimal(text)
-        fault = None if number is None else _outside(float(number), unit, metric)
-        if not fault and number and proportion_scale(unit) == 100 and 0.1 < number < 1:
-            fault = "percent-or-fraction", 'is under 1%. Is its unit "fraction"?'
-        if fault:
-            yield _at_value(node, fault[0], f"The reference {text} {fault[1]}")
+        problem = None if number is None else _range_problem(float(number), unit, metric)
+        if not problem and number and proportion_scale(unit) == 100 and 0.1 < number < 1:
+            problem = "percent-or-fraction", 'is under 1%. Is its unit "fraction"?'
+        if problem:
+            yield _at_value(node, problem[0], f"The reference {text} {problem[1]}")
             return

@@ -7,31 +7,29 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import pyoxigraph as ox
-
 from ...base.json_text import one_line
 from ...base.messages import quote
 from ...cards import vocabulary
 from ...jsonld.context import Context
+from ...jsonld.graph import is_iri
 from ...jsonld.namespaces import CR, CT, SC, local_name
-from ...jsonld.parser import Parser, Site
-from ...jsonld.source import Place, Pointer, Source
-from ..findings import Finding, finding
-from ..fixes.repairs import Repairs
+from ...jsonld.parser import Site
+from ...jsonld.source import Place, Pointer, Source, each_value
+from ..findings import Finding, Severity, finding
 from .context import USUAL_PREFIXES
-from .terms import SCHEMES
+from .repairs import Repairs
+from .terms import SCHEMES, classes_of
 
-_UPSTREAM_LINKS = (
-    "input output implementation execution evaluation subTask evaluatedSolution schema"
-)
-_OUR_LINKS = "task solution evaluator dataset reproduces amends"
+_CR_LINKS = "input output implementation execution evaluation subTask evaluatedSolution schema"
+_CT_LINKS = "task solution evaluator dataset reproduces amends"
+# The properties whose values refer to other nodes.
 LINKS = frozenset(
     [SC + "isBasedOn"]
-    + [CR + name for name in _UPSTREAM_LINKS.split()]
-    + [CT + name for name in _OUR_LINKS.split()]
+    + [CR + name for name in _CR_LINKS.split()]
+    + [CT + name for name in _CT_LINKS.split()]
 )
 
-# Objects under these properties need an "@type": the usual one, then others and their signs.
+# Objects under these properties need an "@type": the default, then others with keys that imply them.
 _TYPE_HINTS: dict[str | None, list[tuple[str, set[str]]]] = {
     None: [
         (CR + "TaskProblem", set()),
@@ -78,25 +76,24 @@ def duplicate_keys(source: Source) -> Iterator[Finding]:
                 pending.append((member.value_start, (*pointer, step)))
 
 
-def check_structure(reading: Parser, sites: list[Site], repairs: Repairs) -> None:
+def check_structure(base: str, sites: list[Site], repairs: Repairs) -> None:
     typed = {site.id for site in sites if site.types}
     described: dict[str, Site] = {}
     for site in sites:
         written = site.data.get("@id")
         if written is not None:
             if not _PLAIN_ID.fullmatch(written):
-                _check_id(written, (*site.pointer, "@id"), site.context, reading, repairs)
+                _check_id(written, (*site.pointer, "@id"), site.context, base, repairs)
             if len(site.data) > 1 and described.setdefault(site.id, site) is not site:
                 _check_same_node(described[site.id], site, repairs)
-        if site.id not in typed and site.slot in _TYPE_HINTS:
+        if site.id not in typed and site.predicate in _TYPE_HINTS:
             _supply_type(site, repairs)
         for key in _link_keys(site.context, tuple(site.data)):
-            value = site.data[key]
-            if isinstance(value, str):
-                _check_link(value, (*site.pointer, key), site, key, reading, repairs)
-            for index, item in enumerate(value) if isinstance(value, list) else ():
+            if type(value := site.data[key]) is dict:
+                continue  # The usual case, and it has a site of its own.
+            for pointer, item in each_value(value, (*site.pointer, key)):
                 if isinstance(item, str):
-                    _check_link(item, (*site.pointer, key, index), site, key, reading, repairs)
+                    _check_link(item, pointer, site, key, base, repairs)
 
 
 @lru_cache(maxsize=4096)
@@ -105,29 +102,27 @@ def _link_keys(context: Context, keys: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _check_link(
-    text: str, pointer: Pointer, site: Site, key: str, reading: Parser, repairs: Repairs
+    text: str, pointer: Pointer, site: Site, key: str, base: str, repairs: Repairs
 ) -> None:
     term = site.context.term(key)
     if term.type == "@id":
-        _check_id(text, pointer, site.context, reading, repairs)
+        _check_id(text, pointer, site.context, base, repairs)
         return
     looks_like_id = bool(re.fullmatch(r"\S*[:#/]\S+", text))
-    # Upstream allows a plain URL under isBasedOn, so there it cannot fail a card.
+    # Upstream allows a plain URL under isBasedOn, so there it is only a warning.
     tolerated = term.iri == SC + "isBasedOn"
     if looks_like_id or tolerated:
         right = {"@id": text if looks_like_id else "<its id>"}
-        message = (
-            f"{quote(key)} holds plain text here, which links to nothing. Write {quote(right)}."
-        )
+        message = f"{quote(key)} is plain text here, which links to nothing. Write {quote(right)}."
         edit = repairs.replace(pointer, right, safe=True) if looks_like_id else None
-        severity = "warning" if tolerated else "error"
-        repairs.report(Place(pointer), severity, "reference-as-text", message, edit)  # type: ignore[arg-type]
+        severity: Severity = "warning" if tolerated else "error"
+        repairs.report(Place(pointer), severity, "reference-as-text", message, edit)
 
 
 def _check_id(
-    written: str, pointer: Pointer, context: Context, reading: Parser, repairs: Repairs
+    written: str, pointer: Pointer, context: Context, base: str, repairs: Repairs
 ) -> None:
-    iri = context.expand_id(written, reading.base)
+    iri = context.expand_id(written, base)
     place, shown = Place(pointer), quote(written)
     scheme, colon, rest = written.partition(":")
     if written.startswith("_:"):
@@ -135,39 +130,31 @@ def _check_id(
     if not written.strip():
         repairs.report(place, "error", "bad-iri", "This id is empty. Fill it in, or remove it.")
         repairs.replace(pointer, f"#empty-{len(repairs.findings)}", safe=False)
-    elif _FORBIDDEN.search(written.strip()) and not (_is_iri(iri) and " " not in written):
+    elif _FORBIDDEN.search(written.strip()) and not (is_iri(iri) and " " not in written):
         escaped = _FORBIDDEN.sub(lambda m: "".join(f"%{b:02X}" for b in m[0].encode()), written)
         bad = next(_FORBIDDEN.finditer(written))[0]
         name = "a space" if bad.isspace() else f"the character {quote(bad)}"
         message = (
-            f"{shown} holds {name}, so JSON-LD readers drop it and all that it says. "
-            f"Take it out, or write {quote(escaped)}."
+            f"{shown} contains {name}, so JSON-LD readers drop the whole object. "
+            f"Remove it, or write {quote(escaped)}."
         )
         repairs.report(place, "error", "bad-iri", message)
         repairs.replace(pointer, escaped, safe=False)
     elif written != written.strip():
         edit = repairs.replace(pointer, written.strip(), safe=True)
-        message = f"{shown} starts or ends with a space, so JSON-LD readers drop it. Take it out."
+        message = f"{shown} starts or ends with a space, so JSON-LD readers drop it. Remove it."
         repairs.report(place, "error", "bad-iri", message, edit)
-    elif not _is_iri(iri):
-        message = f"{shown} is not a valid address, so JSON-LD readers drop it."
+    elif not is_iri(iri):
+        message = f"{shown} is not a valid URI, so JSON-LD readers drop it."
         repairs.report(place, "error", "bad-iri", message)
         repairs.replace(pointer, f"#invalid-{len(repairs.findings)}", safe=False)
     elif re.match(r"(?!https?://[^/])(h+t+p+s*|https?):?/|www\.", written, re.IGNORECASE):
-        message = f'{shown} looks like a web address, but does not start with "https://".'
+        message = f'{shown} looks like a URL, but does not start with "https://".'
         repairs.report(place, "warning", "bad-iri", message)
     elif colon and iri == written and not rest.startswith("//") and scheme.lower() not in SCHEMES:
-        advice = f'Add "{scheme}": "{USUAL_PREFIXES.get(scheme, "<its address>")}" there.'
+        advice = f'Add "{scheme}": "{USUAL_PREFIXES.get(scheme, "<its URI>")}" there.'
         message = f'The prefix "{scheme}:" of {shown} is not declared in "@context". {advice}'
         repairs.report(place, "warning", "undeclared-prefix", message)
-
-
-def _is_iri(iri: str) -> bool:
-    try:
-        ox.NamedNode(iri)
-    except ValueError:
-        return False
-    return True
 
 
 def _supply_type(site: Site, repairs: Repairs) -> None:
@@ -175,9 +162,9 @@ def _supply_type(site: Site, repairs: Repairs) -> None:
     names = {local_name(iri) for iri in iris if not iri.startswith("@")}
     if "@graph" in iris or (not names and "@id" in iris):
         return
-    if site.slot is None and not vocabulary.properties().intersection(iris):
+    if site.predicate is None and not vocabulary.properties().intersection(iris):
         return
-    hints = _TYPE_HINTS[site.slot]
+    hints = _TYPE_HINTS[site.predicate]
     guess = next((iri for iri, signs in hints if signs & names), hints[0][0])
     key = site.context.key_for(guess)
     if not names:
@@ -200,9 +187,7 @@ def _check_same_node(first: Site, second: Site, repairs: Repairs) -> None:
     ]
     clash = next((key for key in clashes if local_name(key) != "description"), None)
     if not clash and first.types and second.types:
-        one, other = (
-            frozenset().union(*map(vocabulary.ancestors, site.types)) for site in (first, second)
-        )
+        one, other = classes_of(first.types), classes_of(second.types)
         clash = None if one <= other or other <= one else "@type"
     if clash or clashes:
         source = repairs.source
@@ -212,7 +197,7 @@ def _check_same_node(first: Site, second: Site, repairs: Repairs) -> None:
             f"{quote(clash or clashes[0])}. The two would be merged into one: give each its own id."
         )
         pointer = (*second.pointer, "@id")
-        # Two descriptions alone may well be of one thing.
+        # If only the descriptions differ, this may well be one thing.
         repairs.report(Place(pointer), "error" if clash else "warning", "duplicate-id", message)
         if clash:
             repairs.replace(pointer, f"{second.data['@id']}-{len(repairs.findings)}", safe=False)

@@ -1,1 +1,1 @@
-"""Runs the SHACL shapes in `shapes/`, and words their violations."""
+"""Runs the SHACL shapes in `shapes/`, and turns their violations into findings."""

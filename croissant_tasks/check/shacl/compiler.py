@@ -1,7 +1,7 @@
 """The part of SHACL Core that our shapes use, compiled into Python closures.
 
 pyshacl is the reference. A shapes graph with anything that is not known here raises
-`Unsupported` as a whole, and so does a card that needs reasoning of its own.
+`Unsupported` as a whole, and so does a card that needs subclass inference.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from ...jsonld.namespaces import RDF, RDFS, SH, TYPE, XSD
 
 
 class Unsupported(Exception):
-    """This is a job for pyshacl."""
+    """The shapes or the data need pyshacl."""
 
 
 class Violation(NamedTuple):
@@ -29,6 +29,7 @@ class Violation(NamedTuple):
 
 Nodes = dict[Value, Properties]
 Test = Callable[[Nodes, Value], bool]
+SetTest = Callable[[Nodes, Collection[Value]], bool]
 Path = Callable[[Nodes, Value], Collection[Value]]
 Run = Callable[[Nodes, Collection[Value], list[Violation]], None]
 
@@ -95,13 +96,11 @@ class Compiled:
             for shape in by_subject.get(predicate, ()):
                 focus.setdefault(shape, {}).update(dict.fromkeys(subjects))
             if predicate in by_object:
-                objects = {
-                    value: None for subject in subjects for value in nodes[subject][predicate]
-                }
+                objects = {value: None for s in subjects for value in nodes[s][predicate]}
                 for shape in by_object[predicate]:
                     focus.setdefault(shape, {}).update(objects)
             if predicate in self._inverted:
-                # An inverse path is read as a property of one stand-in node.
+                # One extra node, "^predicate", maps each value to its subjects.
                 holder: dict[Any, dict[Value, None]] = nodes.setdefault("^" + predicate, {})
                 for subject in subjects:
                     for value in nodes[subject][predicate]:
@@ -122,7 +121,7 @@ class Compiled:
         path_node = self._one(shape, "path")
         path = None if path_node is None else self._path(path_node)
         on_all, on_each = self._constraints(shape)
-        nested = [self._guarded(self._run, inner) for inner in self._properties(shape)]
+        nested = [self._nested(self._run, inner) for inner in self._properties(shape)]
 
         def run_on_nodes(nodes: Nodes, targets: Collection[Value], found: list[Violation]) -> None:
             for component, holds in on_all:
@@ -150,19 +149,19 @@ class Compiled:
                 for inner in nested:
                     inner(nodes, values, found)
 
-        # sh:closed reports each stray property, which only `_test` may gloss over.
+        # sh:closed must report each extra property. Only `_test`, which reports none, handles it.
         if self._one(shape, "closed"):
             raise Unsupported(shape)
         return run_on_nodes if path is None else run_along_path
 
     def _test(self, shape: Value) -> Test:
-        """A shape as a yes-or-no question."""
+        """A shape as a function that says whether one node conforms."""
         if shape in self._tests:
             return self._tests[shape]
         path_node = self._one(shape, "path")
         on_all, on_each = self._constraints(shape)
         tests = [test for _, test in on_each]
-        tests += [self._guarded(self._test, inner) for inner in self._properties(shape)]
+        tests += [self._nested(self._test, inner) for inner in self._properties(shape)]
         if path_node is None and not on_all and len(tests) == 1:
             return self._tests.setdefault(shape, tests[0])
         path = None if path_node is None else self._path(path_node)
@@ -191,7 +190,8 @@ class Compiled:
             raise Unsupported(shape)
         return inner
 
-    def _guarded(self, compile_: Callable[[str], _T], shape: Value) -> _T:
+    def _nested(self, compile_: Callable[[str], _T], shape: Value) -> _T:
+        """Refuses a shape that is undefined or that contains itself."""
         if shape in self._open or shape not in self._shapes.nodes:
             raise Unsupported(shape)
         self._open.add(shape)
@@ -202,10 +202,8 @@ class Compiled:
 
     def _constraints(
         self, shape: Value
-    ) -> tuple[
-        list[tuple[str, Callable[[Nodes, Collection[Value]], bool]]], list[tuple[str, Test]]
-    ]:
-        on_all: list[tuple[str, Callable[[Nodes, Collection[Value]], bool]]] = []
+    ) -> tuple[list[tuple[str, SetTest]], list[tuple[str, Test]]]:
+        on_all: list[tuple[str, SetTest]] = []
         on_each: list[tuple[str, Test]] = []
         for predicate, parameters in self._shapes.nodes.get(str(shape), _NONE).items():
             name = predicate[len(SH) :] if predicate.startswith(SH) else ""
@@ -217,9 +215,7 @@ class Compiled:
                     on_all.append((component, self._on_all(shape, name, parameter)))
         return on_all, on_each
 
-    def _on_all(
-        self, shape: Value, name: str, parameter: Value
-    ) -> Callable[[Nodes, Collection[Value]], bool]:
+    def _on_all(self, shape: Value, name: str, parameter: Value) -> SetTest:
         if name == "hasValue" and isinstance(parameter, str):
             return lambda nodes, values: parameter in values
         is_count = isinstance(parameter, Literal) and parameter.datatype == XSD + "integer"
@@ -230,19 +226,19 @@ class Compiled:
             return lambda nodes, values: len(values) >= count
         if name == "maxCount":
             return lambda nodes, values: len(values) <= count
-        test = self._guarded(self._test, self._one(shape, "qualifiedValueShape") or "")
+        test = self._nested(self._test, self._one(shape, "qualifiedValueShape") or "")
         return lambda nodes, values: sum(test(nodes, value) for value in values) >= count
 
     def _on_value(self, shape: Value, name: str, parameter: Value) -> Test:
         if name == "class":
             return lambda nodes, value: parameter in nodes.get(value, _NONE).get(TYPE, ())
         if name == "node":
-            return self._guarded(self._test, parameter)
+            return self._nested(self._test, parameter)
         if name == "not":
-            inner = self._guarded(self._test, parameter)
+            inner = self._nested(self._test, parameter)
             return lambda nodes, value: not inner(nodes, value)
         if name == "or":
-            return _any_of([self._guarded(self._test, s) for s in self._shapes.items(parameter)])
+            return _any_of([self._nested(self._test, s) for s in self._shapes.items(parameter)])
         if name == "closed" and parameter[0] == "true" and not self._properties(shape):
             return lambda nodes, value: value not in nodes
         if name == "nodeKind":
@@ -260,23 +256,23 @@ class Compiled:
         if isinstance(path, str) and not is_blank(path):
             return lambda nodes, node: nodes.get(node, _NONE).get(path, ())
         if shapes.is_list(path):
-            return _sequence([self._guarded_path(step) for step in shapes.items(path)])
+            return _sequence([self._nested_path(step) for step in shapes.items(path)])
         if choices := self._one(path, "alternativePath"):
-            paths = [self._guarded_path(choice) for choice in shapes.items(choices)]
+            paths = [self._nested_path(choice) for choice in shapes.items(choices)]
             return lambda nodes, node: {v: None for each in paths for v in each(nodes, node)}
         if (forward := self._one(path, "inversePath")) and not is_blank(forward):
             self._inverted.add(str(forward))
-            stand_in = f"^{forward}"
-            return lambda nodes, node: nodes.get(stand_in, _NONE).get(node, ())  # type: ignore[arg-type]
+            inverse = f"^{forward}"
+            return lambda nodes, node: nodes.get(inverse, _NONE).get(node, ())  # type: ignore[arg-type]
         if repeated := self._one(path, "zeroOrMorePath"):
-            return _closure(self._guarded_path(repeated))
+            return _closure(self._nested_path(repeated))
         if optional := self._one(path, "zeroOrOnePath"):
-            step = self._guarded_path(optional)
+            step = self._nested_path(optional)
             return lambda nodes, node: dict.fromkeys((node, *step(nodes, node)))
         raise Unsupported(path)
 
-    def _guarded_path(self, path: Value) -> Path:
-        return self._guarded(self._path, path) if is_blank(path) else self._path(path)
+    def _nested_path(self, path: Value) -> Path:
+        return self._nested(self._path, path) if is_blank(path) else self._path(path)
 
 
 def _any_of(tests: list[Test]) -> Test:

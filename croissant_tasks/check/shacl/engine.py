@@ -1,7 +1,8 @@
-"""Loads a profile's shapes and runs them, on the compiled engine where it can and else pyshacl."""
+"""Loads a profile's shapes and runs them: compiled where possible, and otherwise with pyshacl."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal as Choice
@@ -20,6 +21,8 @@ _FILES: dict[Profile, tuple[str, ...]] = {
     "complete": ("core", "advice", "complete"),
     "frozen": ("core", "advice", "complete", "frozen"),
 }
+# Warnings under the core profile, and errors under the stricter ones.
+ERRORS_WHEN_COMPLETE = ("placeholder", "placeholder-id", "value-not-number")
 _SEVERITIES: dict[str | None, Severity] = {SH + "Warning": "warning", SH + "Info": "info"}
 
 
@@ -39,10 +42,8 @@ class Shapes:
         self._compiled: Compiled | None = None
         self._for_pyshacl: object = None
         if engine == "auto":
-            try:
+            with suppress(Unsupported):
                 self._compiled = Compiled(graph)
-            except Unsupported:
-                self._compiled = None
 
     @property
     def is_compiled(self) -> bool:
@@ -50,10 +51,8 @@ class Shapes:
 
     def validate(self, data: Graph) -> list[Violation]:
         if self._compiled:
-            try:
+            with suppress(Unsupported):
                 return self._compiled.validate(data)
-            except Unsupported:
-                pass
         return self._with_pyshacl(data)
 
     def _with_pyshacl(self, data: Graph) -> list[Violation]:
@@ -76,28 +75,23 @@ class Shapes:
             if isinstance(term, rdflib.Literal):
                 tagged = str(rdflib.RDF.langString) if term.language else XSD + "string"
                 return Literal(str(term), str(term.datatype or tagged), term.language)
-            return (
-                f"_:{term}"
-                if isinstance(term, rdflib.BNode)
-                else None
-                if term is None
-                else str(term)
-            )
+            if term is None:
+                return None
+            return f"_:{term}" if isinstance(term, rdflib.BNode) else str(term)
 
-        return [
-            Violation(
+        def violation(result: rdflib.term.Node) -> Violation:
+            component = local_name(str(read(result, "sourceConstraintComponent")))
+            return Violation(
                 str(read(result, "sourceShape")),
-                local_name(str(read(result, "sourceConstraintComponent"))).removesuffix(
-                    "ConstraintComponent"
-                ),
+                component.removesuffix("ConstraintComponent"),
                 read(result, "focusNode") or "",
                 read(result, "value"),
             )
-            for result in report.objects(None, VOCAB.result)
-        ]
+
+        return list(map(violation, report.objects(None, VOCAB.result)))
 
     def code(self, shape: str) -> str:
-        """Our rules carry their code as sh:name; a hub's may use that for a title instead."""
+        """A shape's code is its sh:name, unless a custom shape uses that for a title."""
         name = self.graph.text(shape, SH + "name")
         if name and " " not in name:
             return name
@@ -112,45 +106,35 @@ class Shapes:
             return []
         if not is_blank(path):
             return [path]
-        parts = (
-            self.graph.items(path)
-            if self.graph.is_list(path)
-            else [value for values in self.graph.nodes.get(path, {}).values() for value in values]
-        )
+        if self.graph.is_list(path):
+            parts = self.graph.items(path)
+        else:
+            parts = [v for values in self.graph.nodes.get(path, {}).values() for v in values]
         return [predicate for part in parts for predicate in self.predicates(part)]
 
 
 @lru_cache(maxsize=8)
 def shapes_to_run(profile: Profile, engine: Engine) -> tuple[Shapes, frozenset[str]]:
-    """The shapes to run, and those among them that only measure the way to `complete`."""
+    """The shapes to run, and those among them that only count towards `Report.lacks`."""
     graph = Graph.from_turtle(profile_shapes("complete" if profile == "core" else profile).encode())
-    measuring = frozenset(
-        shape
-        for shape in graph.nodes
-        if profile == "core"
-        and graph.value(shape, SH + "message")
-        and _only_for_complete(graph, shape)
-    )
-    return Shapes(graph, engine, str(resources.SHAPES)), measuring
+    rules = graph.subjects(SH + "message") if profile == "core" else []
+    gaps_only = frozenset(shape for shape in rules if _only_for_complete(graph, shape))
+    return Shapes(graph, engine, str(resources.SHAPES)), gaps_only
 
 
 def _only_for_complete(graph: Graph, shape: str) -> bool:
     """Such rules have a lacks- code, or repeat a warning as an error."""
     code = graph.text(shape, SH + "name") or ""
     is_error = graph.value(shape, SH + "severity") is None
-    return code.startswith("lacks-") or (is_error and code in RAISED)
-
-
-# Warnings under core that are errors from complete on.
-RAISED = ("placeholder", "placeholder-id", "value-not-number")
+    return code.startswith("lacks-") or (is_error and code in ERRORS_WHEN_COMPLETE)
 
 
 @lru_cache(maxsize=8)
-def house_shapes(path: Path, engine: Engine, modified: int) -> Shapes:
+def custom_shapes(path: Path, engine: Engine, modified: int) -> Shapes:
     try:
         graph = Graph.from_turtle(path.read_bytes()).with_https_schema()
     except SyntaxError as error:
         raise CroissantTasksError(f"{path}:{error.lineno}: not valid Turtle: {error.msg}") from None
     if not any(predicate.startswith(SH) for _, predicate, _ in graph.triples()):
-        raise CroissantTasksError(f"{path}: holds no SHACL shapes.")
+        raise CroissantTasksError(f"{path}: has no SHACL shapes.")
     return Shapes(graph, engine, str(path))

@@ -1,4 +1,4 @@
-"""Puts a shape's violations in the author's words, at the author's lines."""
+"""Turns SHACL violations into findings that use the card's own keys and lines."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from ..findings import Finding, finding
 from .compiler import Violation
 from .engine import Shapes
 
-# An author who does one of these does it all through a card, so one finding speaks for all.
-_HABITS = frozenset(
+# These mistakes tend to recur throughout a card, so each is reported once, with a count.
+_REPORTED_ONCE = frozenset(
     "placeholder-id malformed-uuid output-without-location datatype-as-text empty-results "
     "empty-value lacks-unit lacks-source".split()
 )
@@ -33,8 +33,8 @@ _DEFAULTS = {
 }
 
 
-class _Spot(NamedTuple):
-    """The statement that a violation is about. `value` is None where one is missing or surplus."""
+class _Triple(NamedTuple):
+    """The triple that a violation is about. `value` is None where one is missing or surplus."""
 
     subject: Value
     predicate: str | None
@@ -42,7 +42,7 @@ class _Spot(NamedTuple):
 
 
 def to_findings(card: Card, shapes: Shapes, violations: list[Violation]) -> list[Finding]:
-    # Something of the wrong kind also lacks all that the right kind would have.
+    # A node of the wrong type would also lack the right type's properties. Report only the type.
     codes = {shape: shapes.code(shape) for shape in {violation.shape for violation in violations}}
     wrong = {v.value for v in violations if codes[v.shape] == "wrong-type"}
     groups: dict[tuple[str, object], list[Violation]] = {}
@@ -50,95 +50,94 @@ def to_findings(card: Card, shapes: Shapes, violations: list[Violation]) -> list
         code = codes[violation.shape]
         if violation.focus in wrong and code != "wrong-type":
             continue
-        alone = None if code in _HABITS else (violation.focus, violation.value)
+        alone = None if code in _REPORTED_ONCE else (violation.focus, violation.value)
         groups.setdefault((violation.shape, alone), []).append(violation)
 
     found = []
     for (shape, _), group in groups.items():
         subjects = {(v.focus, v.value): v for v in sorted(group, key=lambda v: v.component)}
         first = min(subjects.values(), key=lambda v: _order(card, v))
-        spots = list(_spots(card, shapes, first))
+        triples = list(_triples(card, shapes, first))
         more = len(subjects) - 1
-        if shapes.code(shape) in _HABITS:
-            spots = spots[:1]
-        for spot in spots:
-            message = _message(card, shapes, first, spot)
+        if codes[shape] in _REPORTED_ONCE:
+            triples = triples[:1]
+        for triple in triples:
+            message = _message(card, shapes, first, triple)
             message += f" The same goes for {more} more in this file." if more else ""
-            place = _place(card, spot)
-            made = finding(card.source, place, shapes.severity(shape), shapes.code(shape), message)
-            node = (
-                spot.subject
-                if isinstance(spot.subject, str) and not is_blank(spot.subject)
-                else None
-            )
-            path = None if spot.predicate == "@id" else spot.predicate
+            place = _place(card, triple)
+            made = finding(card.source, place, shapes.severity(shape), codes[shape], message)
+            subject = triple.subject
+            node = subject if isinstance(subject, str) and not is_blank(subject) else None
+            path = None if triple.predicate == "@id" else triple.predicate
             found.append(made._replace(violation=(first.component, node, path)))
     return found
 
 
 def _order(card: Card, violation: Violation) -> tuple[int, str, str]:
-    """Whichever engine found them, the first in the file speaks for the rest."""
+    """Sorts by position in the file, so that both engines report the same violation first."""
     sites = card.sites_of(violation.value or violation.focus) or card.sites_of(violation.focus)
     return (sites[0].order if sites else 0), str(violation.value), violation.component
 
 
-def _spots(card: Card, shapes: Shapes, violation: Violation) -> Iterator[_Spot]:
+def _triples(card: Card, shapes: Shapes, violation: Violation) -> Iterator[_Triple]:
     graph, (shape, _, focus, value) = card.graph, violation
     path = shapes.predicates(shapes.graph.value(shape, SH + "path"))
     if path:
         along = next((p for p in path if value in graph.values(focus, p)), path[0])
-        yield _Spot(focus, along if along != REST else None, value)
+        yield _Triple(focus, along if along != REST else None, value)
         return
     targets = shapes.graph.values(shape, SH + "targetObjectsOf")
     uses = [
-        _Spot(subject, str(predicate), focus)
+        _Triple(subject, str(predicate), focus)
         for subject, properties in (graph.nodes.items() if targets else ())
         for predicate in targets
         if focus in properties.get(str(predicate), ())
     ]
     if isinstance(focus, str) and graph.values(focus, TYPE) and shapes.code(shape).endswith("id"):
-        yield _Spot(focus, "@id", None)
+        yield _Triple(focus, "@id", None)
     else:
-        yield from [_outside_list(card, use) for use in uses] or [_Spot(focus, None, None)]
+        yield from [_outside_list(card, use) for use in uses] or [_Triple(focus, None, None)]
 
 
-def _outside_list(card: Card, spot: _Spot) -> _Spot:
-    """A list's cells are written nowhere, so an item is placed by the property that has the list."""
-    subject, predicate = spot.subject, spot.predicate
+def _outside_list(card: Card, triple: _Triple) -> _Triple:
+    """An RDF list's cells are not in the text, so an item is located by the list's property."""
+    subject, predicate = triple.subject, triple.predicate
     if predicate in (FIRST, REST):
         holders = {v: (s, p) for s, p, v in card.graph.triples() if is_blank(v) and p != FIRST}
         while predicate in (FIRST, REST) and subject in holders:
             subject, predicate = holders.pop(subject)
-    return _Spot(subject, predicate, spot.value)
+    return _Triple(subject, predicate, triple.value)
 
 
-def _place(card: Card, spot: _Spot) -> Place:
-    if spot.predicate == "@id":
-        return Place((*card.place(spot.subject).pointer, "@id"))
-    if not card.sites_of(spot.subject):
-        if card.sites_of(spot.value or ""):
-            return card.place(spot.value or "")
-        spot = _outside_list(card, spot._replace(predicate=REST))
-    return card.place(*spot)
+def _place(card: Card, triple: _Triple) -> Place:
+    if triple.predicate == "@id":
+        return Place((*card.place(triple.subject).pointer, "@id"))
+    if not card.sites_of(triple.subject):
+        if card.sites_of(triple.value or ""):
+            return card.place(triple.value or "")
+        triple = _outside_list(card, triple._replace(predicate=REST))
+    return card.place(*triple)
 
 
-def _message(card: Card, shapes: Shapes, violation: Violation, spot: _Spot) -> str:
+def _message(card: Card, shapes: Shapes, violation: Violation, triple: _Triple) -> str:
     def fill(slot: re.Match[str]) -> str:
         if slot[1] == "this":
-            text = describe(card, violation.focus, definite=True)
+            text = _describe(card, violation.focus, definite=True)
             return text[0].upper() + text[1:] if slot.start() == 0 else text
         if slot[1] == "path":
-            return _key(card, spot)
+            return _key(card, triple)
         value = violation.focus if violation.value is None else violation.value
-        as_id = spot.predicate == "@id" or "placeholder" in shapes.code(violation.shape)
-        return _written(card, value) if as_id and isinstance(value, str) else describe(card, value)
+        as_id = triple.predicate == "@id" or "placeholder" in shapes.code(violation.shape)
+        return (
+            _written_id(card, value) if as_id and isinstance(value, str) else _describe(card, value)
+        )
 
     template = shapes.graph.text(violation.shape, SH + "message")
     return _SLOT.sub(fill, template or _default_message(shapes, violation))
 
 
 def _default_message(shapes: Shapes, violation: Violation) -> str:
-    """For a hub's rule that has no message of its own."""
+    """For a custom shape that has no sh:message."""
     name = violation.component[:1].lower() + violation.component[1:]
     parameter = shapes.graph.value(violation.shape, SH + name) or ""
     parts = shapes.graph.items(parameter) if shapes.graph.is_list(parameter) else [parameter]
@@ -150,20 +149,22 @@ def _default_message(shapes: Shapes, violation: Violation) -> str:
     return f"{subject} breaks {rule} in {shapes.origin}."
 
 
-def _key(card: Card, spot: _Spot) -> str:
-    sites = card.sites_of(spot.subject)
-    if not sites or not spot.predicate:
-        return quote(local_name(spot.predicate)) if spot.predicate else "This"
-    written = (k for site in sites for k in site.data if site.context.term(k).iri == spot.predicate)
-    return quote(next(written, None) or sites[0].context.key_for(spot.predicate))
+def _key(card: Card, triple: _Triple) -> str:
+    sites = card.sites_of(triple.subject)
+    if not sites or not triple.predicate:
+        return quote(local_name(triple.predicate)) if triple.predicate else "This"
+    written = (
+        k for site in sites for k in site.data if site.context.term(k).iri == triple.predicate
+    )
+    return quote(next(written, None) or sites[0].context.key_for(triple.predicate))
 
 
-def _written(card: Card, node: str) -> str:
+def _written_id(card: Card, node: str) -> str:
     sites = card.sites_of(node)
     return quote(sites[0].data.get("@id", node) if sites else Node(card, node).written_id)
 
 
-def describe(card: Card, value: Value, *, definite: bool = False) -> str:
+def _describe(card: Card, value: Value, *, definite: bool = False) -> str:
     """A value as its author would refer to it."""
     if isinstance(value, Literal):
         bare = value.datatype in (XSD + "integer", XSD + "double", XSD + "boolean", RDF + "JSON")
@@ -173,11 +174,10 @@ def describe(card: Card, value: Value, *, definite: bool = False) -> str:
         return "a list"
     kind = local_name(card.graph.text(value, TYPE) or "")
     if definite:
-        return (
-            f"the {kind or 'object'} {quote(node.label)}"
-            if node.label
-            else f"this {kind or 'object'}"
-        )
+        kind = kind or "object"
+        return f"the {kind} {quote(node.label)}" if node.label else f"this {kind}"
     if kind:
         return f"{'an' if kind[0] in 'AEIOU' else 'a'} {kind}"
-    return "an object without a type" if node.described or not node.iri else _written(card, value)
+    return (
+        "an object without a type" if node.described or not node.iri else _written_id(card, value)
+    )

@@ -1,7 +1,7 @@
-"""A finding together with the change that the author most likely meant.
+"""Collects findings, each with the change that the author most likely meant.
 
 Every repair is made in memory, so that later rules see the intended card and one mistake gives
-one finding. Only safe ones also carry an edit of the text, for `--fix`.
+one finding. Only a safe repair also has an edit of the text, which `--fix` applies.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from ...base.json_text import one_line
-from ...jsonld.source import Place, Pointer, Source, value_at
+from ...jsonld.source import Edit, Place, Pointer, Source, value_at
 from ..findings import Finding, Severity, finding
 
 
@@ -21,18 +21,13 @@ class Repairs:
         self._values: list[tuple[Any, str | int, Any]] = []
 
     def report(
-        self,
-        place: Place,
-        severity: Severity,
-        code: str,
-        message: str,
-        edit: tuple[int, int, str] | None = None,
+        self, place: Place, severity: Severity, code: str, message: str, edit: Edit | None = None
     ) -> None:
         found = finding(self.source, place, severity, code, message, edit)
         self.findings.setdefault((found.line, found.column, code), found)
 
-    def rename(self, pointer: Pointer, key: str | None, safe: bool) -> tuple[int, int, str] | None:
-        """Gives an entry another key, or with None takes it out. Returns the edit if it is safe."""
+    def rename(self, pointer: Pointer, key: str | None, safe: bool) -> Edit | None:
+        """Renames a key, or removes it if the new key is taken. Returns the edit if it is safe."""
         holder = value_at(self.source.data, pointer[:-1])
         if key in holder:
             key, safe = None, False
@@ -40,14 +35,12 @@ class Repairs:
         self._renames.append((holder, opening, str(pointer[-1]), key))
         return self._edit(Place(pointer, on_key=True), key) if safe else None
 
-    def replace(self, pointer: Pointer, value: Any, safe: bool) -> tuple[int, int, str] | None:
+    def replace(self, pointer: Pointer, value: Any, safe: bool) -> Edit | None:
         self._values.append((value_at(self.source.data, pointer[:-1]), pointer[-1], value))
         return self._edit(Place(pointer), value) if safe else None
 
-    def add(
-        self, pointer: Pointer, key: str, value: Any, safe: bool
-    ) -> tuple[int, int, str] | None:
-        """Adds an entry to the object at a pointer; in the text, as its first."""
+    def add(self, pointer: Pointer, key: str, value: Any, safe: bool) -> Edit | None:
+        """Adds an entry to the object at a pointer. The edit inserts it as the first entry."""
         self._values.append((value_at(self.source.data, pointer), key, value))
         if not safe:
             return None
@@ -57,7 +50,7 @@ class Repairs:
         return after, after, f"{gap}{one_line(key)}: {one_line(value)},{'' if gap else ' '}"
 
     def apply(self) -> bool:
-        """Changes the data in memory. Says whether there was anything to change."""
+        """Changes the data in memory. Returns whether there was anything to change."""
         for holder, step, value in self._values:
             holder[step] = value
         for holder, opening, old, new in self._renames:
@@ -69,7 +62,7 @@ class Repairs:
         self._values, self._renames = [], []
         return changed
 
-    def _edit(self, place: Place, value: Any) -> tuple[int, int, str] | None:
+    def _edit(self, place: Place, value: Any) -> Edit | None:
         start, end = self.source.span(place)
-        # After an earlier repair, the place may no longer stand in the text as one string.
+        # After an earlier repair, the place may no longer be a single string in the text.
         return (start, end, one_line(value)) if self.source.text[start] == '"' else None

@@ -1,7 +1,8 @@
-"""The little that cross-card rules need of each card, so that cards need not stay in memory."""
+"""Summarises a card for the cross-card rules, so that whole cards need not stay in memory."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from sys import intern
 from typing import NamedTuple
@@ -33,7 +34,7 @@ class Expectations(NamedTuple):
     states: frozenset[str]
 
 
-class SolutionFacts(NamedTuple):
+class SolutionSummary(NamedTuple):
     """A solution with the results of its own and its subtasks' evaluations."""
 
     node: str
@@ -46,71 +47,66 @@ class SolutionFacts(NamedTuple):
     results: tuple[tuple[str | None, str, str], ...]
 
 
-class Facts(NamedTuple):
+class CardSummary(NamedTuple):
     kind: str | None
-    # Such a card holds or pins all that it needs, so its references may lead nowhere.
-    sealed: bool
+    # An artifact or hashed card includes or pins all it needs, so its references may dangle.
+    self_contained: bool
     # The type of each named node.
     types: dict[str, str]
     owned: tuple[str, ...]
     references: tuple[Reference, ...]
     problems: dict[str, Expectations]
-    submissions: tuple[SolutionFacts, ...]
+    solutions: tuple[SolutionSummary, ...]
 
 
-def gather(card: Card) -> Facts:
+def summarise_card(card: Card) -> CardSummary:
     graph = card.graph
     types = {node: "" for node in graph.nodes if not node.startswith("_:")}
     for kind, instances in graph.by_type.items():
         name = intern(local_name(str(kind)))
         types.update((node, name) for node in instances if types.get(node) == "")
     references = [
-        Reference(
-            subject,
-            predicate,
-            intern(target),
-            linked_path(Node(card, target)) if card.links else None,
-        )
+        Reference(subject, predicate, intern(target), _linked_file(card, target))
         for predicate in LINKS.intersection(graph.by_predicate)
         for subject in graph.subjects(predicate)
         for target in graph.nodes[subject][predicate]
         if target not in graph.nodes and isinstance(target, str) and not is_blank(target)
     ]
-    return Facts(
+    return CardSummary(
         kind=card.kind,
-        sealed=card.kind == "artifact" or (card.kind is not None and card.root.has("contentHash")),
+        self_contained=card.kind == "artifact"
+        or (card.kind is not None and card.root.has("contentHash")),
         types=types,
         owned=owned_ids(graph),
         references=tuple(sorted(references, key=lambda reference: reference[:3])),
         problems={p: expectations(Node(card, p)) for p in graph.instances(CR + "TaskProblem")},
-        submissions=() if card.kind == "run" else _submissions(graph),
+        solutions=() if card.kind == "run" else _solutions(graph),
     )
 
 
-def _names(graph: Graph, values: dict[Value, None]) -> list[str]:
-    return [
-        intern(
-            value.text if isinstance(value, Literal) else graph.text(value, SC + "name") or value
-        )
-        for value in values
-    ]
+def _linked_file(card: Card, target: str) -> Path | None:
+    return linked_path(Node(card, target)) if card.links else None
 
 
-def _field_names(graph: Graph, output: Value) -> list[str]:
-    return [
+def _names(graph: Graph, node: Value, predicate: str) -> Iterator[str]:
+    for value in graph.values(node, predicate):
+        name = value.text if isinstance(value, Literal) else graph.text(value, SC + "name") or value
+        yield intern(name)
+
+
+def _output_fields(graph: Graph, node: Value) -> tuple[str, ...]:
+    return tuple(
         local_name(graph.text(field, SC + "name") or str(field))
+        for output in graph.values(node, CR + "output")
         for key in ("schema", "recordSet")
         for record_set in graph.values(output, CR + key)
         for field in graph.values(record_set, CR + "field")
-    ]
+    )
 
 
 def stated_by(node: Node) -> frozenset[str]:
-    outputs = node.card.graph.values(node.id, CR + "output")
-    has_schema = any(_field_names(node.card.graph, output) for output in outputs)
-    return frozenset(
-        [key for key in ("dataScope", "evaluator") if node.has(key)] + ["output"] * has_schema
-    )
+    stated = frozenset(key for key in ("dataScope", "evaluator") if node.has(key))
+    return stated | {"output"} if _output_fields(node.card.graph, node.id) else stated
 
 
 def expectations(problem: Node) -> Expectations:
@@ -119,12 +115,10 @@ def expectations(problem: Node) -> Expectations:
         metrics=tuple(
             name
             for spec in graph.values(problem.id, CR + "evaluation")
-            for listed in _names(graph, graph.values(spec, CR + "expectedMetric"))
+            for listed in _names(graph, spec, CR + "expectedMetric")
             for name in listed.split(", ")
         ),
-        fields=tuple(
-            n for o in graph.values(problem.id, CR + "output") for n in _field_names(graph, o)
-        ),
+        fields=_output_fields(graph, problem.id),
         states=stated_by(problem),
         specs=frozenset(
             key
@@ -134,15 +128,15 @@ def expectations(problem: Node) -> Expectations:
     )
 
 
-def _submissions(graph: Graph) -> tuple[SolutionFacts, ...]:
+def _solutions(graph: Graph) -> tuple[SolutionSummary, ...]:
     solutions = graph.instances(CR + "TaskSolution")
-    whole = {part: node for node in solutions for part in graph.values(node, CR + "subTask")}
+    parents = {part: node for node in solutions for part in graph.values(node, CR + "subTask")}
 
     def top(solution: Value) -> str:
-        for _ in range(len(whole)):
-            if solution not in whole:
+        for _ in range(len(parents)):
+            if solution not in parents:
                 break
-            solution = whole[solution]
+            solution = parents[solution]
         return str(solution)
 
     results: dict[str, dict[tuple[str | None, str], str]] = {}
@@ -150,16 +144,16 @@ def _submissions(graph: Graph) -> tuple[SolutionFacts, ...]:
     for evaluation in graph.instances(CR + "EvaluationTask"):
         solution = graph.value(evaluation, CR + "evaluatedSolution") or evaluation
         problem = graph.text(evaluation, SC + "isBasedOn") or graph.text(solution, SC + "isBasedOn")
-        # An evaluation stands in for a solution that is described elsewhere.
+        # If the solution is described elsewhere, its results belong to the evaluation.
         owner = top(solution) if solution in graph.nodes else evaluation
         stated_problem.setdefault(owner, problem)
         kinds = results.setdefault(owner, {})
         for result in graph.values(evaluation, CR + "evaluationResults"):
-            for name in _names(graph, graph.values(result, CR + "metric")):
+            for name in _names(graph, result, CR + "metric"):
                 kinds.setdefault((problem and intern(problem), name), str(result))
 
     found = []
-    for node in dict.fromkeys([*(s for s in solutions if s not in whole), *results]):
+    for node in dict.fromkeys([*(s for s in solutions if s not in parents), *results]):
         family = [node, *graph.values(node, CR + "subTask")]
         code = [i for member in family for i in graph.values(member, CR + "implementation")]
         supplies = {k for k in ("input", "output") if any(graph.values(m, CR + k) for m in family)}
@@ -170,11 +164,11 @@ def _submissions(graph: Graph) -> tuple[SolutionFacts, ...]:
         if graph.values(node, _DERIVED) or any(quoted):
             supplies |= {"input", "output"}
         found.append(
-            SolutionFacts(
+            SolutionSummary(
                 node,
                 graph.text(node, SC + "isBasedOn") or stated_problem.get(node),
                 frozenset(supplies) if CR + "TaskSolution" in graph.values(node, TYPE) else None,
-                tuple(n for o in graph.values(node, CR + "output") for n in _field_names(graph, o)),
+                _output_fields(graph, node),
                 node in results,
                 tuple((*kind, result) for kind, result in results.get(node, {}).items()),
             )
