@@ -1,4 +1,4 @@
-"""Starts new cards. What can be read from a dataset or another card is filled in; the rest is TODO."""
+"""`ct new`: starts a card. It fills in what a dataset or another card gives, and marks the rest TODO."""
 
 from __future__ import annotations
 
@@ -15,33 +15,14 @@ from ..cards.model.evaluator import ROW
 from ..cards.model.view import About
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..datasets.dataset import field_type
-from ..datasets.profile import Survey, link_to
+from ..datasets.profile import DatasetProfile, link_to
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import CONTEXT_URL
 
 KINDS = ("dataset", "problem", "solution", "evaluator", "contract")
-_LISTS = (
-    "set_f1",
-    "multiset_f1",
-    "ndcg",
-    "mrr",
-    "recall_at_k",
-    "pass_at_k",
-    "avg_at_k",
-    "iou",
-    "box_accuracy",
-)
-_SCORES = (
-    "roc_auc",
-    "average_precision",
-    "log_loss",
-    "mse",
-    "rmse",
-    "mae",
-    "r2",
-    "pearson",
-    "spearman",
-)
+# The metrics whose predictions are lists, and those whose predictions are real numbers.
+_OF_LISTS = "set_f1 multiset_f1 ndcg mrr recall_at_k pass_at_k avg_at_k iou box_accuracy".split()
+_OF_FLOATS = "roc_auc average_precision log_loss mse rmse mae r2 pearson spearman".split()
 
 
 def new_card(
@@ -62,7 +43,7 @@ def new_card(
     solution: CardLike | None = None,
     catalog: CatalogPath = None,
 ) -> Card:
-    """A dataset, problem, solution, evaluator or contract; written to `out`, which must not exist.
+    """Makes a dataset, problem, solution, evaluator or contract. `out` must not exist yet.
 
     `dataset` is a table for a new dataset, and a Croissant file for a new problem. With `reproduces`,
     a solution says that it implements the method of the contract that is given as `task`.
@@ -103,14 +84,12 @@ def new_card(
             f'{table} needs a Croissant file first: "ct new dataset --dataset {table} --out metadata.json".'
         )
     elif kind == "problem":
-        source = Survey(resolver.open(dataset), record_set, truth, train_rows) if dataset else None
-        body = _problem(source, truth, metric, folder)
+        described = resolver.open(dataset) if dataset else None
+        profile = DatasetProfile(described, record_set, truth, train_rows) if described else None
+        body = _problem(profile, truth, metric, folder)
     elif kind == "evaluator":
-        body = {
-            "@type": "Evaluator",
-            "name": "TODO: a name",
-            **_evaluator(metric or "accuracy", "id", truth),
-        }
+        settings = _evaluator(metric or "accuracy", "id", truth)
+        body = {"@type": "Evaluator", "name": "TODO: a name", **settings}
     elif kind == "solution":
         body = _solution(link_to(problem, folder))
         if problem and problem.kind == "contract":
@@ -120,20 +99,7 @@ def new_card(
             body["implementation"]["requirements"] = "requirements.txt"
     else:
         body = _contract(problem, resolver.open(solution) if solution else None, folder)
-    # Solutions tend to have a folder each, and the same file name.
-    within = f"{folder.resolve().name}-" if kind == "solution" and path else ""
-    stem = re.sub(
-        r"[^\w.-]+",
-        "-",
-        within + (table.stem if table and kind == "dataset" else path.stem if path else kind),
-        flags=re.ASCII,
-    )
-    home = (
-        problem.id
-        if problem and problem.id and not problem.id.startswith(resources.CATALOG_PREFIX)
-        else ""
-    )
-    own_id = id or f"{home.rpartition('/')[0] if '/' in home else 'https://example.org'}/{stem}"
+    own_id = id or _default_id(kind, table if kind == "dataset" else path, problem)
     given = {"name": name, "description": description, "license": license}
     body |= {key: value for key, value in given.items() if value}
     body |= {"url": own_id} if kind == "dataset" else {}
@@ -141,6 +107,18 @@ def new_card(
     if path:
         card.save(path)
     return card
+
+
+def _default_id(kind: str, file: Path | None, problem: Card | None) -> str:
+    """The file's name, under the same prefix as the user's own problem."""
+    stem = file.stem if file else kind
+    if file and kind == "solution":
+        # Solutions tend to have a folder each, and the same file name.
+        stem = f"{file.parent.resolve().name}-{stem}"
+    prefix, task = "https://example.org", (problem and problem.id) or ""
+    if "/" in task and not task.startswith(resources.CATALOG_PREFIX):
+        prefix = task.rpartition("/")[0]
+    return prefix + "/" + re.sub(r"[^\w.-]+", "-", stem, flags=re.ASCII)
 
 
 def _evaluator(metric: str, key: str | None, truth: str | None) -> Json:
@@ -155,44 +133,41 @@ def _evaluator(metric: str, key: str | None, truth: str | None) -> Json:
     }
 
 
-def _problem(source: Survey | None, truth: str | None, metric: str | None, folder: Path) -> Json:
-    about = source.card.read(About) if source else None
-    key, truth = (source.key, source.truth) if source else ("id", truth)
-    key_type = field_type(source.fields[key]) if source and key else "Text" if key else "Integer"
-    answer_type = field_type(source.fields[truth]) if source and truth else "Text"
-    metric = metric or (source.usual_metric() if source else "accuracy")
+def _problem(
+    profile: DatasetProfile | None, truth: str | None, metric: str | None, folder: Path
+) -> Json:
+    name, license, key_type, answer_type = "TODO: a name", None, "Text", "Text"
+    scope = {"dataset": "TODO", "recordSet": "TODO: its record set"}
+    data: Json = {"dataScope": {**scope, "split": "TODO: the split to score"}}
+    key: str | None = "id"
+    if profile:
+        about, fields = profile.card.read(About), profile.fields
+        key, truth, license = profile.key, profile.truth, about.license
+        key_type = field_type(fields[key]) if key else "Integer"
+        if truth:
+            name, answer_type = f"{about.label}: predict {truth}", field_type(fields[truth])
+        else:
+            truth = f"TODO: the field that holds the right answer, one of {', '.join(fields)}"
+        metric = metric or profile.usual_metric()
+        data = {"input": link_to(profile.card, folder), **profile.scopes(folder)}
+    metric = metric or "accuracy"
     known = find_metric(metric)[0]
     answer: Json = {"@type": "Field", "name": "prediction", "dataType": answer_type}
-    if known and known.id in _SCORES:
+    if known and known.id in _OF_FLOATS:
         answer["dataType"] = "Float"
-    elif known and known.id in _LISTS:
+    elif known and known.id in _OF_LISTS:
         answer["isArray"] = True
-    if source and not truth:
-        truth = f"TODO: the field that holds the right answer, one of {', '.join(source.fields)}"
-    blank = {
-        "dataset": "TODO",
-        "recordSet": "TODO: its record set",
-        "split": "TODO: the split to score",
-    }
+    outputs = [{"@type": "Field", "name": key or ROW, "dataType": key_type}, answer]
+    settings = profile.evaluator_settings(metric) if profile else {}
     return {
         "@type": "TaskProblem",
-        "name": f"{about.label}: predict {source.truth}"
-        if about and source and source.truth
-        else "TODO: a name",
+        "name": name,
         "description": "TODO: what is predicted, from what, and what a solution may use",
-        "license": (about and about.license) or "TODO: such as CC-BY-4.0",
-        **({"input": link_to(source.card, folder)} if source else {}),
-        **(source.scopes(folder) if source else {"dataScope": blank}),
-        "output": {
-            "@type": "OutputSpec",
-            "schema": {
-                "@type": "RecordSet",
-                "field": [{"@type": "Field", "name": key or ROW, "dataType": key_type}, answer],
-            },
-        },
+        "license": license or "TODO: such as CC-BY-4.0",
+        **data,
+        "output": {"@type": "OutputSpec", "schema": {"@type": "RecordSet", "field": outputs}},
         "evaluation": {"@type": "EvaluationSpec", "expectedMetric": metric},
-        "evaluator": _evaluator(metric, key, truth)
-        | (source.evaluator_settings(metric) if source else {}),
+        "evaluator": _evaluator(metric, key, truth) | settings,
     }
 
 
@@ -212,11 +187,10 @@ def _solution(problem: str) -> Json:
 
 
 def _contract(problem: Card | None, solution: Card | None, folder: Path) -> Json:
+    name = f"{solution.name} on {problem.name}" if solution and problem else None
     return {
         "@type": "Contract",
-        "name": f"{solution.name} on {problem.name}"
-        if solution and problem
-        else "TODO: the claim in a few words",
+        "name": name or "TODO: the claim in a few words",
         "license": (problem and problem.read(About).license) or "TODO: such as CC-BY-4.0",
         "task": link_to(problem, folder),
         **({"solution": link_to(solution, folder)} if solution else {}),

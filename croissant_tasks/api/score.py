@@ -1,10 +1,8 @@
-"""Scoring as users call it: with an evaluator, or with a card that holds or implies one."""
+"""`ct score`: scores predictions with an evaluator, or with a card that has or inherits one."""
 
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,7 +36,8 @@ def score(
     resolver, scope = Resolver(catalog), None
     if not isinstance(evaluator, Evaluator):
         evaluator, scope = evaluator_of(open_checked(evaluator, resolver), resolver)
-    evaluator = _with(evaluator, settings)
+    parameters = {**evaluator.parameters, **settings.pop("parameters", {})}
+    evaluator = replace(evaluator, parameters=parameters, **settings)
     table = read_for(evaluator, Path(predictions))
     truth = None
     if references is not None:
@@ -52,31 +51,19 @@ def score(
         reader.file_hashes()
         records = [{name: r[name] for name in evaluator.truth_fields} for r in reader.records()]
         truth = from_records(records, reader.dataset.card.source.path, lambda r: f"record {r + 1}")
-    with _code_of(evaluator) as code:
-        return evaluate(evaluator, table, truth, code=code, resamples=bootstrap)
+    if evaluator.implementation is None:
+        return evaluate(evaluator, table, truth, resamples=bootstrap)
+    from ..contracts.code import take_code
 
-
-def _with(evaluator: Evaluator, settings: dict[str, Any]) -> Evaluator:
-    parameters = {**evaluator.parameters, **settings.pop("parameters", {})}
-    return replace(evaluator, parameters=parameters, **settings)
+    with tempfile.TemporaryDirectory(prefix="ct-evaluator-") as scratch:
+        take_code(evaluator.implementation, Path(scratch))
+        return evaluate(evaluator, table, truth, code=Path(scratch), resamples=bootstrap)
 
 
 def _usual_id(truth: Table, predictions: Table) -> str:
     if truth.find("id") and predictions.find("id"):
         return "id"
     raise CroissantTasksError("Rows are joined by id, never by order. Name the id column (--id).")
-
-
-@contextmanager
-def _code_of(evaluator: Evaluator) -> Iterator[Path | None]:
-    if evaluator.implementation is None:
-        yield None
-        return
-    from ..contracts.code import take_code
-
-    with tempfile.TemporaryDirectory(prefix="ct-evaluator-") as scratch:
-        take_code(evaluator.implementation, Path(scratch))
-        yield Path(scratch)
 
 
 def evaluator_of(card: Card, resolver: Resolver) -> tuple[Evaluator, DataScope | None]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,20 +22,22 @@ Record = dict[str, Any]
 
 
 def is_croissant(node: Node) -> bool:
-    """A dataset with its structure, rather than a mere mention of one."""
+    """Whether the node describes a dataset in Croissant, rather than only mentioning one."""
     return node.is_a("Dataset") and (node.has("dct:conformsTo") or node.has("cr:recordSet"))
 
 
 def local_files(dataset: Node) -> dict[str, Node]:
-    """The dataset's own files that are named by a path from its card."""
+    """The dataset's local files, by their paths relative to its card. Archive members are left out."""
     return {
         url: file
         for file in dataset.nodes("distribution")
-        if (url := file.text("contentUrl"))
-        and ":" not in url
-        and not file.has("cr:containedIn")
-        and not file.has("sc:containedIn")
+        if (url := file.text("contentUrl")) and ":" not in url
+        if not (file.has("cr:containedIn") or file.has("sc:containedIn"))
     }
+
+
+def is_inside(written: str) -> bool:
+    return ".." not in Path(written).parts and not Path(written).is_absolute()
 
 
 def local_path(card: Card, written: str) -> Path:
@@ -113,14 +116,13 @@ class Dataset:
             with _quietly():
                 for record in inline if is_inline else self._dataset.records(record_set):
                     yield {_short(key, record_set): _plain(value) for key, value in record.items()}
-        except Exception as error:  # Whatever a reader or a download raised, under a wrapper.
+        except Exception as error:  # mlcroissant wraps whatever a reader or a download raised.
             cause: BaseException = error
             while cause.__cause__:
                 cause = cause.__cause__
-            raise InputError(
-                f'{self.node.card.source.path}: the records of "{record_set}" cannot be read: '
-                f"{str(cause).strip().splitlines()[0] if str(cause).strip() else repr(cause)}"
-            ) from error
+            reason = (str(cause).strip() or repr(cause)).splitlines()[0]
+            message = f'the records of "{record_set}" cannot be read: {reason}'
+            raise InputError(f"{self.card.source.path}: {message}") from error
 
 
 def _short(field_id: str, record_set: str) -> str:
@@ -140,7 +142,7 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
     if isinstance(value, float):
-        return value if value - value == 0 else None
+        return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
         return value
     if hasattr(value, "isoformat"):

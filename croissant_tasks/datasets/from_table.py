@@ -9,21 +9,14 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from mlcroissant._src.core.rdf import make_context
-
 from ..base.digests import file_hash
 from ..base.json_text import Json, one_line
 from ..errors import CroissantTasksError, InputError
-from .frames import JSON_LINES, read_frame
-from .mlcroissant_adapter import NO_VALUE
+from .mlcroissant_adapter import JSON_LINES, NO_VALUE, croissant_context, read_frame
 
-_FORMATS = {
-    ".csv": "text/csv",
-    ".tsv": "text/tab-separated-values",
-    ".jsonl": JSON_LINES,
-}
+_FORMATS = {".csv": "text/csv", ".tsv": "text/tab-separated-values", ".jsonl": JSON_LINES}
 _RECORDS = "records"
-# The first that fits every cell of a column. 007 is text.
+# A column gets the first type that fits all its cells. 007 is text.
 _TYPES = {
     "sc:Boolean": re.compile(r"true|false", re.IGNORECASE),
     "sc:Integer": re.compile(r"0|-?[1-9][0-9]*"),
@@ -32,7 +25,7 @@ _TYPES = {
 
 
 def dataset_card(table: Path, folder: Path) -> Json:
-    """`folder` is where the Croissant file will lie."""
+    """`folder` is where the Croissant file will be saved."""
     if not os.path.isfile(table):
         raise CroissantTasksError(f"{table}: there is no such file.")
     if table.suffix.lower() not in _FORMATS:
@@ -56,22 +49,22 @@ def dataset_card(table: Path, folder: Path) -> Json:
     names = [name for name in names if name not in unnamed]
     if len(names) < 2:
         raise InputError(
-            f"{table}: line 1 must name two or more columns, parted by "
-            f"{'commas' if form == 'text/csv' else 'tabs'}: Croissant takes no title or other separator."
+            f"{table}: line 1 must name two or more columns, separated by "
+            f"{'commas' if form == 'text/csv' else 'tabs'}: Croissant allows no title or other separator."
         )
     file = {"@id": "data"}
     fields = [
         {
             "@type": "cr:Field",
             "@id": f"{_RECORDS}/{field_id}",
-            **_typed(list(frame[name]), form == JSON_LINES, f'{table}: "{name}"'),
+            **_infer_type(list(frame[name]), form == JSON_LINES, f'{table}: "{name}"'),
             "source": {"fileObject": file, "extract": {"column": name}},
         }
         for name, field_id in zip(names, _field_ids(names), strict=True)
     ]
     where = Path(os.path.relpath(table, folder)).as_posix()
     return {
-        "@context": make_context(),
+        "@context": croissant_context(),
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": table.stem,
@@ -85,13 +78,13 @@ def dataset_card(table: Path, folder: Path) -> Json:
 
 
 def _field_ids(names: list[str]) -> list[str]:
-    """Names that come out alike get their column's number."""
+    """Names that would get the same id are told apart by their column's number."""
     plain = [re.sub(r"[^\w.-]+", "_", name.strip()) for name in names]
     counts = Counter(plain)
     return [name if counts[name] == 1 else f"{name}_{n}" for n, name in enumerate(plain, 1)]
 
 
-def _typed(cells: list[Any], is_json: bool, shown: str) -> Json:
+def _infer_type(cells: list[Any], is_json: bool, shown: str) -> Json:
     is_list = any(isinstance(cell, list) for cell in cells)
     values = [v for cell in cells for v in (cell if isinstance(cell, list) else [cell])]
     if any(isinstance(value, dict | list) for value in values):
@@ -103,9 +96,6 @@ def _typed(cells: list[Any], is_json: bool, shown: str) -> Json:
     if kind == "sc:Text" and not is_json:
         others = sorted(text for text in texts if not _TYPES["sc:Float"].fullmatch(text))
         if 0 < len(others) < len(texts) / 2 and not others[0].isdigit():
-            logging.getLogger("croissant_tasks").warning(
-                "%s is taken as text, since it holds %s among its numbers.",
-                shown,
-                one_line(others[0]),
-            )
+            message = "%s is taken as text, since it holds %s among its numbers."
+            logging.getLogger("croissant_tasks").warning(message, shown, one_line(others[0]))
     return {"dataType": kind, **({"repeated": True} if is_list else {})}

@@ -1,4 +1,4 @@
-"""What a Croissant dataset tells of a problem on it: its truth, key, splits and counts."""
+"""Profiles a Croissant dataset for a new problem: its truth field, key, splits and counts."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import logging
 import os
 from collections import Counter
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from ..base import resources
@@ -14,10 +15,9 @@ from ..base.json_text import Json
 from ..base.paths import host_of
 from ..cards.card import Card
 from ..cards.metrics import OF_ONE_CLASS, find_metric
-from ..cards.node import Node
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
-from .dataset import Dataset, field_type, is_croissant, local_files
+from .dataset import Dataset, field_type, is_croissant, is_inside, local_files
 
 _USUAL_TRUTH = ("label", "target", "answer", "class", "y")
 _SCORED_SPLITS = ("test", "validation", "valid", "val", "dev")
@@ -26,20 +26,17 @@ _log = logging.getLogger("croissant_tasks")
 
 
 def link_to(card: Card | None, folder: Path) -> str:
-    """By id in the bundled catalog; else by path, which stays right when the author changes the id."""
+    """Links by path, which survives a change of id. Bundled and embedded cards are linked by id."""
     if card is None:
         return "TODO"
-    if (
-        card.path is None
-        or host_of(card.path)
-        or (card.id or "").startswith(resources.CATALOG_PREFIX)
-    ):
+    is_bundled = (card.id or "").startswith(resources.CATALOG_PREFIX)
+    if card.path is None or host_of(card.path) or is_bundled:
         return card.id or "TODO"
     return quote(Path(os.path.relpath(card.path, folder)).as_posix())
 
 
-class Survey:
-    """Only local data is read."""
+class DatasetProfile:
+    """Records are counted only if all the data is local. Nothing is downloaded."""
 
     def __init__(
         self, card: Card, record_set: str | None, truth: str | None, train_rows: int | None
@@ -62,15 +59,12 @@ class Survey:
             raise CroissantTasksError(
                 f'"{self.record_set}" has no field "{truth}". It has: {", ".join(self.fields)}.'
             )
-        labelled = [
-            n
-            for n, f in self.fields.items()
-            if any(str(t).endswith("/Label") for t in f.data_types or ())
-        ]
-        self.truth = truth or next(
-            iter(labelled + [n for n in self.fields if n.lower() in _USUAL_TRUTH]), None
-        )
-        keys = Node(card, self._record_set_id()).nodes("cr:key")
+        labels = [name for name, field in self.fields.items() if _is_label(field)]
+        usual = [name for name in self.fields if name.lower() in _USUAL_TRUTH]
+        self.truth = truth or next(iter(labels + usual), None)
+        sets = card.root.nodes("cr:recordSet")
+        own = [found for found in sets if local_name(found.id) == local_name(self.record_set)]
+        keys = own[0].nodes("cr:key") if own else []
         key = local_name(keys[0].id) if len(keys) == 1 else self._named("id")
         self._split_field = self._named("split")
         self.key = key if key in self.fields and key != self.truth else None
@@ -88,10 +82,6 @@ class Survey:
             return usual
         return next((name for name in self.fields if name.lower() == usual), None)
 
-    def _record_set_id(self) -> str:
-        sets = self.card.root.nodes("cr:recordSet")
-        return next((n.id for n in sets if local_name(n.id) == local_name(self.record_set)), "")
-
     def _read(self) -> None:
         ids = set()
         for record in self.dataset.records(self.record_set):
@@ -106,11 +96,7 @@ class Survey:
             self.key = None
         for written in local_files(self.card.root):
             path = self.card.folder / written
-            if (
-                path.is_file()
-                and ".." not in Path(written).parts
-                and not Path(written).is_absolute()
-            ):
+            if path.is_file() and is_inside(written):
                 self.files[Path(written).as_posix()] = file_hash(path)
 
     def evaluator_settings(self, metric: str) -> Json:
@@ -148,7 +134,7 @@ class Survey:
                 "version": self.card.root.text("version"),
                 "recordSet": self.record_set,
                 "split": split,
-                "splitField": split and self._split_field != "split" and self._split_field,
+                "splitField": self._split_field if split and self._split_field != "split" else None,
                 "count": self.splits[split],
                 "files": file_list(self.files),
             }
@@ -167,11 +153,12 @@ class Survey:
             }
         by_name, scored = self._splits_by_name(), self._scored_split()
         if scored is None and (self._split_field or not self.splits):
-            choices = (
-                f" ({', '.join(map(local_name, by_name.values()))})"
-                if by_name
-                else ', or "rows" or "count" in its place'
-            )
+            listed = ", ".join(map(local_name, by_name.values()))
+            choices = f" ({listed})" if by_name else ', or "rows" or "count" in its place'
             return {"dataScope": scope(f"TODO: the split to score{choices}")}
         training = {"trainingData": scope(by_name["train"])} if "train" in by_name else {}
         return {"dataScope": scope(scored), **training}
+
+
+def _is_label(field: Any) -> bool:
+    return any(str(kind).endswith("/Label") for kind in field.data_types or ())

@@ -1,7 +1,7 @@
 """The records in a data scope, and the hashes that pin them.
 
 Records are hashed as the JSON Lines that a run hands to its stages: one object a line, keys
-sorted, no spaces. So a verifier can hold a run's files against a contract without the dataset.
+sorted, no spaces. So a verifier can check a run's files against a contract without the dataset.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from ..cards.model.view import About
 from ..cards.node import Node
 from ..cards.resolver import Resolver
 from ..jsonld.namespaces import local_name
-from .dataset import Dataset, Record, is_croissant, local_files, local_path
+from .dataset import Dataset, Record, is_croissant, is_inside, local_files, local_path
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class DataPins:
 
 @dataclass(frozen=True)
 class Copies:
-    """Where to write the records, with or without their truth, and the truth alone."""
+    """Where to write the full records, the records without their truth, and the truth alone."""
 
     records: Path | None = None
     unlabelled: Path | None = None
@@ -72,7 +72,7 @@ def _dataset_of(scope: DataScope, resolver: Resolver) -> Node:
 
 
 class ScopeReader:
-    """`evaluator` says which fields are id and truth; None where records are not scored."""
+    """`evaluator` names the id and truth fields. It is None for records that are not scored."""
 
     def __init__(
         self,
@@ -84,14 +84,16 @@ class ScopeReader:
         self.scope, self.evaluator = scope, evaluator
         self.dataset = Dataset(dataset.root if dataset else _dataset_of(scope, resolver))
         choices = list(self.dataset.record_sets)
-        self.record_set = self.scope.record_set or (choices[0] if len(choices) == 1 else "")
+        self.record_set = scope.record_set or (choices[0] if len(choices) == 1 else "")
         self._require(self.record_set, choices, "record set", "recordSet")
         self.fields = list(self.dataset.fields(self.record_set))
         self.split_field = (self.scope.split_field or "split").removeprefix(self.record_set + "/")
         if self.scope.split:
             self._require(self.split_field, self.fields, "field", "splitField")
-        for name in evaluator.truth_fields if evaluator else ():
-            if name != ROW or (evaluator and evaluator.id_field):
+        self._id_field = evaluator.id_field if evaluator else None
+        self._truth_fields = evaluator.truth_fields if evaluator else ()
+        for name in self._truth_fields:
+            if name != ROW or self._id_field:
                 self._require(name, self.fields, "field", "recordSet")
 
     def _require(self, name: str, choices: list[str], what: str, key: str) -> None:
@@ -102,31 +104,28 @@ class ScopeReader:
             raise self.scope.error(f"{cause} {hint}", key)
 
     def file_hashes(self) -> dict[str, str]:
-        """The dataset's local files. Raises if one is not as the dataset or the scope pins it."""
-        card, hashes = self.dataset.node.card, {}
+        """Hashes the local files. Raises if one differs from the dataset's or the scope's pin."""
+        hashes = {}
         for written, file in local_files(self.dataset.node).items():
-            path = local_path(card, written)
+            path = local_path(self.dataset.card, written)
             if path.is_dir():
                 continue
             if not path.is_file():
                 raise file.error(f'The data file "{written}" does not exist.', "contentUrl")
-            name = Path(written).as_posix()
-            found = file_hash(path)
+            name, found = Path(written).as_posix(), file_hash(path)
             declared = (file.text("sha256") or "").lower()
-            if self.scope.files.get(name, found) != found or (
-                len(declared) == 64 and declared != found
-            ):
-                raise file.error(
-                    f'The data file "{written}" does not have its recorded hash.', "sha256"
-                )
+            is_changed = len(declared) == 64 and declared != found
+            if is_changed or self.scope.files.get(name, found) != found:
+                message = f'The data file "{written}" does not have its recorded hash.'
+                raise file.error(message, "sha256")
             # A pinned path stays inside the dataset's folder; recordsHash covers any other file.
-            if ".." not in Path(name).parts and not Path(name).is_absolute():
+            if is_inside(name):
                 hashes[name] = found
         return hashes
 
     def records(self) -> Iterator[Record]:
         records = self.dataset.records(self.record_set)
-        if ROW not in self.fields and not (self.evaluator and self.evaluator.id_field):
+        if ROW not in self.fields and not self._id_field:
             records = ({ROW: number, **record} for number, record in enumerate(records))
         if self.scope.split:
             records = self._of_split(records)
@@ -144,10 +143,9 @@ class ScopeReader:
         self._require(self.scope.split or "", splits, "split", "split")
 
     def pin(self, copies: Copies = Copies(), limit: int | None = None) -> DataPins:
-        """Reads the records once. With a `limit` it takes a few and compares nothing."""
+        """Reads and hashes the records, and checks them against the scope unless there is a `limit`."""
         files = self.file_hashes()
         hashes = [hashlib.sha256() for _ in range(3)]
-        truth_fields = self.evaluator.truth_fields if self.evaluator else ()
         secret = self.evaluator.truth_field if self.evaluator else None
         ids: set[str] = set()
         count = 0
@@ -158,11 +156,12 @@ class ScopeReader:
             ]
             for record in islice(self.records(), limit):
                 count += 1
-                self._check_record(record, ids, count)
+                if self.evaluator:
+                    self._check_id(self.evaluator.key, record, ids, count)
                 forms = (
                     record,
                     {name: value for name, value in record.items() if name != secret},
-                    {name: record[name] for name in truth_fields},
+                    {name: record[name] for name in self._truth_fields},
                 )
                 for form, digest, target in zip(forms, hashes, targets, strict=True):
                     line = (json.dumps(form, sort_keys=True, separators=(",", ":")) + "\n").encode()
@@ -175,34 +174,32 @@ class ScopeReader:
             self._compare(pins)
         return pins
 
-    def _check_record(self, record: Record, ids: set[str], number: int) -> None:
-        if self.evaluator:
-            key = record[self.evaluator.key]
-            if key is None or str(key) in ids:
-                fault = "is empty" if key is None else f'repeats "{key}"'
-                other = (
+    def _check_id(self, field: str, record: Record, seen: set[str], number: int) -> None:
+        key = record[field]
+        if key is None or str(key) in seen:
+            problem = "is empty" if key is None else f'repeats "{key}"'
+            advice = 'Name another "idField", or none to have the rows numbered.'
+            if ROW in self.fields:
+                advice = (
                     f'Rename the field "{ROW}" to have the rows numbered, or name an "idField".'
-                    if ROW in self.fields
-                    else 'Name another "idField", or none to have the rows numbered.'
                 )
-                raise self.scope.error(
-                    f'The field "{self.evaluator.key}" {fault} in record {number}, so it cannot be '
-                    f"the records' id. {other}",
-                    "recordSet",
-                )
-            ids.add(str(key))
+            cause = f'The field "{field}" {problem} in record {number}'
+            raise self.scope.error(
+                f"{cause}, so it cannot be the records' id. {advice}", "recordSet"
+            )
+        seen.add(str(key))
 
     def _compare(self, pins: DataPins) -> None:
         scope = self.scope
         if pins.count == 0:
-            raise self.scope.error("No record is in this data scope.", "rows")
+            raise scope.error("No record is in this data scope.", "rows")
         if scope.count not in (None, pins.count):
             message = f'"count" is {scope.count}, but {pins.count} records are in this data scope.'
-            raise self.scope.error(message, "count")
+            raise scope.error(message, "count")
         if scope.version and pins.version and scope.version != pins.version:
-            raise self.scope.error(
+            raise scope.error(
                 f'The dataset that was found has version "{pins.version}".', "version"
             )
         if scope.records_hash not in (None, pins.records_hash):
             message = "The dataset no longer gives the records that were frozen."
-            raise self.scope.error(message, "recordsHash", "wrong-hash")
+            raise scope.error(message, "recordsHash", "wrong-hash")

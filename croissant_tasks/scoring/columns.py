@@ -90,38 +90,35 @@ class Column:
         commas = [(row, text) for row, text in texts if "," in text]
         unclear = all(_THOUSANDS.fullmatch(text) for _, text in commas)
         if commas and (unclear or any("." in text for _, text in texts)):
-            raise self.fail(
-                commas[0][0], "its comma may mark decimals or thousands. Use a point alone"
-            )
+            row = commas[0][0]
+            raise self.fail(row, "its comma may mark decimals or thousands. Use a point alone")
 
     def structured(self, kinds: tuple[type, ...] = (list,)) -> list[Any]:
         """Lists or objects, which a CSV cell may hold as JSON or as Python prints them."""
         found = []
-        for row, value in enumerate(self.values):
-            if isinstance(value, str):
-                value = parsed(value)
+        for row, value in enumerate(map(parse_cell, self.values)):
             if value is not None and not isinstance(value, kinds):
                 raise self.fail(row, "a list such as [1, 2] is needed")
             found.append(value)
         return found
 
 
-def parsed(text: str) -> Any:
-    """The list or object that a cell spells; otherwise the text itself."""
-    if text.startswith(("[", "{", "(")):
+def parse_cell(cell: Any) -> Any:
+    """The list or object that is written in a text cell. Any other cell is returned as it is."""
+    if isinstance(cell, str) and cell.startswith(("[", "{", "(")):
         for read in (json.loads, ast.literal_eval):
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    value = read(text)
+                    value = read(cell)
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
             return list(value) if isinstance(value, tuple) else value
-    return text
+    return cell
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Predictions beside their truth. A metric adds a note where a reader should look again."""
+    """Predictions joined to their truth. A metric adds to `notes` what the user should check."""
 
     ids: Cells
     prediction: Column
@@ -132,13 +129,11 @@ class Rows:
     @property
     def truth(self) -> Column:
         if self.given_truth is None:
-            raise ScoringError(
-                'This metric needs the right answers. Name their "truthField" (--truth).'
-            )
+            raise ScoringError('This metric needs the truth. Name its "truthField" (--truth).')
         return self.given_truth
 
     def complete_numbers(self) -> Floats:
-        """The predictions, for a metric under which an absent one has no worst value."""
+        """The predictions, for a metric that has no worst value to give an absent one."""
         numbers = self.prediction.numbers()
         absent = np.flatnonzero(np.isnan(numbers))
         if absent.size:

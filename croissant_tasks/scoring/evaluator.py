@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.messages import listing
-from ..base.suggestions import closest
+from ..base.suggestions import did_you_mean
 from ..base.units import proportion_scale
 from ..cards.metrics import find_metric, metric_plugin, metrics
 from ..cards.model.evaluator import Evaluator
@@ -38,20 +38,20 @@ def evaluate(
     code: Path | None = None,
     resamples: int = 0,
 ) -> Score:
-    """`code` is the folder in which a command evaluator runs; the caller vouches for it."""
+    """`code` is the folder in which a command evaluator runs; the caller must trust it."""
     if not 0 <= resamples <= MAX_RESAMPLES:
         raise CroissantTasksError(f"A bootstrap takes at most {MAX_RESAMPLES:,} resamples.")
-    name, unit = identity(evaluator)
+    name, unit = _name_and_unit(evaluator)
     joined = join(evaluator, predictions, truth)
-    scorer = scorer_for(evaluator, joined.rows, code)
+    scorer = _scorer(evaluator, joined.rows, code)
     everything = np.arange(len(joined.rows.ids))
     members = _members(joined)
 
     def overall(at: Indices, parts: list[Indices]) -> float:
         if evaluator.aggregation == "pooled" or not parts:
-            return _defined(scorer, at)
+            return _score_or_nan(scorer, at)
         weights = [len(part) if evaluator.aggregation == "weighted" else 1 for part in parts]
-        return float(np.average([_defined(scorer, part) for part in parts], weights=weights))
+        return float(np.average([_score_or_nan(scorer, part) for part in parts], weights=weights))
 
     value = overall(everything, list(members.values()))
     if not math.isfinite(value):
@@ -59,7 +59,7 @@ def evaluate(
             f"{predictions.path}: {name} is not defined for these rows. It needs finite values "
             "and, in each subtask, more than one class or distinct number."
         )
-    groups = {group: _defined(scorer, rows) for group, rows in members.items()}
+    groups = {group: _score_or_nan(scorer, rows) for group, rows in members.items()}
     interval = None
     if resamples:
         # Resampling within subtasks keeps each of them, and its weight, in every resample.
@@ -71,9 +71,8 @@ def evaluate(
             interval = (float(low), float(high))
     counts = (joined.missing, joined.null, joined.duplicate, joined.extra)
     defined = {group: found for group, found in groups.items() if math.isfinite(found)}
-    return Score(
-        name, value, unit, len(everything), *counts, defined, interval, tuple(joined.rows.notes)
-    )
+    notes = tuple(joined.rows.notes)
+    return Score(name, value, unit, len(everything), *counts, defined, interval, notes)
 
 
 def _members(joined: Joined) -> dict[str, Indices]:
@@ -83,7 +82,7 @@ def _members(joined: Joined) -> dict[str, Indices]:
     return {group: np.array(members[group], np.intp) for group in sorted(members)}
 
 
-def _defined(scorer: Scorer, at: Indices) -> float:
+def _score_or_nan(scorer: Scorer, at: Indices) -> float:
     """NaN where the libraries find the metric undefined, which they signal in several ways."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -93,14 +92,13 @@ def _defined(scorer: Scorer, at: Indices) -> float:
             return math.nan
 
 
-def identity(evaluator: Evaluator) -> tuple[str, str]:
-    """The metric's name and the unit that its scores are kept in."""
+def _name_and_unit(evaluator: Evaluator) -> tuple[str, str]:
     metric, parameters = find_metric(evaluator.metric)
     if evaluator.implementation or (metric is None and metric_plugin(evaluator.metric)):
         return evaluator.metric, evaluator.unit or ""
     if metric is None:
-        near = closest(evaluator.metric, metrics(), 0.7)
-        hint = f'Did you mean "{near}"?' if near else f"Built in: {', '.join(sorted(BUILT_IN))}."
+        built_in = f"Built in: {', '.join(sorted(BUILT_IN))}."
+        hint = did_you_mean(evaluator.metric, metrics(), built_in, cutoff=0.7)
         raise CroissantTasksError(f'There is no metric "{evaluator.metric}". {hint}')
     name = evaluator.metric if parameters else metric.id
     if metric.id == "mean" and proportion_scale(evaluator.unit):
@@ -108,17 +106,14 @@ def identity(evaluator: Evaluator) -> tuple[str, str]:
     return name, metric.unit if proportion_scale(metric.unit) else evaluator.unit or metric.unit
 
 
-def scorer_for(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
-    if evaluator.implementation:
+def _scorer(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
+    if own := evaluator.implementation:
         assert code is not None
-        return external.command_scorer(
-            evaluator.implementation.command, code, rows, evaluator.parameters
-        )
+        return external.command_scorer(own.command, code, rows, evaluator.parameters)
     metric, implied = find_metric(evaluator.metric)
     plugin = None if metric else metric_plugin(evaluator.metric)
-    installed = (
-        metric.version if metric else plugin.dist.version if plugin and plugin.dist else None
-    )
+    provider = plugin.dist if plugin else metric
+    installed = provider.version if provider else None
     if evaluator.version not in (None, installed):
         raise CroissantTasksError(
             f'The evaluator pins version {evaluator.version} of "{evaluator.metric}", '

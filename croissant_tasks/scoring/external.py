@@ -1,4 +1,4 @@
-"""Metrics that we don't define: an installed plug-in, or a command that the evaluator pins."""
+"""Metrics that are not built in: an installed plug-in, or a command that the evaluator pins."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ PROTOCOL = 1
 MAX_SECONDS = 3_600
 
 
-def _at(rows: Rows, at: Indices) -> tuple[list[Any], list[Any]]:
+def _select(rows: Rows, at: Indices) -> tuple[list[Any], list[Any]]:
     truth = rows.given_truth.values if rows.given_truth else None
     return [truth[i] if truth else None for i in at], [rows.prediction.values[i] for i in at]
 
@@ -27,7 +27,7 @@ def _at(rows: Rows, at: Indices) -> tuple[list[Any], list[Any]]:
 def plugin_scorer(plugin: EntryPoint, rows: Rows, parameters: Mapping[str, Any]) -> Scorer:
     def score(at: Indices) -> float:
         try:
-            return float(plugin.load()(*_at(rows, at), **parameters))
+            return float(plugin.load()(*_select(rows, at), **parameters))
         except Exception as error:  # Someone else's code may raise anything.
             raise ScoringError(f'The plug-in "{plugin.name}" failed: {error!r}') from error
 
@@ -50,21 +50,18 @@ def command_scorer(
     def score(at: Indices) -> float:
         listed = [
             {"id": rows.ids[row], "truth": truth, "prediction": prediction}
-            for row, truth, prediction in zip(at, *_at(rows, at), strict=True)
+            for row, truth, prediction in zip(at, *_select(rows, at), strict=True)
         ]
         request = {"protocol": PROTOCOL, "parameters": dict(parameters), "rows": listed}
         reply = _call(command, folder, environment, json.dumps(request, default=str).encode())
         try:
-            value = json.loads(reply.splitlines()[-1] if not reply.startswith(b"{") else reply)[
-                "value"
-            ]
+            value = json.loads(reply if reply.startswith(b"{") else reply.splitlines()[-1])["value"]
             if type(value) not in (int, float):
                 raise TypeError
         except (ValueError, LookupError, TypeError):
             shown = reply[-200:].decode(errors="replace")
-            raise ScoringError(
-                f'The evaluator must print {{"value": <number>}}, not {shown!r}.'
-            ) from None
+            message = f'The evaluator must print {{"value": <number>}}, not {shown!r}.'
+            raise ScoringError(message) from None
         return float(value)
 
     return score

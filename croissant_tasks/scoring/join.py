@@ -1,9 +1,10 @@
-"""Puts each prediction beside its truth by id, and counts what does not fit."""
+"""Joins predictions to their truth by id, and counts missing, null, duplicate and extra ones."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +19,8 @@ from ..tables.reader import Table
 from .columns import Column, Indices, Rows, label
 
 _ABSENT, _AMBIGUOUS = -1, -2
-# What pandas, R and spreadsheets write for "no value". They are text wherever the truth has them.
-_NULL_WORDS = frozenset(
-    ["NaN", "nan", "NAN", "null", "NULL", "None", "NA", "N/A", "n/a", "#N/A", "<NA>"]
-)
+# What pandas, R and spreadsheets write for "no value". A word that the truth uses is text.
+_NULL_WORDS = frozenset("NaN nan NAN null NULL None NA N/A n/a #N/A <NA>".split())
 
 
 @dataclass(frozen=True)
@@ -34,24 +33,20 @@ class Joined:
     extra: int
 
 
-def prediction_column(evaluator: Evaluator, predictions: Table, same_file: bool) -> str:
+def _prediction_column(evaluator: Evaluator, predictions: Table, same_file: bool) -> str:
+    """A separate file of predictions may name its column after the truth field."""
     if evaluator.prediction_field:
         return evaluator.prediction_field
-    fallback = evaluator.truth_field
-    if (
-        fallback
-        and not same_file
-        and not predictions.find("prediction")
-        and predictions.find(fallback)
-    ):
-        return fallback
+    name = evaluator.truth_field
+    if name and not same_file and not predictions.find("prediction") and predictions.find(name):
+        return name
     return "prediction"
 
 
 def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joined:
-    """Without `truth`, each row of `predictions` holds its own."""
+    """Without `truth`, each row of `predictions` holds its own truth."""
     source = truth or predictions
-    name = prediction_column(evaluator, predictions, truth is None)
+    name = _prediction_column(evaluator, predictions, truth is None)
     if truth is None and name == evaluator.truth_field:
         raise ScoringError(
             f'"{name}" is named as both truth and prediction, so it would always be right.'
@@ -95,12 +90,12 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
         groups = list(map(label, source.column(evaluator.group_field).take(own).values))
     given = _truth(evaluator.truth_field, answers, own, source) if evaluator.truth_field else None
     kept = ids if keep.all() else ids.take(np.flatnonzero(keep))
-    notes = [f"{extra} predictions have an id that the truth lacks, and were ignored."] * bool(
-        extra
-    )
-    return Joined(
-        Rows(kept, column, given, str(predictions.path), notes), groups, *counts, duplicate, extra
-    )
+    joined = Rows(kept, column, given, str(predictions.path))
+    if extra:
+        joined.notes.append(
+            f"{extra} predictions have an id that the truth lacks, and were ignored."
+        )
+    return Joined(joined, groups, *counts, duplicate, extra)
 
 
 def _pairs(
@@ -119,11 +114,9 @@ def _pairs(
     chosen, duplicate = _positions(evaluator, every.values, predictions)
     found = np.fromiter(chosen.values(), np.intp, len(chosen))
     ids = Cells(list(chosen))
-    first = (
-        np.asarray(pc.index_in(pa.array(ids.values, pa.string()), every.text))
-        if duplicate
-        else found
-    )
+    first = found
+    if duplicate:
+        first = np.asarray(pc.index_in(pa.array(ids.values, pa.string()), every.text))
     return ids, np.where(found < 0, first, found), found, duplicate, 0
 
 
@@ -147,19 +140,10 @@ def nulls(values: Cells, answers: Cells) -> NDArray[np.bool_]:
 
 
 def _ids(table: Table, name: str) -> Cells:
-    """Ids as text, so that 7 in JSON meets 7 in CSV, while 007 stays apart from both."""
+    """Ids as text, so that 7 in JSON matches 7 in CSV, while 007 matches neither."""
     ids = table.column(name)
     if ids.text is None:
-        texts = [
-            i
-            if type(i) is str
-            else str(i)
-            if type(i) is int
-            else None
-            if i is None or i != i
-            else label(i)
-            for i in ids.values
-        ]
+        texts = [i if type(i) is str else _id_text(i) for i in ids.values]
         try:
             ids = Cells(pa.array(texts, pa.string()))
         except UnicodeError:
@@ -167,6 +151,12 @@ def _ids(table: Table, name: str) -> Cells:
     if (empty := np.flatnonzero(ids.empty_or([""]))).size:
         raise ScoringError(f'{_where(table, empty[0])}: "{name}" is empty. Every row needs its id.')
     return ids
+
+
+def _id_text(value: Any) -> str | None:
+    if type(value) is int:
+        return str(value)
+    return None if value is None or value != value else label(value)
 
 
 def _positions(evaluator: Evaluator, ids: list[str], table: Table) -> tuple[dict[str, int], int]:
@@ -180,35 +170,33 @@ def _positions(evaluator: Evaluator, ids: list[str], table: Table) -> tuple[dict
         key = repeated[0]
         raise ScoringError(
             f"{_where(table, ids.index(key, firsts[key] + 1))}: the id {quote(key)} is already on "
-            f'{table.place(firsts[key])}. Keep one row an id, or declare "onDuplicate".'
+            f'{table.place(firsts[key])}. Keep one row per id, or declare "onDuplicate".'
         )
-    for key in repeated:
-        rows[key] = {"first": firsts[key], "last": rows[key]}.get(
-            evaluator.on_duplicate, _AMBIGUOUS
-        )
+    if evaluator.on_duplicate != "last":
+        for key in repeated:
+            rows[key] = firsts[key] if evaluator.on_duplicate == "first" else _AMBIGUOUS
     return rows, len(ids) - len(rows)
 
 
 def _match(
     evaluator: Evaluator, wanted: Cells, truth: Table, predictions: Table
 ) -> tuple[Indices, int, int]:
-    offered = (
-        _ids(predictions, evaluator.key) if predictions.size else Cells(pa.array([], pa.string()))
-    )
-    found = np.asarray(
-        pc.index_in(*_comparable(wanted.text, offered.text)).fill_null(_ABSENT)
-    ).astype(np.intp)
+    offered = Cells(pa.array([], pa.string()))
+    if predictions.size:
+        offered = _ids(predictions, evaluator.key)
+    matched = pc.index_in(*_comparable(wanted.text, offered.text))
+    found = np.asarray(matched.fill_null(_ABSENT)).astype(np.intp)
     unanswered = wanted.take(np.flatnonzero(found < 0)).values
     # The usual case: each prediction is used exactly once, so no id is repeated or unknown.
     used_once = (np.bincount(found[found >= 0], minlength=len(offered)) == 1).all()
     if used_once and len(set(unanswered)) == len(unanswered):
         return found, 0, 0
     ids, given = wanted.values, offered.values
-    _positions(Evaluator(""), ids, truth)
+    _positions(Evaluator(""), ids, truth)  # Raises if the truth repeats an id.
     rows, duplicate = _positions(evaluator, given, predictions)
     found = np.fromiter((rows.pop(key, _ABSENT) for key in ids), np.intp, len(ids))
     if rows and (found == _ABSENT).any():
-        _match_respelt(ids, found, rows, predictions)
+        _match_variants(ids, found, rows, predictions)
     if rows and (evaluator.on_extra == "error" or (found == _ABSENT).all()):
         key = next(iter(rows))
         raise ScoringError(
@@ -219,7 +207,7 @@ def _match(
 
 
 def _comparable(*sides: pa.Array) -> list[pa.Array]:
-    """Numbers join several times as fast as text, and the same where each has just one spelling."""
+    """Integers join several times as fast as text, so use them if that gives the same matches."""
     try:
         for side in sides:
             side[:100].cast(pa.int64())  # A cast fails only after it has tried every row.
@@ -230,8 +218,8 @@ def _comparable(*sides: pa.Array) -> list[pa.Array]:
     return numbers if plain else list(sides)
 
 
-def _match_respelt(ids: list[str], found: Indices, rows: dict[str, int], table: Table) -> None:
-    """7.0 is the id 7. But 7 for 007, or A1 for a1, is damage that we won't guess our way past."""
+def _match_variants(ids: list[str], found: Indices, rows: dict[str, int], table: Table) -> None:
+    """Matches 7.0 to the id 7. But 7 for 007, or A1 for a1, means a damaged file, and is an error."""
 
     def loosely(key: str) -> str:
         return label(key).casefold().lstrip("0")
@@ -250,6 +238,5 @@ def _match_respelt(ids: list[str], found: Indices, rows: dict[str, int], table: 
         if (row := loose.get(loosely(key))) is not None and found[row] == _ABSENT:
             raise ScoringError(
                 f"{_where(table, max(at, 0))}: the id {quote(key)} is {quote(ids[row])} in the "
-                "truth. "
-                "A spreadsheet may have changed its zeros or letter case: write ids as they are."
+                "truth. A spreadsheet may have changed its zeros or letter case: write ids as they are."
             )

@@ -10,7 +10,7 @@ from ..cards.model.task import Field
 from ..errors import ScoringError
 from ..tables.cells import Cells
 from ..tables.reader import Table
-from .columns import Column, label, parsed
+from .columns import Column, label, parse_cell
 from .join import nulls
 
 _INTEGERS = re.compile(r"integer|long|u?int\d*")
@@ -21,26 +21,23 @@ def check_schema(table: Table, fields: tuple[Field, ...]) -> None:
     """Raises `ScoringError` at the first value that the output schema does not allow."""
     for field in fields if table.size else ():
         cells = table.column(field.name)
-        values = cells.values
         column = Column(field.name, cells, lambda row: f"{table.path}: {table.place(row)}")
-        seen: set[Any] = set()
-        for row, (value, is_null) in enumerate(
-            zip(values, nulls(cells, Cells([])).tolist(), strict=True)
-        ):
-            if is_null or (type(value) is str and value in seen):
+        is_null, seen = nulls(cells, Cells([])).tolist(), set[str]()
+        is_list = field.is_array or field.data_type == "BoundingBox"
+        for row, value in enumerate(cells.values):
+            if is_null[row] or (type(value) is str and value in seen):
                 continue
             if type(value) is str:
                 seen.add(value)
-            listed = field.is_array or field.data_type == "BoundingBox"
-            items = (parsed(value) if isinstance(value, str) else value) if listed else [value]
+            items = parse_cell(value) if is_list else [value]
             if not isinstance(items, list):
                 raise column.fail(row, "the output schema asks for a list")
             for item in items:
-                if need := _unmet(field, item):
+                if need := _unmet_need(field, item):
                     raise column.fail(row, f"the output schema asks for {need}")
 
 
-def _unmet(field: Field, value: Any) -> str | None:
+def _unmet_need(field: Field, value: Any) -> str | None:
     kind, text = (field.data_type or "").lower(), label(value)
     if _INTEGERS.fullmatch(kind) and not re.fullmatch(r"[+-]?\d+", text):
         return "a whole number"
@@ -55,7 +52,6 @@ def _unmet(field: Field, value: Any) -> str | None:
         if field.pattern and not re.search(field.pattern, str(value)):
             return f"text that matches {quote(field.pattern)}"
     except re.error as error:
-        raise ScoringError(
-            f'The "valuePattern" of "{field.name}" is not a pattern: {error}.'
-        ) from None
+        message = f'The "valuePattern" of "{field.name}" is not a pattern: {error}.'
+        raise ScoringError(message) from None
     return None

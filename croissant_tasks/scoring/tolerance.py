@@ -20,7 +20,7 @@ class Agreement:
 
 
 def bounds(reference: ReferenceScore) -> tuple[Decimal, Decimal]:
-    """The centre and half-width of what agrees, in the reference's unit."""
+    """The centre and half-width of the range of scores that agree, in the reference's unit."""
     values = reference.values
     if reference.tolerance == "interval":
         from scipy.stats import t
@@ -37,15 +37,12 @@ def bounds(reference: ReferenceScore) -> tuple[Decimal, Decimal]:
 
 
 def stability(reference: ReferenceScore) -> str | None:
-    """stable where repeated runs span at most a tenth of the published value (or their mean)."""
-    if len(reference.values) < 2:
+    """Repeated runs are stable if they span at most a tenth of the published value (or their mean)."""
+    values = reference.values
+    if len(values) < 2:
         return None
-    published = statistics.mean(reference.values) if reference.value is None else reference.value
-    return (
-        "stable"
-        if max(reference.values) - min(reference.values) <= abs(published) / 10
-        else "variable"
-    )
+    published = statistics.mean(values) if reference.value is None else reference.value
+    return "stable" if max(values) - min(values) <= abs(published) / 10 else "variable"
 
 
 def compare(score: Decimal, reference: ReferenceScore, unit: str | None) -> Agreement:

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 
 class Cells:
-    def __init__(self, values: list[Any] | pa.Array) -> None:
+    def __init__(self, values: list[Any] | pa.Array | pa.ChunkedArray) -> None:
+        if isinstance(values, pa.ChunkedArray):
+            values = values.combine_chunks()
         self.text: pa.Array | None = None if isinstance(values, list) else values
         self._values = values
 
@@ -36,7 +38,7 @@ class Cells:
         return Cells(padded[np.where(rows < 0, len(self), rows)].tolist())
 
     def among(self, words: Collection[str]) -> set[str]:
-        """Those of the words that occur."""
+        """The given words that occur in the column."""
         if self.text is None:
             return {value for value in self.values if type(value) is str and value in words}
         return set(self.text.filter(self.empty_or(words)).unique().to_pylist())
@@ -51,7 +53,7 @@ class Cells:
         return np.fromiter(found, bool, len(self))
 
     def floats(self) -> NDArray[np.float64] | None:
-        """None unless every value is plainly a number or None, which becomes NaN."""
+        """The values as floats, with NaN for None. None if any value is not a plain number."""
         try:
             if self.text is not None:
                 return np.asarray(self.text.cast(pa.float64()).to_numpy(False))

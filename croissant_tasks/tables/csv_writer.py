@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet opens as text, and the way back."""
+"""Writes CSV that is safe to open in a spreadsheet."""
 
 from __future__ import annotations
 
@@ -23,5 +23,5 @@ def _is_formula(cell: str) -> bool:
 
 
 def csv_cell(cell: str) -> str:
-    """Undoes that apostrophe."""
+    """Removes the apostrophe that `csv_text` adds."""
     return cell[1:] if cell.startswith("'") and _is_formula(cell[1:]) else cell

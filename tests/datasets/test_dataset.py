@@ -36,7 +36,9 @@ def test_a_cell_is_read_as_its_fields_type(tmp_path, rows, kind, expected):
     ("cell", "kind"), [("2.7", "Integer"), ("maybe", "Boolean"), ("01/02/2024", "Date")]
 )
 def test_a_cell_that_does_not_fit_is_refused(tmp_path, cell, kind):
-    with pytest.raises(ct.InputError, match=f'"x" is "{cell}" in record 2, which is no {kind}'):
+    with pytest.raises(
+        ct.InputError, match=f'"x" is "{cell}" in record 2, which is not a valid {kind}'
+    ):
         values(dataset(tmp_path, f"x\nNA\n{cell}\n", {"x": kind}))
 
 

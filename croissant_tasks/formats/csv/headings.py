@@ -11,7 +11,7 @@ from ...base.suggestions import folded
 from ...errors import InputError
 from ...results.reported import read_number
 
-# The headings that each part of a score goes by. The first is the one that we write.
+# The headings that are accepted for each part of a score. Export writes the first.
 HEADINGS = {
     "system": ("system", "model", "model name", "method", "model id", "approach", "name"),
     "task": ("task", "benchmark", "task name", "eval"),
@@ -42,7 +42,7 @@ SUMMARIES = ("total", "sum", "average", "avg", "mean")
 _SHOTS = re.compile(r"[(\[]?\s*(\d+)[ -]?shots?\s*[)\]]?", re.IGNORECASE)
 
 
-class Column(NamedTuple):
+class ScoreColumn(NamedTuple):
     """A column of scores, and what its heading says of them."""
 
     heading: str
@@ -56,8 +56,8 @@ class Column(NamedTuple):
 
 def score_columns(
     path: Path, roles: dict[str, str], others: dict[str, list[str]], has_task: bool
-) -> list[Column]:
-    """Takes the column of values, if there is one, out of `roles`."""
+) -> list[ScoreColumn]:
+    """The columns that hold scores. Removes "value" from `roles`."""
     names = [
         name
         for name, cells in others.items()
@@ -65,63 +65,54 @@ def score_columns(
         and not _SPREAD.search(name)
         and any(read_number(plain_digits(cell))[0] for cell in cells[:1000])
     ]
-    if "metric" in roles and has_task and "value" not in roles and len(names) > 1:
+    one_score_per_row = "metric" in roles and has_task
+    if one_score_per_row and "value" not in roles and len(names) > 1:
         raise InputError(
             f'{path}: which column holds the score: {" or ".join(names)}? Head that one "value".'
         )
-    value = roles.pop("value", None) or (
-        names[0] if "metric" in roles and has_task and names else None
-    )
+    value = roles.pop("value", None) or (names[0] if one_score_per_row and names else None)
     if value and ("metric" in roles or not names):
-        return [Column(value, "")]
+        return [ScoreColumn(value, "")]
     # Beside other columns of scores, one headed "score" is just one more of them.
     names += [value] if value else []
-    names = [
-        name for name in names if has_task or folded(name).rstrip(".") not in SUMMARIES
-    ] or names
+    if not has_task:
+        names = [name for name in names if folded(name).rstrip(".") not in SUMMARIES] or names
     if not names:
         raise InputError(
             f'{path}: no column holds scores. Head one "value", or give each metric its own.'
         )
-    errors = {folded(name): name for name in others}
-    return [
-        read_heading(name)._replace(
-            stderr=errors.get(folded(name) + "stderr") or errors.get(folded(name) + "se")
-        )
-        for name in names
-    ]
+    headings = {folded(name): name for name in others}
+
+    def stderr_of(name: str) -> str | None:
+        return headings.get(folded(name) + "stderr") or headings.get(folded(name) + "se")
+
+    return [read_heading(name)._replace(stderr=stderr_of(name)) for name in names]
 
 
-def read_heading(heading: str) -> Column:
+def read_heading(heading: str) -> ScoreColumn:
     name = unicodedata.normalize("NFKC", heading).strip("*")
     shots = _SHOTS.search(name)
     label = re.sub(r"[(\[]?\s*[%↑↓]\s*[)\]]?", " ", _SHOTS.sub(" ", name))
-    lower = True if "↓" in name else False if "↑" in name else None
-    return Column(
-        heading,
-        " ".join(label.split()) or name,
-        "percent" if "%" in name else None,
-        lower,
-        shots[1] if shots else "",
-    )
+    lower = "↓" in name if "↓" in name or "↑" in name else None
+    unit = "percent" if "%" in name else None
+    label = " ".join(label.split()) or name
+    return ScoreColumn(heading, label, unit, lower, shots[1] if shots else "")
 
 
 def plain_digits(cell: str) -> str:
-    """Without Markdown's bold, and with a decimal point and a plain minus."""
+    """Removes Markdown's bold and thousands separators, and uses a decimal point and an ASCII minus."""
     cell = cell.strip("*").strip().replace("\u2212", "-").replace("\u00a0", " ")
     if re.fullmatch(r"[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,})", cell):
         return cell.replace(",", "")
     if re.fullmatch(r"[1-9]\d{0,2}(([. ]\d{3})+,\d+|( \d{3})+)", cell):
         return re.sub("[. ]", "", cell).replace(",", ".")
-    return (
-        re.sub(r"(?<=\d),(?=\d)", ".", cell)
-        if "." not in cell and cell.count(",") <= 1 + cell.count("±")
-        else cell
-    )
+    if "." not in cell and cell.count(",") <= 1 + cell.count("±"):
+        return re.sub(r"(?<=\d),(?=\d)", ".", cell)
+    return cell
 
 
 def is_size(column: str) -> bool:
-    """A column of numbers that describe the system, its training or its place, rather than score it."""
+    """Whether a column's numbers describe the system, its training or its rank, and are not scores."""
     words = re.findall(r"[^\W\d_]+", column.casefold())
     sizes = "params parameters size year flops gflops unnamed lr epoch epochs step steps".split()
     return (

@@ -1,4 +1,4 @@
-"""A table of results as people keep them: a row for each score, or a column for each metric or task."""
+"""Imports and exports tables of results: a row per score, or a column per metric or task."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 from dateutil import parser as dates
 
@@ -34,7 +33,7 @@ from ..model import (
     protocol,
     typed_task,
 )
-from .headings import HEADINGS, SUMMARIES, Column, plain_digits, read_heading, score_columns
+from .headings import HEADINGS, SUMMARIES, ScoreColumn, plain_digits, read_heading, score_columns
 
 PATTERNS = ("*.csv", "*.tsv")
 
@@ -62,104 +61,77 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         yield LeftOut('the column "status": an imported score is only ever reported')
     by_task = not has_task and ("metric" in roles or not given.task)
     has_task |= bool(given.task)
-    if not has_task and (
-        metric := next((c for c in columns if not c.label or find_metric(c.label)[0]), None)
-    ):
+    metric = next((c for c in columns if not c.label or find_metric(c.label)[0]), None)
+    if metric and not has_task:
         raise InputError(
             f'{path}: "{metric.heading}" is a score of no named task. Add a column "task", or pass --task.'
         )
-    yield from _rows(
-        table,
-        {role: cells[name] for role, name in roles.items()},
-        {c: cells[c.heading] for c in columns},
-        {c: cells[c.stderr] for c in columns if c.stderr},
-        by_task,
-        given,
-    )
+    by_role = {role: cells[name] for role, name in roles.items()}
+    yield from _rows(table, by_role, columns, cells, by_task, given)
 
 
 def _cells(table: Table, name: str) -> list[str]:
-    table.find(name)  # Refuses a heading that stands twice.
-    found = table.fetch(name)
-    same: dict[Any, str] = {}
-    texts = (
-        "" if cell is None else str(cell)
-        for cell in (found if isinstance(found, list) else found.to_pylist())
-    )
-    return [same.get(text) or same.setdefault(text, csv_cell(text)) for text in texts]
+    """Equal cells share one string, which saves time and memory in a large table."""
+    unescape = cache(csv_cell)
+    return [unescape("" if cell is None else str(cell)) for cell in table.column(name).values]
 
 
 def _rows(
     table: Table,
     roles: dict[str, list[str]],
-    columns: dict[Column, list[str]],
-    spreads: dict[Column, list[str]],
+    columns: list[ScoreColumn],
+    cells: dict[str, list[str]],
     by_task: bool,
     given: Given,
 ) -> Iterator[Found]:
-    # 1,133 is a decimal only in a column where other cells show that commas are.
-    decimal_comma = {
-        c: any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|^0,\d", v) for v in cells)
-        for c, cells in columns.items()
-    }
-    system_of, absent = lru_cache(maxsize=None)(System), 0
+    # 1,133 is read as a decimal only if another score clearly has a decimal comma.
+    scores = (cell for column in columns for cell in cells[column.heading])
+    decimal_comma = any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|^0,\d", cell) for cell in scores)
+    has_stderr = any(column.stderr for column in columns)
+    system_of, absent = cache(System), 0
     for index in range(table.size):
-        row = {role: cells[index] for role, cells in roles.items()}
+        row = {role: texts[index] for role, texts in roles.items()}
         row["system"] = name = row.get("system", "").strip("*").strip()
         if re.fullmatch(r":?-+:?", name) or folded(name).rstrip(".:") in SUMMARIES:
-            yield LeftOut(
-                "a rule, or a row that sums up the others", f"{table.path}: {table.place(index)}"
-            )
+            place = f"{table.path}: {table.place(index)}"
+            yield LeftOut("a rule, or a row that sums up the others", place)
             continue
         try:
-            for column, cells in columns.items():
-                if column in spreads:
-                    row["stderr"] = spreads[column][index]
-                elif spreads:
-                    row.pop("stderr", None)
-                if is_absent(cell := cells[index]):
+            for column in columns:
+                if has_stderr:
+                    row["stderr"] = cells[column.stderr][index] if column.stderr else ""
+                if is_absent(cell := cells[column.heading][index]):
                     absent += 1
-                    yield LeftOut(
-                        "a cell with no score",
-                        f"{table.path}: {table.place(index)}" if absent == 1 else None,
-                    )
+                    # Finding a line is slow, so only the first is named.
+                    first = f"{table.path}: {table.place(index)}" if absent == 1 else None
+                    yield LeftOut("a cell with no score", first)
                     continue
-                if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell) and not any(decimal_comma.values()):
+                if not decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
                     raise ValueError(
                         f'"{cell}" may be a thousand or a decimal. Write it with a point, or no comma'
                     )
-                yield _score(
-                    row,
-                    column,
-                    cell,
-                    by_task,
-                    system_of(row.get("system") or None, row.get("revision") or None),
-                    given,
-                )
+                system = system_of(name or None, row.get("revision") or None)
+                yield _score(row, column, cell, by_task, system, given)
         except ValueError as error:
             raise InputError(f"{table.path}: {table.place(index)}: {error}.") from None
 
 
 def _score(
-    row: dict[str, str], column: Column, cell: str, by_task: bool, system: System, given: Given
+    row: dict[str, str], column: ScoreColumn, cell: str, by_task: bool, system: System, given: Given
 ) -> Score:
     if not system.name and not given.system:
         raise ValueError("the row names no system. Fill that in, or remove the row if it is a note")
-    task = (
-        (column.label if by_task else "")
-        or row.get("task")
-        or row.get("dataset")
-        or (given.task and given.task.name)
-    )
+    task = (column.label if by_task else "") or row.get("task") or row.get("dataset")
+    task = task or (given.task.name if given.task else None)
     if not task:
         raise ValueError("the row names no task")
     parts = tuple((role, text) for role, text in row.items() if text and role not in _OF_RESULT)
     setting = _setting(task, column.shots, parts)
     if given.task and task == given.task.name:
         setting = setting._replace(task=given.task)
-    metric = (
-        read_heading(row["metric"]) if row.get("metric") else Column("", "") if by_task else column
-    )
+    metric = ScoreColumn("", "") if by_task else column
+    if row.get("metric"):
+        metric = read_heading(row["metric"])
     higher, lower = _flag(row.get("higher")), _flag(row.get("lower"))
     stated = (lower, None if higher is None else not higher, metric.lower, column.lower)
     error = row.get("stderr", "").removeprefix("±").removeprefix("+/-")
@@ -167,14 +139,15 @@ def _score(
     if spread is None and not is_absent(error):
         raise ValueError(f'the standard error "{error}" is not a number')
     unit = row.get("unit") or metric.unit or column.unit
-    scale = proportion_scale(unit)
+    if unit and (scale := proportion_scale(unit)):
+        unit = "percent" if scale == 100 else unit.casefold()
     digits = plain_digits(cell)
     return Score(
         system,
         setting,
         metric.label or None,
         digits if read_number(digits)[0] else cell,
-        unit="percent" if scale == 100 else unit.casefold() if unit and scale else unit,
+        unit=unit,
         lower_is_better=next((flag for flag in stated if flag is not None), None),
         standard_error=float(spread) if spread else None,
     )
@@ -222,29 +195,19 @@ def _setting(task: str, shots: str, parts: tuple[tuple[str, str], ...]) -> Setti
 def _date(text: str) -> str:
     if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
         return text
+
+    def parse(default: datetime, day_first: bool = False) -> date:
+        return dates.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
+
     try:
         # Two defaults show which parts the text left out, and two orders whether it is ambiguous.
-        readings = [
-            dates.parse(
-                text,
-                default=datetime(year, month, day),
-                dayfirst=first and not text[:4].isdigit(),
-                ignoretz=True,
-            ).date()
-            for (year, month, day), first in (
-                ((2000, 1, 1), False),
-                ((2004, 3, 3), False),
-                ((2000, 1, 1), True),
-            )
-        ]
+        day, other_default = parse(datetime(2000, 1, 1)), parse(datetime(2004, 3, 3))
+        other_order = parse(datetime(2000, 1, 1), day_first=not text[:4].isdigit())
     except (ValueError, OverflowError):
-        raise ValueError(f'"{text}" is not a date. Write it as year-month-day') from None
-    if readings[0] != readings[2] or readings[0].year != readings[1].year:
-        raise ValueError(
-            f'the date "{text}" can be read in several ways. Write it as year-month-day'
-        )
-    day: date = readings[0]
-    return day.isoformat()[: 10 if day == readings[1] else 7]
+        raise ValueError(f'"{text}" is not a date. Use YYYY-MM-DD') from None
+    if day != other_order or day.year != other_default.year:
+        raise ValueError(f'the date "{text}" is ambiguous. Use YYYY-MM-DD')
+    return day.isoformat() if day == other_default else day.isoformat()[:7]
 
 
 def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:

@@ -35,10 +35,8 @@ def encode(
     """The label of each distinct value, and which of them each row holds."""
     if column.cells.text is not None:
         coded = column.cells.text.dictionary_encode(null_encoding="encode")
-        names = coded.dictionary.to_pylist()
-        return [None if n is None else normalise(label(n)) for n in names], np.asarray(
-            coded.indices, np.intp
-        )
+        names = [None if n is None else normalise(label(n)) for n in coded.dictionary.to_pylist()]
+        return names, np.asarray(coded.indices, np.intp)
     values = column.values
     if not set(map(type, values)) <= {str, int, type(None)}:
         values = [v if v is None or type(v) is str else label(v) for v in values]
@@ -58,33 +56,29 @@ def _classes(rows: Rows, normalize: Any = ()) -> Classes:
     known, offered = set(true), set(given) - {None}
     if (known | offered) <= {*_AS_BOOLEAN, *_AS_BOOLEAN.values()} and not known & offered:
         true, given = ([_AS_BOOLEAN.get(n or "", n) for n in side] for side in (true, given))
-    elif strangers := sorted(map(str, offered - known)):
-        _flag_strangers(rows, strangers, sorted(map(str, known)), none_fit=not known & offered)
-    names = [
-        name for name in dict.fromkeys([*sorted(map(str, set(true))), *given]) if name is not None
-    ]
+    elif unknown := sorted(map(str, offered - known)):
+        _report_unknown(rows, unknown, sorted(map(str, known)), none_fit=not known & offered)
+    names = [n for n in dict.fromkeys([*sorted(map(str, set(true))), *given]) if n is not None]
     index = {name: number for number, name in enumerate(names)}
     codes = [np.array([index.get(n, _WRONG) for n in side], np.intp) for side in (true, given)]  # type: ignore[arg-type]
     return Classes(names, codes[0][true_rows], codes[1][given_rows])
 
 
-def _flag_strangers(rows: Rows, strangers: list[str], known: list[str], none_fit: bool) -> None:
-    """Predicted classes that the truth never has count as wrong, but never in silence."""
+def _report_unknown(rows: Rows, unknown: list[str], known: list[str], none_fit: bool) -> None:
+    """Predicted classes that are not in the truth count as wrong, and the user is told."""
     loose = {name.casefold().lstrip("0"): name for name in known}
-    respelt = next((name for name in strangers if name.casefold().lstrip("0") in loose), None)
-    example = respelt or strangers[0]
-    like = loose[respelt.casefold().lstrip("0")] if respelt else known[0]
+    variant = next((name for name in unknown if name.casefold().lstrip("0") in loose), None)
+    example = variant or unknown[0]
+    like = loose[variant.casefold().lstrip("0")] if variant else known[0]
     cause = f"the truth has no class {quote(example)}, but has {quote(like)}"
-    if respelt and respelt.casefold() == like.casefold():
+    if variant and variant.casefold() == like.casefold():
         cause += '. If letter case should not count, declare the parameter "normalize": "case"'
-    if none_fit and respelt:
+    if none_fit and variant:
         row = next(i for i, v in enumerate(rows.prediction.values) if v is not None)
         raise ScoringError(
             f"{rows.prediction.where(row)}: no prediction can be right, since {cause}."
         )
-    rows.notes.append(
-        f"{len(strangers)} predicted classes are unknown and count as wrong: {cause}."
-    )
+    rows.notes.append(f"{len(unknown)} predicted classes are unknown and count as wrong: {cause}.")
 
 
 def positive_class(names: list[str], positive: Any) -> str:
@@ -121,19 +115,16 @@ def _from_counts(which: int, rows: Rows, average: str, positive: Any, normalize:
         name = positive_class(in_truth if positive is None else found.names, positive)
         target = found.names.index(name) if name in found.names else len(found.names)
         # An absent prediction is wrong whichever class is true.
-        predicted = np.where(predicted == _WRONG, truth != target, predicted == target).astype(
-            np.intp
-        )
-        truth = (truth == target).astype(np.intp)
+        is_positive = np.where(predicted == _WRONG, truth != target, predicted == target)
+        truth, predicted = (truth == target).astype(np.intp), is_positive.astype(np.intp)
 
     def score(at: Indices) -> float:
         present = np.union1d(truth[at], predicted[at])
         labels = present if average == "micro" else present[present != _WRONG]
-        return float(
-            precision_recall_fscore_support(
-                truth[at], predicted[at], labels=labels, average=average, zero_division=0
-            )[which]
+        scores = precision_recall_fscore_support(
+            truth[at], predicted[at], labels=labels, average=average, zero_division=0
         )
+        return float(scores[which])
 
     return score
 

@@ -28,13 +28,11 @@ def _outcomes(rows: Rows, k: int, normalize: Any) -> Iterator[list[bool]]:
         elif set(map(label, samples)) <= {"true", "false", "1", "0", "None"}:
             yield [label(sample) in ("true", "1") for sample in samples]
         else:
-            raise rows.prediction.fail(
-                row, "without a truth field each sample must be true or false"
-            )
+            raise rows.prediction.fail(row, "with no truth field each sample must be true or false")
 
 
 def pass_at_k(rows: Rows, *, k: Any = 1, normalize: Any = ()) -> Scorer:
-    """One less the chance that k of the n samples, drawn without replacement, all fail."""
+    """One minus the chance that k of the n samples, drawn without replacement, all fail."""
     outcomes = _outcomes(rows, whole_number("k", k), normalize)
     return mean_of([1 - comb(found.count(False), k) / comb(len(found), k) for found in outcomes])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from ...base import units
 from ...errors import ScoringError
 from ...tables.cells import Cells
-from ..columns import Column, Floats, Indices, Rows, Scorer, choice, label, mean_of, parsed
+from ..columns import Floats, Indices, Rows, Scorer, choice, label, mean_of, parse_cell
 from .classification import encode, positive_class
 
 __all__ = ["average_precision", "log_loss", "mean", "perplexity", "roc_auc"]
@@ -23,9 +24,9 @@ def _binary(rows: Rows, positive: Any) -> tuple[Indices, Floats]:
 
 
 def _per_class(rows: Rows, classes: Any) -> tuple[Indices, Floats, list[str]] | None:
-    """Where each prediction lists a score for every class, or maps classes to scores."""
+    """None unless each prediction lists a score for every class, or maps classes to scores."""
     first = next((value for value in rows.prediction.values if value is not None), None)
-    if not isinstance(parsed(first) if isinstance(first, str) else first, list | dict):
+    if not isinstance(parse_cell(first), list | dict):
         return None
     truth = [label(value) for value in rows.truth.values]
     predictions = [
@@ -44,7 +45,7 @@ def _per_class(rows: Rows, classes: Any) -> tuple[Indices, Floats, list[str]] | 
         scores = [value.get(name, 0) for name in names] if isinstance(value, dict) else value
         if scores is not None:
             if len(scores) != len(names) or not all(_is_number(score) for score in scores):
-                raise rows.prediction.fail(row, f"{len(names)} numbers are needed, one a class")
+                raise rows.prediction.fail(row, f"{len(names)} numbers are needed, one per class")
             matrix[row] = scores
     return np.array([index[name] for name in truth], np.intp), matrix, names
 
@@ -59,7 +60,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _ranked(metric: Any, rows: Rows, positive: Any, classes: Any, average: str) -> Scorer:
-    """Several classes are scored each against the rest."""
+    """With several classes, each is scored against the rest."""
     choice("average", average, "macro", "weighted")
     if several := _per_class(rows, classes):
         codes, scores, names = several
@@ -104,9 +105,8 @@ def log_loss(rows: Rows, *, positive: Any = None, classes: Any = None) -> Scorer
     else:
         truth, chance = _binary(rows, positive)
         chances = np.column_stack([1 - chance, chance])
-    improper = ((chances < 0) | (chances > 1)).any(axis=1) | (
-        np.abs(chances.sum(axis=1) - 1) > 0.01
-    )
+    out_of_range = ((chances < 0) | (chances > 1)).any(axis=1)
+    improper = out_of_range | (np.abs(chances.sum(axis=1) - 1) > 0.01)
     if improper.any():
         raise rows.prediction.fail(int(improper.argmax()), "probabilities that sum to 1 are needed")
     # An absent prediction gives the true class no chance at all.
@@ -116,22 +116,16 @@ def log_loss(rows: Rows, *, positive: Any = None, classes: Any = None) -> Scorer
 
 
 def perplexity(rows: Rows, *, base: Any = "e") -> Scorer:
-    """Each prediction lists its tokens' log-probabilities; or is their sum, with the truth the count."""
+    """A prediction lists its tokens' log-probabilities, or is their sum if the truth is their count."""
     choice("base", base, "e", 2, 10)
     if rows.given_truth is None:
         tokens = rows.prediction.structured()
         for row, found in enumerate(tokens):
             if found is not None and not (found and all(map(_is_number, found))):
                 raise rows.prediction.fail(row, "a list of log-probabilities is needed")
-        totals = [
-            found and (math.fsum(found) if max(found) <= 0 else max(found)) for found in tokens
-        ]
-        summed = Rows(
-            rows.ids,
-            Column(rows.prediction.name, Cells(totals), rows.prediction.where),
-            None,
-            rows.file,
-        )
+        # A positive entry is kept in place of the sum, so that it is reported below.
+        totals = [t and (math.fsum(t) if max(t) <= 0 else max(t)) for t in tokens]
+        summed = replace(rows, prediction=replace(rows.prediction, cells=Cells(totals)))
         sums, counts = summed.complete_numbers(), np.array([len(found) for found in tokens], float)
     else:
         sums, counts = rows.complete_numbers(), rows.truth.numbers()

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable
 from importlib import import_module
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from ...errors import ScoringError, missing_extra
-from ..columns import Indices, Rows, Scorer, choice, label, mean_of, parsed
+from ..columns import Indices, Rows, Scorer, choice, label, mean_of, parse_cell
 from ..normalizers import normaliser
 
 __all__ = ["bleu", "exact_match", "multiset_f1", "rouge", "set_f1", "token_f1"]
@@ -20,18 +21,15 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else label(value)
 
 
-def _listed(value: Any) -> Any:
-    """A cell may spell a list of texts. "[0, 1]" and "(2, 3)" are answers in themselves."""
-    found = parsed(value) if isinstance(value, str) and value.startswith("[") else value
+def _as_list(value: Any) -> Any:
+    """Parses a cell that holds a list of texts. "[0, 1]" and "(2, 3)" are answers, and stay text."""
+    found = parse_cell(value) if isinstance(value, str) and value.startswith("[") else value
     return found if isinstance(found, list) and all(isinstance(i, str) for i in found) else value
 
 
 def _references(rows: Rows) -> list[list[str]]:
-    listed = map(_listed, rows.truth.values)
-    return [
-        [*map(_text, value)] or [""] if isinstance(value, list) else [_text(value)]
-        for value in listed
-    ]
+    lists = (v if isinstance(v, list) else [v] for v in map(_as_list, rows.truth.values))
+    return [[*map(_text, answers)] or [""] for answers in lists]
 
 
 def _hypotheses(rows: Rows) -> list[str]:
@@ -44,24 +42,23 @@ def matcher(normalize: Any) -> Callable[[Any, Any], bool]:
 
     def same(one: Any, other: Any) -> bool:
         """4.0 is 4, but as text 3.10 is not 3.1."""
-        respelt = label(one) == label(other) and _text(one).strip() != _text(other).strip()
+        is_variant = label(one) == label(other) and _text(one).strip() != _text(other).strip()
         both_text = isinstance(one, str) and isinstance(other, str)
         equal_texts = normalise(_text(one)) == normalise(_text(other))
-        return equal_texts or (respelt and not (both_text and "." in label(one)))
+        return equal_texts or (is_variant and not (both_text and "." in label(one)))
 
     def matches(truth: Any, predicted: Any) -> bool:
-        listed = _listed(truth), _listed(predicted)
+        listed = _as_list(truth), _as_list(predicted)
         if isinstance(truth, str) and isinstance(predicted, list):
-            listed = parsed(truth), predicted
+            listed = parse_cell(truth), predicted
         elif isinstance(truth, list) and isinstance(predicted, str):
-            listed = truth, predicted if predicted in truth else parsed(predicted)
+            listed = truth, predicted if predicted in truth else parse_cell(predicted)
         if not all(isinstance(side, list) for side in listed):
             answers = listed[0] if isinstance(listed[0], list) else [truth]
             return predicted is not None and any(same(answer, predicted) for answer in answers)
         if isinstance(truth, str) and isinstance(predicted, str):
-            return same(
-                truth, predicted
-            )  # Text that only looks like a list, such as a program's output.
+            # Text that only looks like a list, such as a program's output.
+            return same(truth, predicted)
         true, given = (Counter(map(normalise, map(_text, side))) for side in listed)
         return true == given
 
@@ -73,7 +70,7 @@ def exact_match(rows: Rows, *, normalize: Any = ()) -> Scorer:
 
 
 def _overlap(truth: Iterable[str], predicted: Iterable[str]) -> tuple[int, int]:
-    """Twice the items in common, and the items on both sides: F1 is the one over the other."""
+    """The numerator and denominator of F1: twice the shared items, and the items on both sides."""
     true, given = Counter(truth), Counter(predicted)
     return 2 * (true & given).total(), true.total() + given.total()
 
@@ -84,17 +81,14 @@ def _ratio(shared: float, total: float) -> float:
 
 def token_f1(rows: Rows, *, normalize: Any = "squad") -> Scorer:
     normalise = normaliser(normalize)
-    return mean_of(
-        [
-            0.0
-            if predicted is None
-            else max(
-                _ratio(*_overlap(normalise(answer).split(), normalise(_text(predicted)).split()))
-                for answer in answers
-            )
-            for answers, predicted in zip(_references(rows), rows.prediction.values, strict=True)
-        ]
-    )
+
+    def best(answers: list[str], predicted: Any) -> float:
+        if predicted is None:
+            return 0.0
+        tokens = normalise(_text(predicted)).split()
+        return max(_ratio(*_overlap(normalise(answer).split(), tokens)) for answer in answers)
+
+    return mean_of(list(map(best, _references(rows), rows.prediction.values)))
 
 
 def _list_f1(
@@ -106,15 +100,11 @@ def _list_f1(
     def items(values: list[Any]) -> Any:
         return collect(normalise(_text(value)) for value in values)
 
-    pairs = zip(rows.truth.structured(), rows.prediction.structured(), strict=True)
-    counts = np.array(
-        [
-            (0, max(len(items(truth)), 1))
-            if given is None
-            else _overlap(items(truth), items(given))
-            for truth, given in pairs
-        ]
-    )
+    def overlap(truth: list[Any], given: list[Any] | None) -> tuple[int, int]:
+        true = items(truth)
+        return (0, max(len(true), 1)) if given is None else _overlap(true, items(given))
+
+    counts = np.array(list(map(overlap, rows.truth.structured(), rows.prediction.structured())))
     if average == "samples":
         return mean_of([_ratio(*row) for row in counts])
     return lambda at: float(_ratio(*counts[at].sum(axis=0)))
@@ -143,13 +133,9 @@ def bleu(rows: Rows, *, tokenize: str = "13a", lowercase: bool = False) -> Score
     hypotheses, references = _hypotheses(rows), _references(rows)
 
     def score(at: Indices) -> float:
-        chosen = [references[row] for row in at]
-        streams = [
-            [r[i] if i < len(r) else None for r in chosen] for i in range(max(map(len, chosen)))
-        ]
-        return min(
-            1.0, float(metric.corpus_score([hypotheses[row] for row in at], streams).score) / 100
-        )
+        streams = list(zip_longest(*(references[row] for row in at)))
+        percent = float(metric.corpus_score([hypotheses[row] for row in at], streams).score)
+        return min(1.0, percent / 100)
 
     return score
 

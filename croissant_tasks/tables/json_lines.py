@@ -1,0 +1,54 @@
+"""Parses JSON and JSON Lines. A problem is raised as a `ValueError` that names its line."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+
+def parse(text: str, line: int = 1, *, unique_keys: bool = True) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_unique_keys if unique_keys else None)
+    except json.JSONDecodeError as error:
+        from ..jsonld.syntax_errors import explain_text
+
+        offset, cause = explain_text(text, error)
+        line += text.count("\n", 0, offset)
+    except KeyError as error:
+        cause = f"The key {json.dumps(error.args[0])} is given twice in an object."
+    except (RecursionError, ValueError):
+        cause = "A value is nested too deeply, or a number is too long."
+    raise ValueError(f"line {line}: {cause}")
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) != len(pairs):
+        raise KeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return record
+
+
+def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+
+
+def read_values(lines: list[str]) -> list[Any]:
+    """For predictions, in which a repeated key is an error."""
+    # One call for all lines is three times as fast. If it fails, we look for the line at fault.
+    filled = [line for line in lines if not line.isspace()]
+    with suppress(ValueError):
+        if len(values := parse("[" + ",".join(filled) + "]")) == len(filled):
+            return list(values)
+    return [parse(line.strip(), number) for number, line in numbered(lines)]
+
+
+def read_objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """For datasets. A repeated key has its last value, as in other readers of Croissant."""
+    for number, line in numbered(lines):
+        if not isinstance(record := parse(line.rstrip("\r\n"), number, unique_keys=False), dict):
+            raise ValueError(f"line {number} is not a JSON object.")
+        yield record
