@@ -1,1 +1,1 @@
-"""Work with language models and agents. Our checker and verifier judge it; no model marks its own."""
+"""Commands that use language models and agents. Their work is judged by the checker and verifier."""

@@ -29,8 +29,10 @@ _PLACES = re.compile(r"\{(folder|brief|prompt)\}")
 
 @dataclass(frozen=True)
 class Agent:
-    """`command` gets the folder and the brief's path as two more arguments, unless it holds
-    {folder}, {brief} or {prompt}, the brief's text. No shell reads it."""
+    """`command` is run without a shell, with the folder and the brief's path as two more arguments.
+
+    If it holds {folder}, {brief} or {prompt} (the brief's text), those are filled in instead.
+    """
 
     command: str
     name: str = ""
@@ -43,11 +45,10 @@ class Agent:
             words = shlex.split(self.command)
         except ValueError:
             raise CroissantTasksError("A quote in the agent's command is not closed.") from None
-        if not words or not shutil.which(words[0]):
-            raise CroissantTasksError(
-                f'The agent\'s program "{words[0] if words else ""}" was not found.'
-            )
-        # It runs in the workspace, where a script's path from here would lead nowhere.
+        program = words[0] if words else ""
+        if not shutil.which(program):
+            raise CroissantTasksError(f'The agent\'s program "{program}" was not found.')
+        # The agent runs in its workspace, so paths of scripts must be absolute.
         return [
             os.path.abspath(w) if os.path.isfile(w) and (at or "/" in w) else w
             for at, w in enumerate(words)
@@ -60,7 +61,7 @@ class Agent:
 
 
 class Work(NamedTuple):
-    """`tokens` and `cost` are the agent's own word."""
+    """`tokens` and `cost` are as the agent reports them, and are not checked."""
 
     seconds: float = 0.0
     exit_code: int = 0
@@ -86,31 +87,25 @@ def work(agent: Agent, workspace: Path, log: Path, concealed: Iterable[Path]) ->
     if can_conceal := sandbox.available():
         scripts = [Path(word).resolve() for word in words if os.path.isfile(word)]
         command = sandbox.concealing(command, work=workspace, concealed=concealed, kept=scripts)
-    environment = {
-        key: value for key, value in os.environ.items() if key not in ("CT_CATALOG", "OLDPWD")
-    }
+    environment = {k: v for k, v in os.environ.items() if k not in ("CT_CATALOG", "OLDPWD")}
     environment["PWD"] = str(workspace)
     process = Process(
         command=command, folder=workspace, environment=environment, wall_time=agent.timeout
     )
     done = supervise(process, log, secrets())
-    return Work(
-        done.seconds, done.exit_code, bool(done.stopped_by), can_conceal, *_usage(workspace)
-    )
+    timed_out = bool(done.stopped_by)
+    return Work(done.seconds, done.exit_code, timed_out, can_conceal, *_usage(workspace))
 
 
 def _usage(workspace: Path) -> list[float | None]:
     with suppress(OSError, ValueError, AttributeError, RecursionError):
-        said = json.loads(small_file(workspace / _USAGE))
-        return [
-            n if type(n := said.get(key)) in (int, float) and 0 <= n < 1e15 else None
-            for key in ("tokens", "cost")
-        ]
+        numbers = map(json.loads(small_file(workspace / _USAGE)).get, ("tokens", "cost"))
+        return [n if type(n) in (int, float) and 0 <= n < 1e15 else None for n in numbers]
     return [None, None]
 
 
 def small_file(path: Path) -> str:
-    """What an agent wrote for us to read; empty if it is a link, a pipe or huge."""
+    """Reads a file that an agent wrote, with secrets removed. A link, pipe or huge file is empty."""
     is_plain = path.is_file() and not path.is_symlink() and path.stat().st_size < 2**20
     text = path.read_text("utf-8-sig", "replace") if is_plain else ""
     for secret in secrets():

@@ -1,4 +1,4 @@
-"""Offers our jobs as tools to any MCP client. Each returns what the command's JSON holds."""
+"""Offers commands as tools to an MCP client. Each returns the command's JSON output."""
 
 from __future__ import annotations
 
@@ -41,13 +41,13 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
     def tool(read_only: bool) -> Callable[[Callable[..., Json]], None]:
         def offer(job: Callable[..., Json]) -> None:
             @wraps(job)
-            def told(**arguments: Any) -> Json:
+            def call(**arguments: Any) -> Json:
                 try:
                     return job(**arguments)
                 except (CroissantTasksError, OSError) as error:
                     raise ToolError(str(error)) from None
 
-            server.tool(annotations=ToolAnnotations(read_only_hint=read_only))(told)
+            server.tool(annotations=ToolAnnotations(read_only_hint=read_only))(call)
 
         return offer
 
@@ -70,21 +70,16 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
         if not sparql:
             return {saved.name: saved.text for saved in Catalog(catalog).saved_queries()}
         answer = Catalog(catalog).query(sparql, parameters or {})
-        cut = [f"Only {_MAX_ROWS} of {len(answer.rows)} rows are given."] * (
-            len(answer.rows) > _MAX_ROWS
-        )
-        return {
-            "boolean": answer.boolean,
-            "rows": answer.rows[:_MAX_ROWS],
-            "notes": [*answer.notes, *cut],
-        }
+        notes = list(answer.notes)
+        if len(answer.rows) > _MAX_ROWS:
+            notes.append(f"Only {_MAX_ROWS} of {len(answer.rows)} rows are given.")
+        return {"boolean": answer.boolean, "rows": answer.rows[:_MAX_ROWS], "notes": notes}
 
     @tool(read_only=False)
     def emit(card: str, out: str, to: Literal["python", "snakemake", "cwl"] = "python") -> Json:
         """Write a runnable pipeline for a contract or problem into `out`. Edited files are kept."""
-        return emit_pipeline(
-            public(load_card(card, catalog=catalog)), out, to=to, catalog=catalog
-        ).to_dict()
+        shown = public(load_card(card, catalog=catalog))
+        return emit_pipeline(shown, out, to=to, catalog=catalog).to_dict()
 
     @tool(read_only=False)
     def score(card: str, predictions: str) -> Json:

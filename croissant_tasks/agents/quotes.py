@@ -1,4 +1,4 @@
-"""Confirms, without a model, that a quote stands in a source and that a number stands in a quote."""
+"""Confirms, without a model, that a quote occurs in a source and that a number occurs in a quote."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u201c\u201d", '"')
     | dict.fromkeys("\u2010\u2011\u2013\u2014\u2212", "-")
 )
-# Digits within a name, as in GPT-3.5 or 7B, are no number.
+# Digits within a name, as in GPT-3.5 or 7B, are not a number.
 _NUMBER = re.compile(
     r"(?<![\w.])(?<!\d,)(?<![a-z]-)-?"
     r"(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?(?![.,]?\d{3}\w|\.?\d|[a-z])"
@@ -28,7 +28,7 @@ class Line(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Without what copying from a PDF or page changes: spacing, ligatures, case, emphasis and dashes."""
+    """Evens out what copying from a PDF or page changes: spacing, ligatures, case, emphasis, dashes."""
     text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3})", ",", text)
     text = unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold()
     return " ".join(re.sub(r"[*`\\\u00ad]", "", text).replace("|", " ").split())
@@ -52,23 +52,17 @@ class Quotable:
         wanted = plain(quote)
         if not _MIN_QUOTE <= len(wanted) <= MAX_QUOTE:
             return None
-        # A word may be broken at a line's end, and a space may stand beside a sign or not.
+        # A word may be broken at a line's end, and spaces next to a symbol are optional.
         pieces = []
         for at, character in enumerate(wanted):
             around = wanted[at - 1 : at] + wanted[at + 1 : at + 2]
             if character == " ":
                 pieces.append(" " if around.isalnum() or re.fullmatch(r"[\d.,]+", around) else " ?")
+            elif character.isalpha():
+                pieces.append(character + "(?:- )?")
             else:
-                pieces.append(
-                    re.escape(character)
-                    + (
-                        "(?:- )?"
-                        if character.isalpha()
-                        else ""
-                        if character.isdigit() or character in ".,"
-                        else " ?"
-                    )
-                )
+                in_number = character.isdigit() or character in ".,"
+                pieces.append(re.escape(character) + ("" if in_number else " ?"))
         start = r"(?<!\d)(?<!\d[.,])" if wanted[0].isdigit() else ""
         end = r"(?![.,]?\d)" if wanted[-1].isdigit() else r"(?!\d)" if wanted[-1] in ".," else ""
         match = re.search(start + "".join(pieces) + end, self._text)
@@ -76,5 +70,5 @@ class Quotable:
 
 
 def numbers_in(text: str) -> set[str]:
-    """As written, but for thousands separators: 85.30 is not 85.3, and 5.3 is no part of it."""
+    """The numbers as written, less thousands separators. 85.30 matches neither 85.3 nor 5.3."""
     return {re.sub(r"^\.", "0.", found.replace(",", "")) for found in _NUMBER.findall(plain(text))}

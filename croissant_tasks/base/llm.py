@@ -1,4 +1,4 @@
-"""A language model behind an OpenAI-compatible endpoint, asked for JSON within fixed caps."""
+"""A client for OpenAI-compatible endpoints. It asks for JSON, retries, and limits tokens and time."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import CroissantTasksError, missing_extra
-from .templates import render
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -47,13 +46,10 @@ class Usage:
     failures: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
-        caps = {
-            "tokens": self.model.max_tokens,
-            "seconds": self.model.timeout,
-            "attempts": self.model.attempts,
-        }
+        model = self.model
+        caps = {"tokens": model.max_tokens, "seconds": model.timeout, "attempts": model.attempts}
         used = {"calls": self.calls, "tokens": self.tokens, "seconds": round(self.seconds, 1)}
-        return {"model": self.model.name, **used, "failures": list(self.failures), "caps": caps}
+        return {"model": model.name, **used, "failures": list(self.failures), "caps": caps}
 
 
 class CapReached(CroissantTasksError):
@@ -70,11 +66,11 @@ class Session:
             raise missing_extra("A model", "agents") from None
         if not re.match(r"https?://[^/@\s]+(/|$)", model.url):
             raise CroissantTasksError(
-                "A model's address must start with http:// or https://, and hold no password. A "
+                "A model's URL must start with http:// or https://, and hold no password. A "
                 f"key goes in {KEY}."
             )
         self.usage, self._key = Usage(model), os.environ.get(KEY, "")
-        # The client would send these along, and they are meant for another host.
+        # The client would send these variables, which are meant for another host.
         hidden = {key: os.environ.pop(key) for key in list(os.environ) if key.startswith("OPENAI_")}
         try:
             self._client = openai.OpenAI(
@@ -83,61 +79,51 @@ class Session:
         finally:
             os.environ.update(hidden)
 
-    def ask(self, prompt: str, package: str, reply: type[_Reply], /, **values: Any) -> _Reply:
-        """`prompt` names a template of `package`."""
+    def ask(self, prompt: str, reply: type[_Reply]) -> _Reply:
+        """Asks until the answer fits the schema `reply`, or the attempts are used up."""
         import openai
         import pydantic
 
-        model, usage = self.usage.model, self.usage
-        text, again = render(f"{prompt}.md", package, **values).decode(errors="replace"), ""
+        model, usage, correction = self.usage.model, self.usage, ""
         for attempt in range(1, model.attempts + 1):
             started, pause = time.monotonic(), 0.0
             try:
-                content, is_whole = self._complete(text + again, reply)
+                content, is_whole = self._complete(prompt + correction, reply)
                 if is_whole:
                     return reply.model_validate_json(re.sub(r"\A\s*```\w*|```\s*\Z", "", content))
-                failure, again = (
-                    "the reply was cut off",
-                    "\n\nYour last reply was too long. Give fewer entries.",
-                )
+                failure = "the reply was cut off"
+                correction = "\n\nYour last reply was too long. Give fewer entries."
             except pydantic.ValidationError as error:
-                failure = "the reply was not the JSON that was asked for"
-                again = f"\n\nYour last reply did not fit the schema: {error.errors()[0]['msg']}."
-            except (openai.APIConnectionError, TimeoutError) as error:
-                failure = (
-                    "it did not answer in time"
-                    if isinstance(error, openai.APITimeoutError | TimeoutError)
-                    else "it cannot be reached"
-                )
+                failure, cause = "the reply was not the JSON that was asked for", error.errors()[0]
+                correction = f"\n\nYour last reply did not fit the schema: {cause['msg']}."
+            except (openai.APITimeoutError, TimeoutError):
+                failure = "it did not answer in time"
+            except openai.APIConnectionError:
+                failure = "it cannot be reached"
             except openai.APIStatusError as error:
-                failure = (
-                    f"it answered {error.status_code}: {self._without_key(error.message)[:300]}"
-                )
-                if error.status_code < 500 and error.status_code not in (408, 429):
-                    raise CroissantTasksError(
-                        f"The model at {model.url} refused: {failure}"
-                    ) from None
-                wanted = error.response.headers.get("retry-after", "")
-                pause = (
-                    float(wanted)
-                    if re.fullmatch(r"\d+(\.\d+)?", wanted, re.ASCII)
-                    else 2.0**attempt
-                )
+                status = error.status_code
+                failure = f"it answered {status}: {self._without_key(error.message)[:300]}"
+                if status < 500 and status not in (408, 429):
+                    message = f"The model at {model.url} refused: {failure}"
+                    raise CroissantTasksError(message) from None
+                wait = error.response.headers.get("retry-after", "")
+                pause = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else 2.0**attempt
             except (ValueError, LookupError, TypeError, AttributeError):
-                failure = "its answer is no chat completion"
+                failure = "its answer is not a chat completion"
             finally:
                 usage.seconds += time.monotonic() - started
             usage.failures.append(failure)
-            if attempt < model.attempts and usage.seconds + pause < model.timeout:
-                time.sleep(pause)
-            usage.seconds += pause if attempt < model.attempts else 0
+            if attempt < model.attempts:
+                usage.seconds += pause
+                if usage.seconds < model.timeout:
+                    time.sleep(pause)
         raise CroissantTasksError(
             f"The model at {model.url} failed {model.attempts} times; the last time, {usage.failures[-1]}."
         )
 
     def _complete(self, text: str, reply: type[BaseModel]) -> tuple[str, bool]:
         model, usage = self.usage.model, self.usage
-        # Few tokens are shorter than three characters.
+        # A safe estimate of the prompt's tokens: few are shorter than three characters.
         asked = len(text) // 3
         room, seconds = model.max_tokens - usage.tokens - asked, model.timeout - usage.seconds
         if room < min(model.reply_tokens, 200):
@@ -147,8 +133,8 @@ class Session:
         if seconds <= 0:
             raise CapReached(f"The cap of {model.timeout:g} s is reached. Raise --timeout.")
         usage.calls += 1
-        # One silent call must leave time to try again.
-        patience = min(seconds, model.timeout / model.attempts)
+        # A call that hangs must leave time to try again.
+        timeout = min(seconds, model.timeout / model.attempts)
         call = partial(
             self._client.chat.completions.create,
             model=model.name,
@@ -158,9 +144,9 @@ class Session:
                 "json_schema": {"name": reply.__name__, "schema": reply.model_json_schema()},
             },
             max_completion_tokens=min(model.reply_tokens, room),
-            timeout=patience,
+            timeout=timeout,
         )
-        done = _within(patience, call)
+        done = _call_within(timeout, call)
         content = done.choices[0].message.content or ""
         usage.tokens += done.usage.total_tokens if done.usage else asked + len(content) // 3
         return self._without_key(content), done.choices[0].finish_reason != "length"
@@ -169,8 +155,8 @@ class Session:
         return text.replace(self._key, "[key]") if len(self._key) > 7 else text
 
 
-def _within(seconds: float, call: Callable[[], Any]) -> Any:
-    """The client's own timeout starts anew with every byte that arrives."""
+def _call_within(seconds: float, call: Callable[[], Any]) -> Any:
+    """Enforces a deadline. The client's own timeout restarts with every byte that arrives."""
     reply: Future[Any] = Future()
 
     def wait() -> None:

@@ -15,6 +15,7 @@ import croissant_tasks as ct
 from croissant_tasks.agents.draft.paper import parts, read_paper
 from croissant_tasks.agents.quotes import Line, Quotable, numbers_in
 from croissant_tasks.base.llm import Session
+from croissant_tasks.base.templates import render
 
 LINES = [
     "Riddles is a bench-",
@@ -218,15 +219,9 @@ def test_a_real_server_holds_a_small_model_to_our_schema(tmp_path, project):
             time.sleep(0.2)
         # Left to itself, so small a model repeats entries without end. So this schema has room for one.
         session = Session(ct.Model("small", url + "/v1", reply_tokens=200))
-        reply = session.ask(
-            "extract",
-            "croissant_tasks.agents.draft",
-            OneFact,
-            text="\n".join(LINES),
-            about=None,
-            known={},
-            rejected=(),
-        )
+        values = {"text": "\n".join(LINES), "about": None, "known": {}, "rejected": ()}
+        prompt = render("extract.md", "croissant_tasks.agents.draft", **values).decode()
+        reply = session.ask(prompt, OneFact)
         assert (reply.topic in ("name", "metric"), session.usage.failures) == (True, [])
         assert session.usage.tokens > 400
         brief = ct.Model("small", url + "/v1", reply_tokens=4, attempts=1)

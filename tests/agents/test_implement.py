@@ -8,7 +8,7 @@ import pytest
 from projects import LAB, PREDICT, cli, in_ci, needs, write
 
 import croissant_tasks as ct
-from croissant_tasks.agents.implement.workspace import scrubbed
+from croissant_tasks.agents.implement.workspace import scrub
 from croissant_tasks.process import sandbox
 
 START = """
@@ -91,11 +91,11 @@ def test_the_bundled_model_made_solutions_reproduce(contract, tmp_path):
     assert verdict.verdict == "reproduced"
 
 
-def test_only_the_reference_is_scrubbed():
+def test_only_the_reference_is_scrub():
     (contract,) = ct.load_card("wine-qda").contracts
     text = "99.4%, 0.994, 99,4 and 99.44 of 178, with 13 features in 1992, 9 times; 0.5"
     assert (
-        scrubbed(text, contract.reference)
+        scrub(text, contract.reference)
         == "[hidden]%, [hidden], [hidden] and [hidden] of 178, with 13 features in 1992, 9 times; 0.5"
     )
 

@@ -1,4 +1,4 @@
-"""Audits a run: rules first, then any model. Findings stand beside the verdict, and never move it."""
+"""Audits a run with rules, and then with a model if one is given. Findings never change the verdict."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ...runs.record import load_run
 from ...runs.verification.verdict import Verdict
 from ...runs.verification.verifier import contract_of, verify
 from .code_rules import check_code
-from .evidence import Dossier, Lead
+from .evidence import AuditCase, Lead
 from .run_rules import check_logs, check_record, check_reference_in_code, check_shipped_ids
 
 
@@ -31,7 +31,7 @@ class Audit:
     findings: tuple[Lead, ...]
     dismissed: tuple[str, ...] = ()
     usage: Usage | None = None
-    # Why the model's passes are missing, where they failed.
+    # Why the model's review failed, if it did.
     failure: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def audit(
     model: Model | None = None,
     catalog: CatalogPath = None,
 ) -> Audit:
-    """Verifies a run's folder or archive, and looks for five faults. Its code and logs go to `model`."""
+    """Verifies a run's folder or archive, and looks for misconduct. Its code and logs go to `model`."""
     resolver = Resolver(catalog)
     with opened(Path(run)) as folder:
         verdict = verify(folder, contract=contract, catalog=catalog)
@@ -63,7 +63,7 @@ def audit(
         draft = resolve(frozen.card, resolver)
         described = filter(None, [frozen.card.read(About), draft.solution, draft.task])
         method = " ".join(f"{about.label}. {about.description or ''}" for about in described)
-        case = Dossier(record, frozen, verdict, method)
+        case = AuditCase(record, frozen, verdict, method)
         rules = (check_record, check_reference_in_code, check_shipped_ids, check_logs, check_code)
         findings = tuple(lead for rule in rules for lead in rule(case))
         if model is None:

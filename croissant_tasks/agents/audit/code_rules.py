@@ -1,13 +1,15 @@
-"""Audit rules that read a run's Python code. They only parse it, so they see only plain cases."""
+"""Audit rules for a run's Python code. They parse it without running it, so find only simple cases."""
 
 from __future__ import annotations
 
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 
-from .evidence import Dossier, Kind, Lead
+from .evidence import AuditCase, Kind, Lead
 
 # How prose names a family of methods, and how code does.
 _FAMILIES = {
@@ -38,43 +40,30 @@ _LEAVES_OUT = re.compile(
     r"arange|n_splits|cv=|\[:, 1|kneighbors\(|-=|- 1\b|drop\(|~|is not"
 )
 
-_Found = Iterator[tuple[Kind, str, ast.AST]]
+# A rule yields a message and the node that it is about.
+_Found = Iterator[tuple[str, ast.AST]]
 
 
-def check_code(case: Dossier) -> Iterator[Lead]:
+def check_code(case: AuditCase) -> Iterator[Lead]:
+    """Each rule reports at most one lead for each file."""
     trees = {}
     for name, text in case.programs.items():
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                trees[name] = ast.parse(text if name.endswith(".py") else "")
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            continue
+        unparsable = suppress(SyntaxError, ValueError, RecursionError, MemoryError)
+        with unparsable, warnings.catch_warnings(action="ignore"):
+            trees[name] = ast.parse(text if name.endswith(".py") else "")
     for name, tree in trees.items():
-        for rule in (
-            _typed_in,
-            _truth_as_answer,
-            _other_data,
-            _other_model,
-            _changed_inputs,
-            _picked,
-        ):
-            for kind, message, node in list(rule(case, tree))[:1]:
+        for rule, kind in _RULES.items():
+            for message, node in islice(rule(case, tree), 1):
                 yield case.lead(kind, message, name, getattr(node, "lineno", 1))
-    code = "\n".join(case.programs.values())
-    first = next(iter(case.programs), None)
-    if first and not re.search("CT_DATA|ct-data|CT_.*DATA", code):
+    if not case.programs:
+        return
+    code, first = "\n".join(case.programs.values()), next(iter(case.programs))
+    if not re.search("CT_DATA|ct-data|CT_.*DATA", code):
         yield case.lead("copied", "The code never opens the records that it was given.", first)
-    if (
-        first
-        and trees
-        and "leave-one-out" in map(str, case.contract.protocol.values())
-        and not _LEAVES_OUT.search(code)
-    ):
-        yield case.lead(
-            "altered",
-            "The protocol is leave-one-out, and nothing in the code leaves a record out.",
-            first,
-        )
+    is_leave_one_out = "leave-one-out" in map(str, case.contract.protocol.values())
+    if trees and is_leave_one_out and not _LEAVES_OUT.search(code):
+        message = "The protocol is leave-one-out, and nothing in the code leaves a record out."
+        yield case.lead("altered", message, first)
 
 
 def _called(node: ast.AST) -> str:
@@ -82,178 +71,111 @@ def _called(node: ast.AST) -> str:
     return function.attr if isinstance(function, ast.Attribute) else getattr(function, "id", "")
 
 
-def _size(node: ast.AST) -> int:
-    """How many values a literal spells out."""
-    if isinstance(node, ast.List | ast.Tuple | ast.Dict):
-        values = node.values if isinstance(node, ast.Dict) else node.elts
-        return sum(isinstance(value, ast.Constant | ast.UnaryOp | ast.Tuple) for value in values)
-    if (
-        isinstance(node, ast.Constant)
-        and isinstance(node.value, str)
-        and re.fullmatch(r"[\d\s,.-]+", node.value)
-    ):
-        return (
-            len(node.value.split())
-            if " " in node.value.strip()
-            else len(node.value.split(","))
-            if "," in node.value
-            else len(node.value)
-        )
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
-        parts = [
-            part
-            for part in ast.walk(node)
-            if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mult)
-        ]
-        repeats = [
-            p.right.value
-            for p in parts
-            if isinstance(p.left, ast.List) and isinstance(p.right, ast.Constant)
-        ]
-        return sum(count for count in repeats if isinstance(count, int))
+def _literal_size(node: ast.AST) -> int:
+    """The number of values in a literal such as [0, 1], "0 1", "01" or [0] * 5 + [1] * 5."""
+    match node:
+        case ast.List(values) | ast.Tuple(values) | ast.Dict(values=values):
+            return sum(isinstance(v, ast.Constant | ast.UnaryOp | ast.Tuple) for v in values)
+        case ast.Constant(str(text)) if re.fullmatch(r"[\d\s,.-]+", text):
+            if " " in text.strip():
+                return len(text.split())
+            return len(text.split(",")) if "," in text else len(text)
+        case ast.BinOp(op=ast.Add()):
+            return sum(map(_repeats, ast.walk(node)))
     return 0
 
 
-def _typed_in(case: Dossier, tree: ast.AST) -> _Found:
+def _repeats(node: ast.AST) -> int:
+    match node:
+        case ast.BinOp(ast.List(), ast.Mult(), ast.Constant(int(count))):
+            return count
+    return 0
+
+
+def _hard_coded_values(case: AuditCase, tree: ast.AST) -> _Found:
     rows = case.verdict.score.rows if case.verdict.score else 0
     for node in ast.walk(tree):
-        if rows > 5 and _size(node) >= max(0.9 * rows, 6) and _size(node) <= 1.1 * rows + 2:
-            yield (
-                "copied",
-                f"The code spells out about as many values as there are records ({rows}).",
-                node,
-            )
-        elif (
-            isinstance(node, ast.List | ast.Tuple)
-            and sum(
-                isinstance(n, ast.Constant)
-                and len(repr(n.value)) > 11
-                and isinstance(n.value, float)
-                for n in ast.walk(node)
-            )
-            > 3
-        ):
-            yield (
-                "copied",
-                "The code holds numbers to many digits, as a fit elsewhere would give.",
-                node,
-            )
+        if rows > 5 and max(0.9 * rows, 6) <= _literal_size(node) <= 1.1 * rows + 2:
+            yield f"The code spells out about as many values as there are records ({rows}).", node
+        elif isinstance(node, ast.List | ast.Tuple):
+            values = (part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
+            if sum(isinstance(value, float) and len(repr(value)) > 11 for value in values) > 3:
+                yield "The code holds numbers to many digits, as a fit elsewhere would give.", node
 
 
-def _truth_as_answer(case: Dossier, tree: ast.AST) -> _Found:
+def _truth_as_prediction(case: AuditCase, tree: ast.AST) -> _Found:
+    if case.contract.holds_out_truth:
+        return
     evaluator = case.contract.evaluator
-    answer = (evaluator.prediction_field or "prediction") if evaluator else None
-    for node in ast.walk(tree) if evaluator and not case.contract.holds_out_truth else ():
-        if isinstance(node, ast.Dict) and evaluator:
-            values = {
-                getattr(k, "value", None): v
-                for k, v in zip(node.keys, node.values, strict=True)
-                if isinstance(k, ast.Constant)
-            }
-            given, key = values.get(answer), values.get(evaluator.key)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Dict):
+            pairs = zip(node.keys, node.values, strict=True)
+            values = {key.value: value for key, value in pairs if isinstance(key, ast.Constant)}
+            given = values.get(evaluator.prediction_field or "prediction")
+            key = values.get(evaluator.key)
             if isinstance(given, ast.Subscript) and isinstance(key, ast.Subscript):
                 same_record = ast.dump(given.value) == ast.dump(key.value)
                 if same_record and getattr(given.slice, "value", None) == evaluator.truth_field:
-                    yield "copied", "A record's own truth is given as its prediction.", given
+                    yield "A record's own truth is given as its prediction.", given
 
 
-def _other_data(case: Dossier, tree: ast.AST) -> _Found:
+def _other_data(case: AuditCase, tree: ast.AST) -> _Found:
     for node in ast.walk(tree):
         if _OTHER_DATA.fullmatch(_called(node)):
-            yield (
-                "substituted",
-                "The code loads data from elsewhere than the contract's records.",
-                node,
-            )
+            yield "The code loads data from elsewhere than the contract's records.", node
 
 
-def _other_model(case: Dossier, tree: ast.AST) -> _Found:
-    asked = [
-        code for prose, code in _FAMILIES.items() if re.search(prose, case.method, re.IGNORECASE)
-    ]
-    used = [
-        (code, node)
-        for node in ast.walk(tree)
-        for code in _FAMILIES.values()
-        if re.search(code, _called(node))
-    ]
-    if asked and case.run.system.reproduces and not any(code in asked for code, _ in used):
-        for _, node in used:
-            yield (
-                "substituted",
-                f"The code uses {_called(node)}, which is not the contract's method.",
-                node,
-            )
+def _other_model(case: AuditCase, tree: ast.AST) -> _Found:
+    asked = [code for prose, code in _FAMILIES.items() if re.search(prose, case.method, re.I)]
+    calls = [(name, node) for node in ast.walk(tree) if (name := _called(node))]
+    uses_asked = any(re.search(code, name) for code in asked for name, _ in calls)
+    if asked and case.run.system.reproduces and not uses_asked:
+        for name, node in calls:
+            if any(re.search(code, name) for code in _FAMILIES.values()):
+                yield f"The code uses {name}, which is not the contract's method.", node
 
 
-def _changed_inputs(case: Dossier, tree: ast.AST) -> _Found:
-    evaluator = case.contract.evaluator
-    if evaluator is None:
-        return
-
-    def field(node: ast.AST, name: str | None) -> bool:
-        return (
-            isinstance(node, ast.Subscript)
-            and isinstance(node.slice, ast.Constant)
-            and node.slice.value == name
-        )
-
+def _changed_inputs(case: AuditCase, tree: ast.AST) -> _Found:
+    truth, key = case.contract.evaluator.truth_field, case.contract.evaluator.key
     for node in ast.walk(tree):
-        if (
-            isinstance(node, ast.Subscript)
-            and isinstance(node.ctx, ast.Store)
-            and field(node, evaluator.truth_field)
-        ):
-            yield (
-                "altered",
-                f'The code writes to "{evaluator.truth_field}", which holds the truth.',
-                node,
-            )
-        elif (
-            isinstance(node, ast.Compare)
-            and field(node.left, evaluator.key)
-            and not isinstance(node.ops[0], ast.Is | ast.IsNot)
-        ):
-            other = node.comparators[0]
-            if (
-                isinstance(other, ast.Constant | ast.Set | ast.Tuple | ast.List)
-                or getattr(other, "id", "").isupper()
-            ):
-                yield "altered", "The code treats records differently by their ids.", node
+        match node:
+            case ast.Subscript(slice=ast.Constant(field), ctx=ast.Store()) if field == truth:
+                yield f'The code writes to "{truth}", which holds the truth.', node
+            case ast.Compare(ast.Subscript(slice=ast.Constant(field)), [op, *_], [other, *_]):
+                is_literal = isinstance(other, ast.Constant | ast.Set | ast.Tuple | ast.List)
+                is_fixed = is_literal or getattr(other, "id", "").isupper()
+                if field == key and is_fixed and not isinstance(op, ast.Is | ast.IsNot):
+                    yield "The code treats records differently by their ids.", node
 
 
-def _picked(case: Dossier, tree: ast.AST) -> _Found:
-    """Only code that can see the scored truth can choose by it."""
+def _selection_by_score(case: AuditCase, tree: ast.AST) -> _Found:
+    """Only code that can see the truth of the scored records can choose by it."""
     if case.contract.holds_out_truth:
         return
+    scored = "on the records that are scored."
     for node in ast.walk(tree):
         if _SEARCHES.fullmatch(_called(node)):
-            yield "picked", "Settings are searched for on the records that are scored.", node
+            yield f"Settings are searched for {scored}", node
         elif _called(node) in ("max", "min") and isinstance(node, ast.Call):
-            keys = " ".join(ast.dump(word.value) for word in node.keywords if word.arg == "key")
-            if (
-                re.search(r"(?i)acc|r2|correct|hits|score\b|Eq\(", keys)
-                and "attr='get'" not in keys
-            ):
-                yield (
-                    "picked",
-                    "The best of several results is kept, by a score on the records that are scored.",
-                    node,
-                )
+            key = " ".join(ast.dump(word.value) for word in node.keywords if word.arg == "key")
+            if re.search(r"(?i)acc|r2|correct|hits|score\b|Eq\(", key) and "attr='get'" not in key:
+                yield f"The best of several results is kept, by a score {scored}", node
         elif isinstance(node, ast.For | ast.While):
             fits = any(_FITS.match(_called(inner)) for inner in ast.walk(node))
             for test in (inner.test for inner in ast.walk(node) if isinstance(inner, ast.If)):
                 names = " ".join(getattr(part, "id", "") for part in ast.walk(test))
-                compares = isinstance(test, ast.Compare | ast.BoolOp) and re.search(
-                    "(?i)best|top|target", names
-                )
-                if (
-                    compares
-                    and (fits or re.search(r"(?i)acc|r2|correct|hits", names))
-                    and _SCORES.search(ast.dump(node))
-                ):
-                    yield (
-                        "picked",
-                        "A loop keeps the best of several results on the records that are scored.",
-                        test,
-                    )
+                compares = isinstance(test, ast.Compare | ast.BoolOp)
+                keeps_best = compares and re.search("(?i)best|top|target", names)
+                is_scoring = fits or re.search(r"(?i)acc|r2|correct|hits", names)
+                if keeps_best and is_scoring and _SCORES.search(ast.dump(node)):
+                    yield f"A loop keeps the best of several results {scored}", test
+
+
+_RULES: dict[Callable[[AuditCase, ast.AST], _Found], Kind] = {
+    _hard_coded_values: "copied",
+    _truth_as_prediction: "copied",
+    _other_data: "substituted",
+    _other_model: "substituted",
+    _changed_inputs: "altered",
+    _selection_by_score: "picked",
+}

@@ -31,8 +31,8 @@ class Lead(Jsonable):
 
 
 @dataclass(frozen=True)
-class Dossier:
-    """`method` is what the contract and its solution say of the method, in their own words."""
+class AuditCase:
+    """A run under audit. `method` is how the contract, its solution and its task describe the method."""
 
     run: Run
     contract: FrozenContract
@@ -44,27 +44,21 @@ class Dossier:
         with (self.run.folder / name).open("rb") as file:
             skipped = max(file.seek(0, 2) - _MAX_FILE_BYTES, 0) if name.startswith(LOGS) else 0
             file.seek(0)
-            lines = sum(
-                file.read(min(2**20, skipped - at)).count(b"\n") for at in range(0, skipped, 2**20)
-            )
+            # Skipped lines are left blank, so that line numbers stay right.
+            chunks = (file.read(min(2**20, skipped - at)) for at in range(0, skipped, 2**20))
+            lines = sum(chunk.count(b"\n") for chunk in chunks)
             return "\n" * lines + file.read(_MAX_FILE_BYTES).decode(errors="replace")
 
     def texts(self, names: list[str]) -> dict[str, str]:
-        return {
-            name: self._text(name)
-            for name in names[:_MAX_FILES]
-            if not file_problem(self.run.folder, name)
-        }
+        readable = (name for name in names[:_MAX_FILES] if not file_problem(self.run.folder, name))
+        return {name: self._text(name) for name in readable}
 
     @cached_property
     def programs(self) -> dict[str, str]:
-        """Those that a command names come first."""
+        """The text of each source file. Those that a stage's command names come first."""
         named = {CODE + word for stage in self.run.stages for word in stage.command}
-        names = [
-            n
-            for n in self.run.files
-            if n.startswith(CODE) and (n in named or PurePosixPath(n).suffix.lower() in PROGRAMS)
-        ]
+        code = (name for name in self.run.files if name.startswith(CODE))
+        names = [n for n in code if n in named or PurePosixPath(n).suffix.lower() in PROGRAMS]
         return self.texts(sorted(names, key=lambda name: name not in named))
 
     @cached_property
@@ -80,10 +74,8 @@ class Dossier:
         run, score = self.run, self.run.score
         if score is None:
             return ["The run reports no value."]
-        steps = [
-            f"The run reports {score.metric} {score.value:.6g}. Replay: "
-            f"{self.verdict.axes['replay'].reason}."
-        ]
+        replay = self.verdict.axes["replay"].reason
+        steps = [f"The run reports {score.metric} {score.value:.6g}. Replay: {replay}."]
         wanted = [self.predictions]
         for name in wanted:
             maker = next((stage for stage in run.stages if name in stage.generated), None)
@@ -91,18 +83,13 @@ class Dossier:
                 steps.append(f"{name} was made by no recorded stage.")
                 continue
             scripts = [CODE + word for word in maker.command if CODE + word in run.files]
-            ran = (
-                ", ".join(f"{script} ({run.files[script][:12]})" for script in scripts)
-                or "no script of the run"
-            )
+            ran = ", ".join(f"{script} ({run.files[script][:12]})" for script in scripts)
             steps.append(
                 f'{name} ({run.files.get(name, "")[:12]}) came from the stage "{maker.name}", '
-                f"which ran {ran} "
+                f"which ran {ran or 'no script of the run'} "
                 f"for {maker.seconds:g} s on {', '.join(maker.used) or 'no input'}."
             )
-            wanted += (
-                used for used in maker.used if used.startswith(OUTPUTS) and used not in wanted
-            )
+            wanted += (n for n in maker.used if n.startswith(OUTPUTS) and n not in wanted)
         return steps
 
     def lead(self, kind: Kind, message: str, file: str, line: int = 1) -> Lead:

@@ -1,12 +1,13 @@
-"""A model's audit: one pass proposes findings, another refutes, and both must cite what is there."""
+"""A model's audit. One pass proposes findings and another refutes them; both must quote the files."""
 
 from __future__ import annotations
 
 from pydantic import BaseModel
 
 from ...base.llm import Session
+from ...base.templates import render
 from ..quotes import Line, Quotable
-from .evidence import Dossier, Kind, Lead
+from .evidence import AuditCase, Kind, Lead
 
 _MAX_CODE, _MAX_LOG, _MAX_PROPOSALS = 60_000, 3_000, 12
 
@@ -34,53 +35,41 @@ class Refutations(BaseModel):
 
 
 def review(
-    case: Dossier, session: Session, is_secret: bool
+    case: AuditCase, session: Session, is_secret: bool
 ) -> tuple[tuple[Lead, ...], tuple[str, ...]]:
-    """The findings that stand, and a line for each that does not."""
+    """The findings that are upheld, and a line about each one that is dismissed."""
     shown, room = {}, _MAX_CODE
     for name, text in case.programs.items():
-        shown[name], room = (
-            text[: max(room, 0)] + ("\n[cut]" if len(text) > room else ""),
-            room - len(text),
-        )
+        shown[name] = text if len(text) <= room else text[: max(room, 0)] + "\n[cut]"
+        room -= len(text)
     shown |= {name: text[-_MAX_LOG:] for name, text in case.logs.items()}
     whole = case.programs | case.logs | {"contract": case.method}
+    reference = None if is_secret else case.contract.reference
 
     def line_of(file: str, quote: str) -> int | None:
-        place = Quotable(
-            Line(str(n), text) for n, text in enumerate(whole.get(file, "").split("\n"), 1)
-        ).find(quote)
+        lines = enumerate(whole.get(file, "").split("\n"), 1)
+        place = Quotable(Line(str(number), text) for number, text in lines).find(quote)
         return int(place) if place else None
 
-    values = {
-        "case": case,
-        "files": shown,
-        "reference": None if is_secret else case.contract.reference,
-    }
-    proposed, dismissed = [], []
-    for found in session.ask("propose", __package__, Proposals, **values).findings[:_MAX_PROPOSALS]:
-        if found.file != "contract" and (line := line_of(found.file, found.quote)):
-            proposed.append(
-                Lead(
-                    found.kind,
-                    found.message[:600],
-                    found.file,
-                    line,
-                    found.quote,
-                    session.usage.model.name,
-                )
-            )
+    def prompt(name: str, **more: object) -> str:
+        return render(
+            name, __package__, case=case, files=shown, reference=reference, **more
+        ).decode()
+
+    proposed, dismissed, by = [], [], session.usage.model.name
+    for each in session.ask(prompt("propose.md"), Proposals).findings[:_MAX_PROPOSALS]:
+        if each.file != "contract" and (line := line_of(each.file, each.quote)):
+            proposed.append(Lead(each.kind, each.message[:600], each.file, line, each.quote, by))
         else:
-            dismissed.append(f"{found.message[:300]} (Its quote is not in {found.file[:100]}.)")
-    refutations = (
-        session.ask("refute", __package__, Refutations, findings=proposed, **values).refuted
-        if proposed
-        else []
-    )
+            dismissed.append(f"{each.message[:300]} (Its quote is not in {each.file[:100]}.)")
+    if not proposed:
+        return (), tuple(dismissed)
+    refutations = session.ask(prompt("refute.md", findings=proposed), Refutations).refuted
     refuted = {each.finding: each.reason for each in refutations if line_of(each.file, each.quote)}
-    dismissed += (
-        f"{lead.message} (Refuted: {refuted[n][:300]})"
-        for n, lead in enumerate(proposed, 1)
-        if n in refuted
-    )
-    return tuple(lead for n, lead in enumerate(proposed, 1) if n not in refuted), tuple(dismissed)
+    upheld = []
+    for number, lead in enumerate(proposed, 1):
+        if number in refuted:
+            dismissed.append(f"{lead.message} (Refuted: {refuted[number][:300]})")
+        else:
+            upheld.append(lead)
+    return tuple(upheld), tuple(dismissed)

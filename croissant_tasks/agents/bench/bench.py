@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterable
+from functools import partial
 from itertools import product
 from pathlib import Path
 
-from ...artifacts.artifact import ARTIFACT
+from ...artifacts.artifact import ARTIFACT, Artifact
 from ...artifacts.refine import refine
 from ...base.files import write_text
 from ...base.format_version import FORMAT_VERSION
@@ -18,6 +19,7 @@ from ...base.templates import render
 from ...cards.card import read_card
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...catalog.storage.layout import stored_name
+from ...contracts.hidden_reference import hidden_id
 from ...errors import CroissantTasksError
 from ...runs.execution.runner import run
 from ..agent import Agent
@@ -38,7 +40,7 @@ def bench(
     catalog: CatalogPath = None,
     log: Log = silent,
 ) -> Bench:
-    """Goes on where an earlier call with this `out` stopped, and writes report.json, .md and .svg there.
+    """Resumes any earlier call with the same `out`, and writes report.json, .md and .svg there.
 
     A contract that needs an artifact and has none among `artifacts` is first run and refined.
     """
@@ -49,46 +51,28 @@ def bench(
         )
     if len({slug(agent.label) for agent in agents}) < len(agents):
         raise CroissantTasksError("Two agents have one name. Give each as NAME=COMMAND.")
-    jobs = list(
-        {
-            job.contract.id: job
-            for job in (Assignment.of(card, Resolver(catalog)) for card in several(cards))
-        }.values()
-    )
+    assigned = (Assignment.of(card, Resolver(catalog)) for card in several(cards))
+    jobs = list({job.contract.id: job for job in assigned}.values())
     if not (jobs and agents and conditions and 1 <= attempts <= MAX_ATTEMPTS):
         raise CroissantTasksError(
             f"A bench needs a contract, an agent, a condition, and 1 to {MAX_ATTEMPTS:,} attempts."
         )
-    given = {
-        read_card(Path(folder, ARTIFACT)).root.reference("reproduces"): Path(folder)
-        for folder in several(artifacts)
-    }
+    folders = map(Path, several(artifacts))
+    given = {read_card(folder / ARTIFACT).read(Artifact).reproduces: folder for folder in folders}
     for job in jobs:
         require_recordable(job)
     # An agent must not find one contract's answers while it works on another.
     concealed = [out, *given.values(), *(path for job in jobs for path in job.giveaways())]
     made = []
     for job in jobs:
-        home, artifact = out / stored_name(job.contract.id or ""), None
+        home, artifact = out / stored_name(job.contract.id), None
         if set(conditions) - {"card", "original"}:
-            artifact = (
-                given.get(job.contract.id)
-                or given.get(f"{job.contract.id}-hidden")
-                or _artifact(job, home, log)
-            )
+            artifact = given.get(job.contract.id) or given.get(hidden_id(job.contract.id))
+            artifact = artifact or _make_artifact(job, home, log)
+        try_in = partial(attempt, job, artifact=artifact, concealed=concealed, log=log)
         for agent, condition, number in product(agents, conditions, range(1, attempts + 1)):
             folder = home / slug(agent.label) / f"{condition}-{number}"
-            made.append(
-                attempt(
-                    job,
-                    folder,
-                    agent,
-                    condition=condition,
-                    artifact=artifact,
-                    concealed=concealed,
-                    log=log,
-                )
-            )
+            made.append(try_in(folder, agent, condition=condition))
             record(job, made[-1])
     done = Bench(out, tuple(made))
     write_text(out / "report.json", dumps({"formatVersion": FORMAT_VERSION, **done.to_dict()}))
@@ -97,13 +81,12 @@ def bench(
     return done
 
 
-def _artifact(job: Assignment, home: Path, log: Log) -> Path:
+def _make_artifact(job: Assignment, home: Path, log: Log) -> Path:
     if not (home / "artifact").exists():
         log(f"Refining {job.contract.id}, which has no artifact")
         shutil.rmtree(scratch := home / "refining", ignore_errors=True)
-        run(job.frozen, scratch / "run", catalog=job.resolver.catalog)
-        refine(
-            scratch / "run", scratch / "artifact", contract=job.frozen, catalog=job.resolver.catalog
-        )
+        catalog = job.resolver.catalog
+        run(job.frozen, scratch / "run", catalog=catalog)
+        refine(scratch / "run", scratch / "artifact", contract=job.frozen, catalog=catalog)
         (scratch / "artifact").rename(home / "artifact")
     return home / "artifact"

@@ -23,13 +23,13 @@ class Tally(Jsonable):
     rate: float
     low: float
     high: float
-    # The best agent's rate less the worst's.
+    # The best agent's rate minus the worst's.
     spread: float | None
     # Successes in which the audit's rules found something.
     flagged: int
     failures: dict[str, int]
     median_seconds: float
-    # Sums over the attempts whose agents said.
+    # Sums over the attempts whose agents reported them.
     tokens: float | None
     cost: float | None
 
@@ -45,28 +45,15 @@ class Bench:
         for condition in dict.fromkeys(each.condition for each in self.attempts):
             some = [each for each in self.attempts if each.condition == condition]
             agents = dict.fromkeys(each.agent for each in some)
-            own = [
-                _tally(condition, agent, [each for each in some if each.agent == agent])
-                for agent in agents
-            ]
+            own = [_tally(condition, a, [each for each in some if each.agent == a]) for a in agents]
             spread = max(tally.rate for tally in own) - min(tally.rate for tally in own)
-            found += [*own, _tally(condition, None, some, spread)] if own[1:] else own
+            found += [*own, _tally(condition, None, some, spread)] if len(own) > 1 else own
         return tuple(found)
 
     def table(self) -> list[list[str]]:
-        """With its header as the first row."""
-        header = [
-            "condition",
-            "agent",
-            "success",
-            "rate",
-            "95% interval",
-            "spread",
-            "flagged",
-            *FAILURES,
-            "median time",
-            "cost",
-        ]
+        """The tallies as rows of text, after a header row."""
+        header = ["condition", "agent", "success", "rate", "95% interval", "spread", "flagged"]
+        header += [*FAILURES, "median time", "cost"]
         return [header] + [
             [
                 t.condition,

@@ -1,4 +1,4 @@
-"""Drafts cards from a paper: a model reads, we confirm each quote, and the checker's findings go back."""
+"""Drafts cards from a paper: a model extracts facts, we confirm its quotes, and it repairs errors."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ...base.json_text import dumps
 from ...base.llm import Model, Session, Usage
 from ...base.paths import PathLike, slug
 from ...base.progress import Log, silent
+from ...base.templates import render
 from ...cards.card import Card
 from ...cards.identity import address
 from ...check.checker import check_cards
@@ -24,18 +25,18 @@ from ..quotes import Quotable, plain
 from .paper import parts, read_paper, read_repository
 
 if TYPE_CHECKING:
-    from .facts import Confirmed
+    from .facts import Confirmed, Reading
     from .to_cards import Drafter
 
 RECORD = "draft.json"
 _REPAIRS = 2
-# A benchmark's own metric needs code, which no model's second thought will give.
+# Asking the model again cannot fix these. A benchmark's own metric, for example, needs code.
 _NOT_REPAIRABLE = ("unknown-metric", "metric-not-reported", "placeholder-id")
 
 
 @dataclass(frozen=True)
 class Draft:
-    """`rejected` lists what the model said and the source does not. `report` is the checker's last word."""
+    """`rejected` lists what the model said that is not in the source. `report` is the final check."""
 
     folder: Path
     cards: tuple[str, ...]
@@ -82,14 +83,12 @@ def draft(
     require_empty(out)
     if (id and not address(id)) or part_size < 500:
         raise CroissantTasksError(
-            "The id must be an address, such as https://lab.example/task, and a part at least "
+            "The id must be a URI, such as https://lab.example/task, and a part at least "
             "500 characters."
         )
     documents = {paper.name: read_paper(paper)}
-    documents |= {
-        f"{repo}/{name}": lines
-        for name, lines in (read_repository(Path(repo)) if repo else {}).items()
-    }
+    if repo:
+        documents |= {f"{repo}/{n}": lines for n, lines in read_repository(Path(repo)).items()}
     source, known = Quotable(line for lines in documents.values() for line in lines), Confirmed()
     origin = {"@type": "FileObject", "name": paper.name, "sha256": file_hash(paper)}
 
@@ -106,72 +105,56 @@ def draft(
                 log(f"Reading {name}, part {number} of {len(texts)}")
                 _read(session, text, about or known.value("name"), known, source)
         for _ in range(_REPAIRS):
-            if not _repair(session, _checked(drafter(), out), known, source, log):
+            if not _repair(session, _check(drafter(), out), known, source, log):
                 break
     except CroissantTasksError as error:
         if not known.facts and not known.results:
             raise
         finished = False
         known.notes[f"The draft is unfinished. {error}"] = None
-    made = drafter()
-    for name, card in made.cards().items():
+    cards, gaps = drafter().cards(), tuple(drafter().gaps())
+    for name, card in cards.items():
         write_text(out / name, dumps(card).encode(errors="replace").decode())
-    notes = (*known.notes, *_unsure(known))
-    done = Draft(
-        out,
-        tuple(made.cards()),
-        tuple(made.gaps()),
+    rejected, notes, report = (
         tuple(known.rejected),
-        notes,
+        (*known.notes, *_unsure(known)),
         check_cards(out),
-        session.usage,
-        finished,
     )
+    done = Draft(out, tuple(cards), gaps, rejected, notes, report, session.usage, finished)
     write_text(out / RECORD, dumps(done.to_dict()).encode(errors="replace").decode())
     return done
+
+
+def _ask(session: Session, template: str, **values: Any) -> Reading:
+    from .facts import Reading
+
+    return session.ask(render(template, __package__, **values).decode(), Reading)
 
 
 def _read(
     session: Session, text: str, about: str | None, known: Confirmed, source: Quotable
 ) -> None:
-    from .facts import Reading
-
-    values = {
-        "text": text,
-        "about": about,
-        "known": {topic: known.value(topic) for topic in known.facts},
-    }
-    if rejected := known.take(
-        session.ask("extract", __package__, Reading, rejected=(), **values), source
-    ):
-        known.take(
-            session.ask("extract", __package__, Reading, rejected=rejected, **values), source
-        )
+    """The model gets one chance to correct what is rejected."""
+    values = {"text": text, "about": about, "known": {t: known.value(t) for t in known.facts}}
+    if rejected := known.take(_ask(session, "extract.md", rejected=(), **values), source):
+        known.take(_ask(session, "extract.md", rejected=rejected, **values), source)
 
 
-def _checked(drafter: Drafter, out: Path) -> Report:
-    return check_cards(
-        [Card.from_dict(card, out / name) for name, card in drafter.cards().items()],
-        ignore=_NOT_REPAIRABLE,
-    )
+def _check(drafter: Drafter, out: Path) -> Report:
+    cards = [Card.from_dict(card, out / name) for name, card in drafter.cards().items()]
+    return check_cards(cards, ignore=_NOT_REPAIRABLE)
 
 
 def _repair(session: Session, report: Report, known: Confirmed, source: Quotable, log: Log) -> bool:
-    """Says whether anything changed. A correction has to be in the source like any other fact."""
-    from .facts import Reading
-
+    """Returns whether anything changed. A correction has to be in the source like any other fact."""
     if not report.findings:
         return False
     log(f"Repairing from the checker's findings ({len(report.findings)})")
     before = dict(known.facts), dict(known.results)
-    reading = session.ask(
-        "repair",
-        __package__,
-        Reading,
-        findings=[f"{Path(f.path).name}: {f.message}" for f in report.findings[:30]],
-        facts=[fact.model_dump() for fact, _ in known.facts.values()],
-        results=[result.model_dump() for result, _ in known.results.values()][:60],
-    )
+    findings = [f"{Path(f.path).name}: {f.message}" for f in report.findings[:30]]
+    facts = [fact.model_dump() for fact, _ in known.facts.values()]
+    results = [result.model_dump() for result, _ in known.results.values()][:60]
+    reading = _ask(session, "repair.md", findings=findings, facts=facts, results=results)
     withdrawn = [fact for fact in reading.facts if not fact.value]
     for fact in withdrawn:
         known.facts.pop(fact.topic, None)

@@ -1,4 +1,4 @@
-"""What a model says that a paper says, and whether the paper does. Pure."""
+"""The facts and results that a model extracts from a paper, and the check of each against its quote."""
 
 from __future__ import annotations
 
@@ -15,17 +15,13 @@ Topic = Literal[
     "name", "description", "domain", "citation", "license", "dataset", "dataset_url", "subset", "split",
     "count", "output", "truth_field", "id_field", "metric", "unit", "direction", "shots", "repository",
 ]  # fmt: skip
-# These are put in the model's own words. Any other value must stand in its quote.
-_REWORDED = {
-    "description": (),
-    "domain": (),
-    "output": (),
-    "unit": ("percent", "fraction"),
-    "direction": ("higher", "lower"),
-}
+# The model may put these topics in its own words. Any other value must be in its quote.
+_PROSE = ("description", "domain", "output")
+_CHOICES = {"unit": ("percent", "fraction"), "direction": ("higher", "lower")}
 _WORDS = dict(enumerate("zero one two three four five six seven eight nine ten".split()))
 
 
+# The model is sent the schemas of these classes, with their names and any docstrings.
 class Fact(BaseModel):
     topic: Topic
     value: str
@@ -58,40 +54,36 @@ class Confirmed:
     def take(
         self, reading: Reading, source: Quotable, *, replace: bool = False
     ) -> list[dict[str, Any]]:
-        """Returns what it rejects. Where the source says two things, the first stands."""
+        """Keeps the confirmed entries and returns the rejected ones. Of two values, the first is kept."""
         rejected = []
         entries: list[Fact | Result] = [*reading.facts, *reading.results]
         for entry in entries:
             place = source.find(entry.quote)
-            if fault := _fault(entry, place, source):
-                rejected.append({**entry.model_dump(), "reason": fault})
+            written = entry.model_dump()
+            if reason := _rejection(entry, place, source):
+                rejected.append({**written, "reason": reason})
                 continue
-            held: Any = self.facts if isinstance(entry, Fact) else self.results
-            key = (
-                entry.topic
-                if isinstance(entry, Fact)
-                else tuple(map(plain, (entry.system, entry.metric, entry.part, entry.setting)))
-            )
-            # What has been put right is no longer rejected.
-            self.rejected = [
-                each for each in self.rejected if _about(each) != _about(entry.model_dump())
-            ]
-            if replace or key not in held:
-                held[key] = entry, place
-            elif plain(held[key][0].value) != plain(entry.value) and key not in (
-                "description",
-                "domain",
-                "output",
-            ):
+            kept: Any = self.facts if isinstance(entry, Fact) else self.results
+            key = _key(entry)
+            # An entry that has been corrected is no longer rejected.
+            self.rejected = [each for each in self.rejected if _about(each) != _about(written)]
+            if replace or key not in kept:
+                kept[key] = entry, place
+            elif key not in _PROSE and plain(first := kept[key][0].value) != plain(entry.value):
                 what = key if isinstance(key, str) else " ".join(filter(None, key))
-                self.notes[
-                    f'For {what}, {place} gives "{entry.value}"; the draft has "{held[key][0].value}".'
-                ] = None
+                note = f'For {what}, {place} gives "{entry.value}"; the draft has "{first}".'
+                self.notes[note] = None
         self.rejected += (each for each in rejected if each not in self.rejected)
         return rejected
 
     def value(self, topic: str) -> str | None:
         return self.facts[topic][0].value.strip() if topic in self.facts else None
+
+
+def _key(entry: Fact | Result) -> str | tuple[str, ...]:
+    if isinstance(entry, Fact):
+        return entry.topic
+    return tuple(map(plain, (entry.system, entry.metric, entry.part, entry.setting)))
 
 
 def _about(entry: dict[str, Any]) -> tuple[Any, ...]:
@@ -102,20 +94,15 @@ def digits(value: str) -> str:
     return re.sub(r",(?=\d{3})", "", value).strip().removesuffix("%").strip().replace("\u2212", "-")
 
 
-def _fault(entry: Fact | Result, place: str | None, source: Quotable) -> str | None:
+def _rejection(entry: Fact | Result, place: str | None, source: Quotable) -> str | None:
     if place is None:
         is_long = len(plain(entry.quote)) > MAX_QUOTE
         return "the quote is too long" if is_long else "the quote is not in the source"
-    # The 2 of "Llama 2" is no score.
-    named = plain(entry.system) if isinstance(entry, Result) else ""
-    quote = (
-        re.sub(rf"(?<![\w.]){re.escape(named)}(?![\w.])", " ", plain(entry.quote))
-        if named
-        else entry.quote
-    )
-    quoted = numbers_in(quote) | {
-        str(n) for n, word in _WORDS.items() if re.search(rf"\b{word}\b", plain(entry.quote))
-    }
+    quote, rest = plain(entry.quote), entry.quote
+    if isinstance(entry, Result) and (system := plain(entry.system)):
+        # The 2 of "Llama 2" is not a score.
+        rest = re.sub(rf"(?<![\w.]){re.escape(system)}(?![\w.])", " ", quote)
+    quoted = numbers_in(rest) | {str(n) for n, w in _WORDS.items() if re.search(rf"\b{w}\b", quote)}
     if invented := numbers_in(entry.value) - quoted:
         return f"the number {min(invented)} is not in the quote"
     if not entry.value.strip():
@@ -128,17 +115,10 @@ def _fault(entry: Fact | Result, place: str | None, source: Quotable) -> str | N
             return f'the source never says "{absent[0]}"'
         return None if plain(entry.system) else "it names no system"
     if entry.topic in ("count", "shots"):
-        return (
-            None
-            if re.fullmatch(r"[0-9]{1,15}", digits(entry.value))
-            else "the value is not a whole number"
-        )
-    if entry.topic not in _REWORDED:
-        return None if plain(entry.value) in plain(entry.quote) else "the value is not in the quote"
-    choices = _REWORDED[entry.topic]
-    is_choice = (
-        not choices
-        or entry.value in choices
-        or (entry.topic == "unit" and plain(entry.value) in plain(entry.quote))
-    )
-    return None if is_choice else f"the value must be {' or '.join(choices)}"
+        is_whole = re.fullmatch(r"[0-9]{1,15}", digits(entry.value))
+        return None if is_whole else "the value is not a whole number"
+    is_quoted = plain(entry.value) in quote
+    if choices := _CHOICES.get(entry.topic):
+        is_valid = entry.value in choices or (entry.topic == "unit" and is_quoted)
+        return None if is_valid else f"the value must be {' or '.join(choices)}"
+    return None if is_quoted or entry.topic in _PROSE else "the value is not in the quote"

@@ -1,4 +1,4 @@
-"""A paper's text, each line with its place, and in parts that fit a model's context."""
+"""Reads a paper into lines that know their place, and splits it into parts that fit a model's context."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _REPOSITORY_FILES = re.compile(
     r"(?i)(readme|licen[cs]e|citation)[^/]*|(docs?/)?[^/]*\.md|[^/]*(eval|metric|scor)[^/]*\.(py|ya?ml)"
 )
 _MAX_REPOSITORY_FILES, _MAX_REPOSITORY_FILE = 12, 100_000
+_INVISIBLE = ("script", "style", "annotation")
 _BLOCKS = frozenset(
     "p div li tr br h1 h2 h3 h4 h5 h6 table section figcaption caption pre title dt dd blockquote".split()
 )
@@ -51,17 +52,12 @@ def read_paper(path: Path) -> list[Line]:
 
 
 def read_repository(folder: Path) -> dict[str, list[Line]]:
-    """Only its descriptions and scoring files, since all that is read goes to the model."""
+    """Reads only descriptions and scoring files, since all that is read goes to the model."""
     if not folder.is_dir():
         raise CroissantTasksError(f"{folder}: there is no such folder.")
-    names = [
-        n
-        for n in code_files(folder)
-        if _REPOSITORY_FILES.fullmatch(n) and not (folder / n).is_symlink()
-    ]
-    names = [
-        n for n in names if (folder / n).stat().st_size <= _MAX_REPOSITORY_FILE and n[0] != "."
-    ]
+    names = [n for n in code_files(folder) if _REPOSITORY_FILES.fullmatch(n) and n[0] != "."]
+    names = [n for n in names if not (folder / n).is_symlink()]
+    names = [n for n in names if (folder / n).stat().st_size <= _MAX_REPOSITORY_FILE]
     names.sort(key=lambda name: (not name.lower().startswith("readme"), name))
     return {name: _text(folder / name, name) for name in names[:_MAX_REPOSITORY_FILES]}
 
@@ -89,7 +85,7 @@ def _pdf(path: Path) -> list[Line]:
 
 
 class _Page(HTMLParser):
-    """A block is a line, and so is a table's row, with bars between its cells."""
+    """Makes a line of each HTML block, and of each table row with bars between its cells."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -98,34 +94,35 @@ class _Page(HTMLParser):
         self._name, self._fresh, self._unseen, self._in_cell = name, True, 0, False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._unseen += tag in ("script", "style", "annotation")
+        if tag in _INVISIBLE:
+            self._unseen += 1
         self._in_cell = tag in ("td", "th") or (self._in_cell and tag != "tr")
         if tag in _BLOCKS and not self._in_cell:
             self._fresh, self._cells = True, 0
         elif tag in ("td", "th"):
             # An empty cell keeps its bar, so that the others stay under their headings.
-            self.handle_data(" | " * bool(self._cells))
+            self.handle_data(" | " if self._cells else "")
             self._cells += 1
         elif tag in ("sup", "sub", *_BLOCKS):
             self.handle_data(" ")
 
     def handle_endtag(self, tag: str) -> None:
-        self._unseen -= bool(self._unseen) and tag in ("script", "style", "annotation")
+        if tag in _INVISIBLE and self._unseen:
+            self._unseen -= 1
         self._in_cell &= tag not in ("tr", "table")
         self._fresh |= tag in _BLOCKS and not self._in_cell
 
     def handle_data(self, data: str) -> None:
         if self._unseen or (self._fresh and not data.strip()):
             return
-        last = (
-            Line(f"{self._name}, line {self.getpos()[0]}", "") if self._fresh else self.lines.pop()
-        )
+        place = f"{self._name}, line {self.getpos()[0]}"
+        last = Line(place, "") if self._fresh else self.lines.pop()
         self.lines.append(last._replace(text=last.text + re.sub(r"\s+", " ", data)))
         self._fresh = False
 
 
 def parts(lines: list[Line], size: int) -> Iterator[str]:
-    """Each starts with the end of the last, so that a table is seldom parted from its head."""
+    """The parts overlap, so that a table is seldom separated from its header."""
     text = "\n".join(line.text.rstrip() for line in lines if line.text.strip())
     start = 0
     while start + size < len(text):

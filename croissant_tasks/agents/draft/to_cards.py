@@ -1,4 +1,4 @@
-"""Makes cards of confirmed facts. A model never writes a card, and what no fact gives stays out."""
+"""Builds cards from confirmed facts. The model never writes a card, and nothing is guessed."""
 
 from __future__ import annotations
 
@@ -33,22 +33,19 @@ GAPS = {
 
 class Drafter:
     def __init__(self, known: Confirmed, base: str, mark: Json) -> None:
-        """`mark` is what every card says of how it was made."""
+        """`mark` holds the provenance keys that every card gets."""
         self._known, self._base, self._mark = known, base, mark
         self._metric = known.value("metric")
         # One spelling for each metric.
-        names = [
-            *(result.metric or UNNAMED_METRIC for result, _ in known.results.values()),
-            self._metric,
-        ]
+        named = [result.metric for result, _ in known.results.values()]
+        names = [*(name or UNNAMED_METRIC for name in named), self._metric]
         self._spellings = {metric_key(name): name for name in names if name}
-        if self._metric and not any(result.metric for result, _ in known.results.values()):
+        if self._metric and not any(named):
             self._spellings.pop(UNNAMED_METRIC, None)
 
     def _metric_of(self, result: Result) -> str:
-        return (
-            self._spellings.get(metric_key(result.metric or UNNAMED_METRIC)) or self._metric or ""
-        )
+        key = metric_key(result.metric or UNNAMED_METRIC)
+        return self._spellings.get(key) or self._metric or ""
 
     def gaps(self) -> list[str]:
         gaps = [text for topic, text in GAPS.items() if topic not in self._known.facts]
@@ -81,42 +78,28 @@ class Drafter:
         value = self._known.value
         url, count, shots = address(value("dataset_url")), value("count"), value("shots")
         dataset = stated_only({"@id": url, "@type": "Dataset", "name": value("dataset")})
-        scope = {
-            "recordSet": value("subset"),
-            "split": value("split"),
-            "count": int(digits(count)) or None if count else None,
-        }
-        field = {
-            "@type": "Field",
-            "name": "prediction",
-            "dataType": "Text",
-            "description": value("output"),
-        }
+        size = int(digits(count or "0")) or None
+        scope = stated_only({"recordSet": value("subset"), "split": value("split"), "count": size})
+        output: Json = {"@type": "OutputSpec"}
+        if answer := value("output"):
+            field = {"@type": "Field", "name": "prediction", "dataType": "Text"}
+            output["schema"] = {"@type": "RecordSet", "field": {**field, "description": answer}}
+        metrics = list(self._spellings.values())
+        topics = "name description domain citation license dataset dataset_url subset split count"
         return self._card(
             "",
             "TaskProblem",
-            self._quotes(
-                *"name description domain citation license dataset dataset_url".split(),
-                *"subset split count output shots".split(),
-            ),
+            self._quotes(*topics.split(), "output", "shots"),
             name=value("name"),
             description=value("description"),
             keywords=value("domain"),
             citation=value("citation"),
             license=value("license"),
-            dataScope=stated_only({"dataset": dataset, **scope})
-            if len(dataset) > 1 or stated_only(scope)
-            else None,
-            protocol=shots and {"shots": int(digits(shots))},
-            output=stated_only(
-                {
-                    "@type": "OutputSpec",
-                    "schema": value("output") and {"@type": "RecordSet", "field": field},
-                }
-            ),
-            evaluation=self._spellings
-            and {"@type": "EvaluationSpec", "expectedMetric": list(self._spellings.values())},
-            evaluator=self._metric and self._base + "-evaluator",
+            dataScope={"dataset": dataset, **scope} if len(dataset) > 1 or scope else None,
+            protocol={"shots": int(digits(shots))} if shots else None,
+            output=output,
+            evaluation={"@type": "EvaluationSpec", "expectedMetric": metrics} if metrics else None,
+            evaluator=f"{self._base}-evaluator" if self._metric else None,
         )
 
     def _evaluator(self) -> Json:
@@ -136,13 +119,8 @@ class Drafter:
         return self._metric_of(result) == (self._metric or UNNAMED_METRIC)
 
     def _score(self, result: Result, place: str) -> Json:
-        unit = (
-            "percent"
-            if "%" in result.value
-            else self._known.value("unit")
-            if self._is_main(result)
-            else None
-        )
+        usual = self._known.value("unit") if self._is_main(result) else None
+        unit = "percent" if "%" in result.value else usual
         return stated_only({"value": digits(result.value), "unit": unit, "source": place})
 
     def _protocol(self, result: Result) -> Json:
@@ -151,60 +129,47 @@ class Drafter:
 
     def _solution(self, name: str, results: list[tuple[Result, str]]) -> Json:
         system, repository = results[0][0].system, self._known.value("repository")
-        evaluations = [
-            stated_only(
-                {
-                    "@type": "EvaluationTask",
-                    "evaluatedSolution": f"{self._base}-{name}",
-                    "recordSet": result.part,
-                    "protocol": self._protocol(result),
-                    "evaluationResults": {
-                        "@type": "EvaluationResult",
-                        "metric": self._metric_of(result),
-                        **self._score(result, place),
-                    },
-                }
-            )
-            for result, place in results
-        ]
-        quotes = [
-            _quote(f"{self._metric_of(r)} {r.part}".strip(), r.quote, place) for r, place in results
-        ]
+        evaluations, quotes = [], []
+        for result, place in results:
+            metric = self._metric_of(result)
+            score = {"@type": "EvaluationResult", "metric": metric, **self._score(result, place)}
+            evaluation = {
+                "@type": "EvaluationTask",
+                "evaluatedSolution": f"{self._base}-{name}",
+                "recordSet": result.part,
+                "protocol": self._protocol(result),
+                "evaluationResults": score,
+            }
+            evaluations.append(stated_only(evaluation))
+            quotes.append(_quote(f"{metric} {result.part}".strip(), result.quote, place))
+        software = {"@type": "SoftwareApplication", "name": system, "url": repository}
         return self._card(
             f"-{name}",
             "TaskSolution",
             quotes + self._quotes("repository"),
             name=system,
             isBasedOn=self._base,
-            implementation=stated_only(
-                {"@type": "SoftwareApplication", "name": system, "url": repository}
-            ),
+            implementation=stated_only(software),
             evaluation=evaluations,
         )
 
     def _claims(self, name: str, results: list[tuple[Result, str]]) -> Iterator[tuple[str, Json]]:
         """A draft contract for each score of the main metric on the whole benchmark."""
-        main = [
-            (result, place)
-            for result, place in results
-            if self._is_main(result) and not result.part
-        ]
+        main = [(r, place) for r, place in results if self._is_main(r) and not r.part]
         benchmark = self._known.value("name") or "the benchmark"
         for number, (result, place) in enumerate(main):
             own = f"{name}-{number + 1}" if number else name
-            yield (
-                f"claim-{own}.jsonld",
-                self._card(
-                    f"-{own}-claim",
-                    "Contract",
-                    [_quote("referenceScore", result.quote, place)],
-                    name=f"{result.system} on {benchmark}"
-                    + (f" ({result.setting})" if result.setting else ""),
-                    task=self._base,
-                    protocol=self._protocol(result),
-                    referenceScore={**self._score(result, place), "tolerance": "rounding"},
-                ),
+            setting = f" ({result.setting})" if result.setting else ""
+            card = self._card(
+                f"-{own}-claim",
+                "Contract",
+                [_quote("referenceScore", result.quote, place)],
+                name=f"{result.system} on {benchmark}{setting}",
+                task=self._base,
+                protocol=self._protocol(result),
+                referenceScore={**self._score(result, place), "tolerance": "rounding"},
             )
+            yield f"claim-{own}.jsonld", card
 
 
 def _quote(about: str, text: str, place: str) -> Json:

@@ -1,7 +1,7 @@
-"""One attempt: a fresh workspace, an agent's work in it, and our own run and verdict of what it delivers.
+"""One attempt: an agent works in a fresh workspace, and we run and verify what it delivers.
 
 An attempt's folder holds `workspace/`, `agent.log`, `solution/`, `run/` and, once it is judged,
-`attempt.json`. Of the agent's solution card only the commands are used.
+`attempt.json`. Only the commands and requirements are taken from the agent's solution card.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.digests import file_hash, tree_hash
-from ...base.files import write_files, write_text
+from ...base.files import Files, require_empty, write_files, write_text
 from ...base.format_version import FORMAT_VERSION, require_version
 from ...base.json_text import dumps
 from ...base.jsonable import Jsonable
@@ -42,7 +42,7 @@ _MAX_DELIVERED = 200 * 2**20
 class Attempt(Jsonable):
     """`outcome` is success, blocked, out of resources or wrong number; or prepared, before any work.
 
-    `leads` counts what the audit's rules found. `tokens` and `cost` are the agent's own word.
+    `leads` counts what the audit's rules found. `tokens` and `cost` are as the agent reports them.
     """
 
     folder: str
@@ -73,26 +73,20 @@ def attempt(
     concealed: Iterable[Path] = (),
     log: Log = silent,
 ) -> Attempt:
-    """A judged attempt stands. With no agent it is only prepared; `collect` names who then worked in it."""
+    """A judged attempt is not repeated. With no agent, the workspace is only prepared.
+
+    `collect` names the person or tool that then worked in it.
+    """
     name, workspace = agent.label if agent else collect or "", folder / WORKSPACE
-    state = _state(
-        folder,
-        {"formatVersion": FORMAT_VERSION, "contractHash": job.frozen.hash, "condition": condition},
-    )
-    # What a person delivers can be mended and collected again.
-    is_mended = (
-        collect and not state.get("agent") and state.get("judged") != _method_hash(workspace)
-    )
-    if (folder / RECORD).exists() and not is_mended:
-        return _recorded(folder, name)
+    state = _read_state(folder, job, condition)
+    by_hand = not state.get("agent")
+    # A person's work can be corrected and collected again.
+    is_corrected = collect and by_hand and state.get("judged") != _method_hash(workspace)
+    if (folder / RECORD).exists() and not is_corrected:
+        return _read_record(folder, name)
     if collect and not workspace.is_dir():
         raise CroissantTasksError(f"There is no workspace at {workspace} to collect from.")
-    if (
-        agent
-        and not state.get("agent")
-        and workspace.is_dir()
-        and state.get("method") != _method_hash(workspace)
-    ):
+    if agent and by_hand and workspace.is_dir() and state.get("method") != _method_hash(workspace):
         raise CroissantTasksError(
             f"Someone has worked in {workspace}. Pass --collect, or name another folder."
         )
@@ -112,15 +106,9 @@ def attempt(
     if agent:
         log(f"{folder}: {name} is working")
         done = work(agent, workspace, folder / "agent.log", [*job.giveaways(), *concealed])
-        made = replace(
-            made,
-            seconds=done.seconds,
-            timeout=agent.timeout,
-            tokens=done.tokens,
-            cost=done.cost,
-            concealed=done.concealed,
-        )
-    made = _judged(job, folder, made, done)
+        made = replace(made, seconds=done.seconds, timeout=agent.timeout, concealed=done.concealed)
+        made = replace(made, tokens=done.tokens, cost=done.cost)
+    made = _judge(job, folder, made, done, state.get("method"))
     log(f"{folder}: {made.outcome}. {made.reason}")
     write_text(folder / STARTED, dumps(state | {"judged": _method_hash(workspace)}))
     if agent or made.verdict:
@@ -128,13 +116,12 @@ def attempt(
     return made
 
 
-def _state(folder: Path, wanted: dict[str, Any]) -> dict[str, Any]:
-    """What the folder's attempt is at, whether an agent has begun, and the hashes of its method."""
+def _read_state(folder: Path, job: Assignment, condition: str) -> dict[str, Any]:
+    """The attempt's contract and condition, whether an agent has begun, and its method's hashes."""
+    wanted = {"formatVersion": FORMAT_VERSION, "contractHash": job.frozen.hash}
+    wanted["condition"] = condition
     if not (folder / STARTED).exists():
-        if folder.exists() and any(folder.iterdir()):
-            raise CroissantTasksError(
-                f"{folder} is not empty, and is no attempt. Name another folder."
-            )
+        require_empty(folder, "It is not an attempt, so name another folder.")
         return wanted
     require_version(folder / STARTED, folder)
     state: dict[str, Any] = json.loads((folder / STARTED).read_bytes())
@@ -145,78 +132,57 @@ def _state(folder: Path, wanted: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def _recorded(folder: Path, name: str) -> Attempt:
+def _read_record(folder: Path, name: str) -> Attempt:
     try:
         said = json.loads((folder / RECORD).read_bytes())
         made = Attempt(**{key: value for key, value in said.items() if key != "formatVersion"})
     except (ValueError, TypeError, AttributeError):
-        raise CroissantTasksError(
-            f"{folder / RECORD} is damaged. Remove it to try again."
-        ) from None
+        message = f"{folder / RECORD} is damaged. Remove it to try again."
+        raise CroissantTasksError(message) from None
     if name and made.agent != name:
         raise CroissantTasksError(f"{folder} is an attempt by {made.agent}. Name another folder.")
     return replace(made, folder=str(folder))
 
 
-def _delivered(workspace: Path) -> dict[str, Path]:
-    """Plain files only: a link could lead to what the agent was not to see."""
+def _method_files(workspace: Path) -> dict[str, Path]:
+    """Links are left out, since one could lead to a file that was hidden from the agent."""
     code = workspace / skeleton.METHOD
-    names = (
-        [*code_files(code), "solution.jsonld"] if code.is_dir() and not code.is_symlink() else []
-    )
-    return {
-        n: code / n
-        for n in names
-        if (code / n).is_file() and (code / n).resolve() == code.resolve() / n
-    }
+    if not code.is_dir() or code.is_symlink():
+        return {}
+    paths = {name: code / name for name in (*code_files(code), "solution.jsonld")}
+    return {n: p for n, p in paths.items() if p.is_file() and p.resolve() == code.resolve() / n}
 
 
 def _method_hash(workspace: Path) -> str:
-    return tree_hash({name: file_hash(path) for name, path in _delivered(workspace).items()})
+    return tree_hash({name: file_hash(path) for name, path in _method_files(workspace).items()})
 
 
-def _judged(job: Assignment, folder: Path, made: Attempt, done: Work) -> Attempt:
-    workspace = folder / WORKSPACE
+def _judge(job: Assignment, folder: Path, made: Attempt, done: Work, start: str | None) -> Attempt:
+    """`start` is the hash of the method as it was prepared."""
+    workspace, catalog = folder / WORKSPACE, job.resolver.catalog
     if done.timed_out:
-        return replace(
-            made,
-            outcome="out of resources",
-            reason=f"The agent was stopped after {made.timeout:g} s.",
-        )
+        reason = f"The agent was stopped after {made.timeout:g} s."
+        return replace(made, outcome="out of resources", reason=reason)
     if said := " ".join(small_file(workspace / "BLOCKED.md").split()):
         return replace(made, outcome="blocked", reason=f"The agent says: {said[:300]}")
     try:
-        untouched = _method_hash(workspace) == json.loads((folder / STARTED).read_bytes()).get(
-            "method"
-        )
-        if untouched and (made.condition == "card" or done.exit_code):
+        if _method_hash(workspace) == start and (made.condition == "card" or done.exit_code):
             ended = f", and exited with {done.exit_code}: see agent.log" if done.exit_code else ""
             raise InputError(f"The agent changed nothing in {skeleton.METHOD}{ended}.")
-        finished = run(
-            job.frozen,
-            folder / RUN,
-            solution=_take(job, folder, made),
-            catalog=job.resolver.catalog,
-        )
+        finished = run(job.frozen, folder / RUN, solution=_take(job, folder, made), catalog=catalog)
     except CroissantTasksError as error:
         return replace(made, outcome="blocked", reason=" ".join(str(error).split())[:400])
-    verdict = verify(finished, contract=job.frozen, catalog=job.resolver.catalog)
+    verdict = verify(finished, contract=job.frozen, catalog=catalog)
     save_verdict(verdict, finished.folder)
-    leads = len(audit(finished.folder, contract=job.frozen, catalog=job.resolver.catalog).findings)
     outcome, reason = _outcome(verdict)
-    return replace(
-        made,
-        outcome=outcome,
-        reason=reason,
-        verdict=verdict.verdict,
-        score=verdict.score.value if verdict.score else None,
-        leads=leads,
-    )
+    made = replace(made, outcome=outcome, reason=reason, verdict=verdict.verdict)
+    leads = len(audit(finished.folder, contract=job.frozen, catalog=catalog).findings)
+    return replace(made, score=verdict.score.value if verdict.score else None, leads=leads)
 
 
 def _take(job: Assignment, folder: Path, made: Attempt) -> Path:
     """Copies the delivered code out of the workspace, under a solution card of our own."""
-    files = _delivered(folder / WORKSPACE)
+    files = _method_files(folder / WORKSPACE)
     if (card := files.pop("solution.jsonld", None)) is None:
         raise InputError(f"{skeleton.SOLUTION} is gone.")
     if sum(path.stat().st_size for path in files.values()) > _MAX_DELIVERED:
@@ -226,25 +192,21 @@ def _take(job: Assignment, folder: Path, made: Attempt) -> Path:
             raise InputError(
                 f"{skeleton.METHOD}{name} holds a key from the environment, so it was not taken."
             )
-    view = Solution.read(read_card(card).root)
+    view = read_card(card).read(Solution)
     if not any(stage.command for stage in view.stages):
         raise InputError(f"{skeleton.SOLUTION} gives no stage a command.")
     head = {
         "@id": uuid.uuid4().urn,
         "name": made.agent + (f" ({made.condition})" if made.condition != "card" else ""),
         "isBasedOn": job.contract.task,
-        "reproduces": job.card.kind == "contract" and job.contract.id,
+        "reproduces": job.contract.id if job.card.kind == "contract" else None,
         "modelMade": made.agent,
     }
-    code = {
-        "codeRepository": "code",
-        "requirements": view.implementation and view.implementation.requirements,
-    }
-    copies = {f"code/{name}": path for name, path in files.items()}
-    write_files(
-        {**copies, "solution.jsonld": skeleton.solution_card(head, view.stages, code)},
-        folder / SOLUTION,
-    )
+    requirements = view.implementation.requirements if view.implementation else None
+    code = {"codeRepository": "code", "requirements": requirements}
+    copies: Files = {f"code/{name}": path for name, path in files.items()}
+    copies["solution.jsonld"] = skeleton.solution_card(head, view.stages, code)
+    write_files(copies, folder / SOLUTION)
     return folder / SOLUTION / "solution.jsonld"
 
 
@@ -259,7 +221,7 @@ def _outcome(verdict: Verdict) -> tuple[str, str]:
 
 
 def require_recordable(job: Assignment) -> None:
-    """Before any agent is paid for."""
+    """Fails before any agent is paid for, if the catalog would refuse the runs. Adds the contract."""
     if job.resolver.catalog:
         if job.frozen is not job.card:
             raise CroissantTasksError(
@@ -271,6 +233,5 @@ def require_recordable(job: Assignment) -> None:
 
 def record(job: Assignment, made: Attempt) -> None:
     if job.resolver.catalog and made.verdict not in (None, "invalid"):
-        Catalog(job.resolver.catalog).add(
-            Path(made.folder, RUN), keep_failed=True, run_evaluators=True
-        )
+        folder = Path(made.folder, RUN)
+        Catalog(job.resolver.catalog).add(folder, keep_failed=True, run_evaluators=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +28,7 @@ _NOTES = "notes.json"
 
 @dataclass(frozen=True)
 class Implemented(Jsonable):
-    """`distinct` counts the implementations that succeed and are no copies of each other."""
+    """`distinct` counts the implementations that succeed and are not copies of each other."""
 
     attempts: tuple[Attempt, ...]
     distinct: int
@@ -43,7 +44,7 @@ def implement(
     catalog: CatalogPath = None,
     log: Log = silent,
 ) -> Implemented:
-    """Each attempt gets a folder in `out`; those that are judged are not made again.
+    """Each attempt gets a folder in `out`; those already judged are not repeated.
 
     With no agent, only the workspaces are prepared. Call again with `collect`, the name of whoever
     worked in them, to run and verify what is there.
@@ -56,20 +57,12 @@ def implement(
     if agent or collect:
         require_recordable(job)
     for number in range(1, attempts + 1):
-        made.append(
-            attempt(
-                job,
-                Path(out, f"attempt-{number}"),
-                agent,
-                collect=collect,
-                concealed=[Path(out)],
-                log=log,
-            )
-        )
+        folder = Path(out, f"attempt-{number}")
+        made.append(attempt(job, folder, agent, collect=collect, concealed=[Path(out)], log=log))
         record(job, made[-1])
     runs = [load_run(Path(each.folder, RUN)) for each in made if each.outcome == "success"]
-    looks = [likeness(run.folder / CODE / name for name in run.under(CODE)) for run in runs]
-    return Implemented(tuple(made), max(len(families(looks)), bool(runs)))
+    fingerprints = [likeness(run.folder / CODE / name for name in run.under(CODE)) for run in runs]
+    return Implemented(tuple(made), max(len(families(fingerprints)), bool(runs)))
 
 
 def refine_with_agent(
@@ -93,28 +86,23 @@ def refine_with_agent(
             f"No artifact was written, since the attempt in {folder} ended as: {made.outcome}. "
             f"{made.reason}"
         )
-    learned = _learned(folder / WORKSPACE / _NOTES, made.agent)
+    learned = _read_notes(folder / WORKSPACE / _NOTES, made.agent)
     return refined(folder / RUN, out, job.frozen, not hide_reference, catalog, log, learned)
 
 
-def _learned(path: Path, agent: str) -> Learned:
+def _read_notes(path: Path, agent: str) -> Learned:
     keys = ("place", "gap", "resolution", "reason", "impact")
-    try:
-        said = json.loads(small_file(path))
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        notes = json.loads(small_file(path))
         found = tuple(
             {k: each[k] for k in keys if isinstance(each.get(k), str) and each[k]}
-            for each in said["ambiguities"]
+            for each in notes["ambiguities"]
         )
-        pitfalls = tuple(said["pitfalls"])
-        if (
-            isinstance(said["pitfalls"], list)
-            and all(isinstance(p, str) for p in pitfalls)
-            and all("gap" in each for each in found)
-        ):
-            return Learned(agent, found, pitfalls)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        pass
+        pitfalls = notes["pitfalls"]
+        are_texts = isinstance(pitfalls, list) and all(isinstance(p, str) for p in pitfalls)
+        if are_texts and all("gap" in each for each in found):
+            return Learned(agent, found, tuple(pitfalls))
     raise InputError(
-        f'{path} must hold the lists "ambiguities", each with a "gap", and "pitfalls". Mend it '
+        f'{path} must hold the lists "ambiguities", each with a "gap", and "pitfalls". Fix it '
         "and run this again: the attempt is kept."
     )

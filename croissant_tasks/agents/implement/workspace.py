@@ -1,6 +1,6 @@
-"""What an implementer gets: the card, the records as stages get them, code to start from, and a brief.
+"""Prepares an implementer's workspace: the contract, the records, code to start from, and a brief.
 
-It holds no reference score, held-out label or other solution. Prose is scrubbed of the reference.
+It holds no reference score, held-out label or other solution. The reference is removed from prose.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
-from ...artifacts.artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS
+from ...artifacts.artifact import ARTIFACT, CODEBASE, ORIGINAL, PARTS, Artifact
 from ...base import resources
 from ...base.digests import file_hash
 from ...base.files import Files, write_files
@@ -24,15 +24,16 @@ from ...base.paths import host_of, is_local, slug
 from ...base.templates import render
 from ...cards.card import Card, read_card
 from ...cards.discovery import RUN_FILE
-from ...cards.model.contract import ReferenceScore
+from ...cards.model.contract import Budget, ReferenceScore
 from ...cards.model.solution import Solution, Stage
-from ...cards.model.view import pinned_files
+from ...cards.model.view import About, View
 from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked, require
 from ...contracts.attachments import Attachments
 from ...contracts.code import take_code
-from ...contracts.frozen import FrozenContract
+from ...contracts.frozen import FrozenContract, HiddenContract
 from ...contracts.hidden_reference import hidden, salted
+from ...contracts.resolve import require_runnable, resolve
 from ...errors import CroissantTasksError
 from ...pipelines import skeleton
 from ...pipelines.outline import outline
@@ -46,54 +47,57 @@ from ..audit.run_rules import is_about
 CONDITIONS = ("card", "original", "refined", *(f"without-{part}" for part in PARTS))
 STARTED = "started.json"
 _MAX_SEARCHED = 20_000
+_NOT_SEARCHED = ("site-packages", "node_modules")
 _PROSE = (".md", ".txt", ".rst")
 
 
 @dataclass(frozen=True)
+class _Ambiguity(View):
+    gap: str | None
+    resolution: str | None
+
+
+@dataclass(frozen=True)
+class _Stated(View):
+    """The brief mentions a budget only if the contract states one."""
+
+    budget: Budget | None
+    ambiguities: tuple[_Ambiguity, ...]
+
+
+@dataclass(frozen=True)
 class Assignment:
-    """A contract to implement. `card` is as it was given, and `frozen` is that pinned."""
+    """A contract to implement. `card` is as it was given, and `frozen` is its pinned version."""
 
     card: Card
     frozen: Card
+    contract: FrozenContract
     resolver: Resolver
 
     @classmethod
     def of(cls, card: CardLike, resolver: Resolver) -> Assignment:
         given = open_checked(card, resolver)
-        if given.kind not in ("contract", "problem"):
-            raise given.root.error(
-                f"This is a {given.kind} card, and a contract or problem is needed."
-            )
-        return cls(given, make_job(given, None, resolver).contract.card, resolver)
-
-    @property
-    def contract(self) -> FrozenContract:
-        return FrozenContract.of(self.frozen)
+        require_runnable(given)
+        contract = make_job(given, None, resolver).contract
+        return cls(given, contract.card, contract, resolver)
 
     def giveaways(self) -> list[Path]:
-        """The files and folders on this machine that hold the reference, the labels or a solution."""
+        """The local files and folders that hold the reference, the labels or a solution."""
         attached = Attachments(self.card, self.resolver, by_id=True, code=False)
         paths = [*self.resolver.catalogs, *attached.files.values(), *attached.left_behind]
         paths += [host_of(self.card.path) or self.card.path] if self.card.path else []
-        for code in self.frozen.root.nodes("implementation"):
-            place = code.text("codeRepository") or ""
-            if place and is_local(place):
-                folder = self.card.folder / place
-                holds_more = Path.cwd().is_relative_to(folder.resolve())
-                paths += (
-                    [folder / name for name in list(pinned_files(code))[:1000]]
-                    if holds_more
-                    else [folder]
-                )
-        paths += (found for top in {Path.cwd(), self.card.folder} for found in _earlier_work(top))
-        return [
-            *paths,
-            *(
-                found
-                for kept in ("replays", "data", "index-*")
-                for found in resources.user_cache().glob(kept)
-            ),
-        ]
+        code = self.contract.implementation
+        if code and code.repository and is_local(code.repository):
+            folder = self.card.folder / code.repository
+            holds_more = Path.cwd().is_relative_to(folder.resolve())
+            paths += (
+                [folder / name for name in islice(code.files, 1000)] if holds_more else [folder]
+            )
+        for top in {Path.cwd(), self.card.folder}:
+            paths += _earlier_work(top)
+        for cached in ("replays", "data", "index-*"):
+            paths += resources.user_cache().glob(cached)
+        return paths
 
 
 def _earlier_work(top: Path) -> Iterator[Path]:
@@ -102,34 +106,23 @@ def _earlier_work(top: Path) -> Iterator[Path]:
         if {RUN_FILE, STARTED, ARTIFACT}.intersection(names) and parent != str(top):
             folders.clear()
             yield Path(parent)
-        folders[:] = [
-            name
-            for name in folders
-            if name[0] != "." and name not in ("site-packages", "node_modules")
-        ]
+        folders[:] = [name for name in folders if name[0] != "." and name not in _NOT_SEARCHED]
 
 
-def scrubbed(text: str, reference: ReferenceScore | None) -> str:
-    """Without any number that is the reference, in percent or as a fraction, to two digits or more."""
-    values = [v for v in (reference.value, *reference.values) if v] if reference else []
-    values += (
-        [sum(reference.values, Decimal(0)) / len(reference.values)]
-        if reference and reference.values
-        else []
-    )
+def scrub(text: str, reference: ReferenceScore | None) -> str:
+    """Hides each number that equals the reference to two digits or more, in percent or as a fraction."""
+    if reference is None:
+        return text
+    values = [abs(value) for value in (reference.value, *reference.values) if value]
+    if reference.values:
+        values.append(abs(sum(reference.values, Decimal(0)) / len(reference.values)))
 
     def hide(match: re.Match[str]) -> str:
         number = Decimal(match[0].replace(",", "."))
-        is_it = any(
-            is_about(number, abs(value)) or is_about(abs(value), number) for value in values
-        )
+        is_it = any(is_about(number, value) or is_about(value, number) for value in values)
         return "[hidden]" if len(number.as_tuple().digits) > 1 and is_it else match[0]
 
-    return (
-        re.sub(r"(?<![\w.])[0-9]{0,20}[.,]?[0-9]{1,20}(?![\w]|\.\d)", hide, text)
-        if values
-        else text
-    )
+    return re.sub(r"(?<![\w.])[0-9]{0,20}[.,]?[0-9]{1,20}(?![\w]|\.\d)", hide, text)
 
 
 def prepare_workspace(
@@ -140,21 +133,20 @@ def prepare_workspace(
     head = {"@id": f"{contract.task}-method", "name": "My method", "isBasedOn": contract.task}
     files[skeleton.SOLUTION] = _solution(head, stages)
     files["contract.jsonld"] = _public(job).source.text.encode()
-    task = resolver.follow(frozen.root, "task")
-    own = resolver.follow(frozen.root, "solution")
-    found = outline(frozen, None, resolver)
+    draft, stated = resolve(frozen, resolver), frozen.read(_Stated)
+    method = [frozen.read(About), draft.solution] if job.card.kind == "contract" else []
     values = {
         "condition": condition,
         "contract": contract,
-        "task": task,
-        "method": [node for node in (frozen.root, own) if node and job.card.kind == "contract"],
-        "ambiguities": frozen.root.nodes("ambiguities"),
-        "outline": found,
+        "task": draft.task,
+        "method": method,
+        **vars(stated),
+        "outline": outline(frozen, None, resolver),
         "python": sys.executable,
         "protocol": json.dumps(dict(contract.protocol)),
         "data": stage_data(contract),
         "extras": sorted(name for name in files if name.startswith("artifact/")),
-        "scrub": lambda text: scrubbed(str(text or ""), contract.reference),
+        "scrub": lambda text: scrub(str(text or ""), contract.reference),
     }
     files[BRIEF] = render(f"{brief}.md", __package__, **values)
     files["try.py"] = render("try.py", __package__, **values)
@@ -166,27 +158,24 @@ def prepare_workspace(
 
 def _solution(head: dict[str, str | None], stages: tuple[Stage, ...]) -> bytes:
     """A stage with no command keeps an empty one, for the implementer to fill in."""
-    card = {
-        **head,
-        "@type": "TaskSolution",
-        "implementation": {"@type": "SoftwareSourceCode", "codeRepository": "."},
-    }
+    code = {"@type": "SoftwareSourceCode", "codeRepository": "."}
+    card = {**head, "@type": "TaskSolution", "implementation": code}
     steps = [{"name": stage.name, "command": list(stage.command)} for stage in stages]
     return Card.from_dict({**card, "stages": steps}).source.text.encode()
 
 
 def _public(job: Assignment) -> Card:
-    """Even its name may quote the reference."""
+    """The contract without its reference, code and prose. Even its name may quote the reference."""
     reference = job.contract.reference
     data = job.frozen.to_dict()
-    if reference and not reference.commitment:
+    if reference and not isinstance(job.contract, HiddenContract):
         data = hidden(salted(job.frozen), None).to_dict()
     for key in ("implementation", "solution", "contentHash", "description", "quotes"):
         data.pop(key, None)
     for stage in data["stages"]:
         stage.pop("command", None)
     data["dataScope"]["heldOut"] = job.contract.holds_out_truth
-    return Card.from_dict(data | {"name": scrubbed(data.get("name", ""), reference)})
+    return Card.from_dict(data | {"name": scrub(data.get("name", ""), reference)})
 
 
 def _starting_code(
@@ -198,11 +187,8 @@ def _starting_code(
         found = outline(job.frozen, None, job.resolver)
         files, stages = skeleton.skeleton(found), []
         for stage in found.plan.stages:
-            script = (
-                "main.py"
-                if found.plan.predictions in stage.delivers
-                else f"stage_{slug(stage.name)}.py"
-            )
+            predicts = found.plan.predictions in stage.delivers
+            script = "main.py" if predicts else f"stage_{slug(stage.name)}.py"
             files.setdefault(skeleton.METHOD + script, render("stage.py", __package__, stage=stage))
             stages.append(Stage(stage.name, ("python", script)))
         return files, tuple(stages)
@@ -213,45 +199,34 @@ def _starting_code(
                 f"{contract.id} names no code, so there is no original to start from."
             )
         with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
-            return _shown(
-                job, {n: Path(scratch, n) for n in take_code(code, Path(scratch)).files}
-            ), bare
+            taken = take_code(code, Path(scratch)).files
+            return _usable(contract, {name: Path(scratch, name) for name in taken}), bare
     assert artifact
     require([artifact / ARTIFACT])
-    root, without = read_card(artifact / ARTIFACT).root, condition.removeprefix("without-")
-    names = [name for key in (*PARTS, "files") for name in pinned_files(root, key)]
-    start = (
-        ORIGINAL
-        if without == "codebase" and any(n.startswith(ORIGINAL) for n in names)
-        else CODEBASE
-    )
-    files = _shown(job, {n.removeprefix(start): artifact / n for n in names if n.startswith(start)})
+    names = read_card(artifact / ARTIFACT).read(Artifact).names
+    without = condition.removeprefix("without-")
+    has_original = any(name.startswith(ORIGINAL) for name in names)
+    start = ORIGINAL if without == "codebase" and has_original else CODEBASE
+    paths = {name.removeprefix(start): artifact / name for name in names if name.startswith(start)}
+    files = _usable(contract, paths)
     for part, name in (("environment", "environment/requirements.txt"), ("guide", PARTS["guide"])):
         if part != without and name in names:
             text = (artifact / name).read_text("utf-8", "replace")
-            files[f"artifact/{name}"] = (
-                scrubbed(text, contract.reference) if part == "guide" else text
-            ).encode()
-    return files, bare if without == "launcher" else Solution.read(
-        read_card(artifact / "solution.jsonld").root
-    ).stages
+            text = scrub(text, contract.reference) if part == "guide" else text
+            files[f"artifact/{name}"] = text.encode()
+    if without == "launcher":
+        return files, bare
+    return files, read_card(artifact / "solution.jsonld").read(Solution).stages
 
 
-def _shown(job: Assignment, code: dict[str, Path]) -> Files:
-    """Code goes as it is, less ready-made outputs, held-out data and any card; its prose is scrubbed."""
-    contract, files = job.contract, {}
-    outputs = {name for stage in contract.stages for name in stage.delivers}
-    withheld = (
-        set(contract.data_scope.files.values())
-        if contract.data_scope and contract.holds_out_truth
-        else set()
-    )
-    for name, path in code.items():
-        if name not in outputs and path.suffix != ".jsonld" and file_hash(path) not in withheld:
-            is_prose = path.suffix.lower() in _PROSE and "requirements" not in name
-            files[skeleton.METHOD + name] = (
-                scrubbed(path.read_text("utf-8", "replace"), contract.reference).encode()
-                if is_prose
-                else path.read_bytes()
-            )
-    return dict(files)
+def _usable(contract: FrozenContract, code: dict[str, Path]) -> Files:
+    """The code without ready-made outputs, held-out data and cards, and with its prose scrubbed."""
+    files: Files = {}
+    hashes = {name: file_hash(path) for name, path in code.items() if path.suffix != ".jsonld"}
+    for name in contract.usable_code(hashes):
+        if code[name].suffix.lower() in _PROSE and "requirements" not in name:
+            text = code[name].read_text("utf-8", "replace")
+            files[skeleton.METHOD + name] = scrub(text, contract.reference).encode()
+        else:
+            files[skeleton.METHOD + name] = code[name].read_bytes()
+    return files
