@@ -1,8 +1,9 @@
-"""`ct score` on a card that reports results: computes each again, and compares."""
+"""`ct score` on a card that reports results: recomputes each result and compares the two."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,14 @@ from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
+from ..results.scale import claim_is_percent
 from ..scoring import tolerance
 from .score import evaluator_of, score
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A value that a card reports, beside what the predictions give. No score means no such metric."""
+    """A reported result and its recomputed score. `score` is None if it cannot be computed."""
 
     result: Result
     score: Score | None
@@ -32,9 +34,8 @@ class Claim:
     reason: str
 
     def to_dict(self) -> dict[str, Any]:
-        found = (
-            self.score.to_dict() if self.score else {"metric": self.result.metric, "value": None}
-        )
+        missing = {"metric": self.result.metric, "value": None}
+        found = self.score.to_dict() if self.score else missing
         return {**found, "claimed": self.result.text, "agrees": self.agrees, "reason": self.reason}
 
 
@@ -60,7 +61,7 @@ def check_claims(
         # The named metric says how to compute the card's result of that name, or its only one.
         named = [r for r in results if metric_key(r.metric) == metric_key(metric)]
         family = [r for r in results if metric_key(r.metric) in metric_key(metric)]
-        results = named or family or results[: len(results) == 1]
+        results = named or family or (results if len(results) == 1 else [])
     claims = []
     for result in results:
         name = metric or result.metric
@@ -73,7 +74,7 @@ def check_claims(
         found = score(
             evaluator, predictions, references, bootstrap=bootstrap, catalog=catalog, **settings
         )
-        claims.append(_judged(result, found, results))
+        claims.append(_compare(result, found, results))
     if not any(claim.score for claim in claims):
         names = listing(dict.fromkeys(result.metric for result in _results_of(opened, subtask)))
         raise CroissantTasksError(
@@ -85,9 +86,8 @@ def check_claims(
 def _results_of(card: Card, subtask: str | None) -> list[Result]:
     by_part: dict[str, list[Result]] = {}
     for result in card.results:
-        by_part.setdefault(local_name(result.evaluation or result.solution or ""), []).append(
-            result
-        )
+        part = local_name(result.evaluation or result.solution or "")
+        by_part.setdefault(part, []).append(result)
     if subtask is None and len(by_part) < 2:
         return list(card.results)
     wanted = local_name(subtask or "")
@@ -100,27 +100,17 @@ def _results_of(card: Card, subtask: str | None) -> list[Result]:
     return found
 
 
-def _judged(result: Result, found: Score, siblings: list[Result]) -> Claim:
+def _compare(result: Result, found: Score, siblings: list[Result]) -> Claim:
     assert result.value is not None
     unit, reference = result.unit, ReferenceScore(result.value)
     if unit is None and proportion_scale(found.unit):
-        # With no unit given, a card is in percent if any score beside this one is above 1.
-        as_percent = tolerance.compare(
-            in_unit(found.value, "fraction", "percent") or result.value * 0,
-            reference,
-            None,
-        )
-        large = any(other.value is not None and abs(other.value) > 1 for other in siblings)
-        unit = "percent" if large or (as_percent.agrees and result.value) else found.unit
-    converted = in_unit(found.value, found.unit, unit)
-    if converted is None:
-        return Claim(
-            result, found, None, f'the card is in "{unit}" and the score in "{found.unit}"'
-        )
+        percent = in_unit(found.value, "fraction", "percent") or Decimal(0)
+        agrees = tolerance.compare(percent, reference, None).agrees
+        others = (other.value for other in siblings if other.value is not None)
+        unit = "percent" if claim_is_percent(result.value, others, agrees) else found.unit
+    if (converted := in_unit(found.value, found.unit, unit)) is None:
+        reason = f'the card is in "{unit}" and the score in "{found.unit}"'
+        return Claim(result, found, None, reason)
     agreement = tolerance.compare(converted, reference, unit or found.unit)
-    return Claim(
-        result,
-        found,
-        agreement.agrees,
-        agreement.reason.replace("the reference", "the card's value"),
-    )
+    reason = agreement.reason.replace("the reference", "the card's value")
+    return Claim(result, found, agreement.agrees, reason)

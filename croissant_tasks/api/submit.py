@@ -44,9 +44,8 @@ def submit(
     try:
         require_verified(verdict)
     except InputError as error:
-        raise InputError(
-            f"{record.folder} was not packed, since no catalog would take it: {error}."
-        ) from None
+        message = f"{record.folder} was not packed, since no catalog would accept it: {error}."
+        raise InputError(message) from None
     if record.system.name == "My method" or record.system.name.startswith("TODO"):
         logging.getLogger("croissant_tasks").warning(
             'The leaderboard will say "%s". Give the solution\'s card a "name", and run again.',
@@ -58,28 +57,21 @@ def submit(
 
         signer = sign(record, key)
     folder = record.folder.resolve()
-    path = (
-        Path(out)
-        if out
-        else record.folder.parent / f"{folder.name}.zip"
-        if record.folder.name
-        else folder.with_name(f"{folder.name}.zip")
-    )
-    configuration = {
-        "system": record.system.name,
-        "solution": record.system.id,
-        "seed": record.seed,
-    }
-    configuration |= {"stages": {stage.name: list(stage.command) for stage in record.system.stages}}  # type: ignore[dict-item]
-    results = {
-        key: value for key, value in verdict.to_dict().items() if key in ("metric", "score", "unit")
-    }
-    about = {"run": record.id, "contract": record.contract, "contractHash": record.contract_hash}
+    # The folder "." has no name or parent until it is resolved.
+    parent = record.folder.parent if record.folder.name else folder.parent
+    path = Path(out) if out else parent / f"{folder.name}.zip"
     summary = {
         "formatVersion": FORMAT_VERSION,
-        **about,
-        "configuration": configuration,
-        "results": results,
+        "run": record.id,
+        "contract": record.contract,
+        "contractHash": record.contract_hash,
+        "configuration": {
+            "system": record.system.name,
+            "solution": record.system.id,
+            "seed": record.seed,
+            "stages": {stage.name: list(stage.command) for stage in record.system.stages},
+        },
+        "results": {k: v for k, v in verdict.to_dict().items() if k in ("metric", "score", "unit")},
     }
     archive.write_zip(record, path, {SUBMISSION: dumps(summary)})
     return Submission(path, verdict, signer)

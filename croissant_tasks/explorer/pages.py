@@ -1,4 +1,4 @@
-"""The content at each path of the explorer. Cards come only in their public form."""
+"""Makes the content for each path of the explorer. It never shows a secret reference."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import re
 import shlex
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,30 +19,32 @@ from ..base.json_text import dumps
 from ..cards.card import Card
 from ..cards.discovery import Role
 from ..cards.model.contract import Contract
-from ..cards.model.task import output_fields
-from ..cards.node import Node
+from ..cards.model.details import DatasetDetails, TaskDetails
+from ..cards.model.view import About, V
 from ..catalog.index import lookups
+from ..catalog.index.database import File
 from ..catalog.index.index import Snapshot
 from ..catalog.index.indexer import IndexResolver
+from ..catalog.reports.comparability import DIRECTION_ADVICE
 from ..catalog.reports.contents import Listed
 from ..catalog.reports.leaderboard import Board, boards
 from ..catalog.reports.lineage import lineage
 from ..catalog.sparql.text import saved_queries
 from ..check.card_check import Options, check_text
-from ..contracts.hidden_reference import hidden, public
+from ..contracts.hidden_reference import full_id, hidden, is_secret, public
 from ..errors import CroissantTasksError
 from ..hubs.html import script_text
 from ..jsonld.namespaces import local_name
 from ..pipelines.outline import outline
 from ..results.record import ScoreRecord
 from ..runs.record import Run
-from .plot import LEFT, RIGHT, plot
+from .plot import LEFT, RIGHT, Plot, plot
 from .sitemap import Sitemap, page_name
 
 FOLDERS = ("tasks", "contracts", "datasets", "runs", "cards", "badges", "panels", "assets")
 _ASSETS = Path(__file__).parent / "assets"
 _DEFAULT_TITLE = "Croissant Tasks"
-# A larger card is only offered for download.
+# A card with more characters than this is not embedded in its page, only offered for download.
 _MAX_EMBEDDED = 200_000
 
 
@@ -63,19 +65,39 @@ def _templates() -> jinja2.Environment:
         join_words=shlex.join,
     )
     environment.globals.update(left=LEFT, right=RIGHT, show_score=units.show_score)
+    environment.globals.update(page_name=page_name, full_id=full_id, advice=DIRECTION_ADVICE)
     return environment
+
+
+class _CardFile:
+    """The public forms of one card in the catalog."""
+
+    def __init__(self, card: Card) -> None:
+        self._full, self.shown = card, public(card)
+
+    @cached_property
+    def download(self) -> Card:
+        """For a contract with a secret reference, this is the hidden version, which others can run."""
+        is_hidden = self._full.kind == "contract" and is_secret(self._full)
+        return hidden(self._full, None) if is_hidden else self.shown
+
+    @cached_property
+    def lacks(self) -> tuple[str, ...] | None:
+        if self._full.kind in ("dataset", "run"):
+            return None
+        return check_text(self._full.source.text, None, Options(together=False)).lacks
 
 
 class Pages:
     """`console` adds the SPARQL console, which needs a server."""
 
     def __init__(
-        self, held: Snapshot, sitemap: Sitemap, title: str | None, console: bool = False
+        self, snapshot: Snapshot, sitemap: Sitemap, title: str | None, console: bool = False
     ) -> None:
-        self._held, self._map, self._console = held, sitemap, console
+        self._snapshot, self._map, self._console = snapshot, sitemap, console
         self._title = title or _DEFAULT_TITLE
-        self._resolver = IndexResolver(held.index, held.register)
-        self._read = lru_cache(16)(self._read_card)
+        self._resolver = IndexResolver(snapshot.index, snapshot.register)
+        self._read = lru_cache(16)(self._read_file)
         self._boards = lru_cache(4)(self._task_boards)
 
     def paths(self) -> list[str]:
@@ -84,8 +106,9 @@ class Pages:
         cards: dict[str, None] = {}
         for name, listed in self._map.by_name.items():
             found.append(f"{listed.kind}s/{name}.html")
-            found += (f"badges/{name}.svg", f"panels/{name}.html") if listed.kind == "task" else ()
-            for file in self._held.register.having(listed.id, Role.OWNS)[:1]:
+            if listed.kind == "task":
+                found += (f"badges/{name}.svg", f"panels/{name}.html")
+            if file := self._file(listed.id):
                 cards[f"cards/{file.sha}.jsonld"] = None
         return [*found, *cards]
 
@@ -94,193 +117,145 @@ class Pages:
         name, _, suffix = file.partition(".")
         listed = self._map.by_name.get(name)
         match folder, suffix:
-            case "", "html" if name in ("index", "datasets", "systems") or (
-                name == "sparql" and self._console
-            ):
-                queries = (
-                    saved_queries(self._held.index.folder).values() if name == "sparql" else ()
-                )
+            case "", "html" if name in ("index", "datasets", "systems"):
+                return self._render(file, "")
+            case "", "html" if name == "sparql" and self._console:
+                queries = saved_queries(self._snapshot.index.folder).values()
                 return self._render(file, "", queries=queries)
             case "assets", _ if file == "tasks.js":
                 rows = json.dumps(self._map.task_rows(), separators=(",", ":"))
                 return f"window.TASKS = {rows};\n".encode()
             case "assets", _ if file in [asset.name for asset in _ASSETS.iterdir()]:
                 return (_ASSETS / file).read_bytes()
-            case "cards", "jsonld" if found := self._held.register.with_sha(name):
-                return dumps(self._given_out(found[0].path).to_dict(inline=True)).encode()
+            case "cards", "jsonld" if found := self._snapshot.register.with_sha(name):
+                return dumps(self._read(found[0].path).download.to_dict(inline=True)).encode()
             case ("badges", "svg") | ("panels", "html") if listed and listed.kind == "task":
-                return self._render(
-                    f"{folder[:-1]}.{suffix}", "../", it=listed, boards=self._boards(listed.id)[0]
-                )
+                template = f"{folder.removesuffix('s')}.{suffix}"
+                return self._render(template, "../", it=listed, boards=self._boards(listed.id)[0])
             case _, "html" if listed and folder == f"{listed.kind}s":
-                # A contract whose id clashes, or that has none, is in the index under another.
-                node = self._node(listed.id)
-                if node is None and listed.kind in ("contract", "run"):
+                # A contract or run with no id, or a clashing one, is indexed under another id.
+                if listed.kind in ("contract", "run") and not self._file(listed.id):
                     return self._render("bare.html", "../", it=listed)
-                facts = getattr(self, f"_{listed.kind}")(listed, node)
-                return self._render(
-                    f"{listed.kind}.html", "../", it=listed, **self._about(listed), **facts
-                )
+                values = getattr(self, f"_{listed.kind}")(listed) | self._about(listed)
+                return self._render(f"{listed.kind}.html", "../", it=listed, **values)
         return None
 
     def _render(self, template: str, root: str, **values: Any) -> bytes:
         shared = {"root": root, "site": self._map, "title": self._title, "console": self._console}
-        text = (
-            _templates()
-            .get_template(f"{template}.jinja")
-            .render(page_name=page_name, **shared, **values)
-        )
-        return text.encode(errors="replace")
+        page = _templates().get_template(f"{template}.jinja")
+        return page.render(**shared, **values).encode(errors="replace")
 
-    def _read_card(self, name: str) -> tuple[Card, tuple[str, ...] | None]:
-        """A file's public card, and what keeps the card from being complete."""
-        card = self._resolver.open(self._held.index.path(name))
-        is_judged = card.kind not in ("dataset", "run")
-        return public(card), check_text(
-            card.source.text, None, Options(together=False)
-        ).lacks if is_judged else None
+    def _read_file(self, name: str) -> _CardFile:
+        return _CardFile(self._resolver.open(self._snapshot.index.path(name)))
 
-    def _given_out(self, name: str) -> Card:
-        """Of a contract that hides its reference, the version that others can run."""
-        card = self._read(name)[0]
-        has_stand_in = card.kind == "contract" and card.root.text("contentHash") not in (
-            None,
-            card.hash,
-        )
-        return (
-            hidden(self._resolver.open(self._held.index.path(name)), None) if has_stand_in else card
-        )
+    def _file(self, iri: str) -> File | None:
+        """The index's entry for the file that owns this id, if there is one."""
+        return next(iter(self._snapshot.register.having(iri, Role.OWNS)), None)
 
-    def _node(self, iri: str) -> Node | None:
-        for file in self._held.register.having(iri, Role.OWNS)[:1]:
-            card = self._read(file.path)[0]
-            return Node(card, iri) if iri in card.graph.nodes else card.root
-        return None
+    def _path(self, iri: str) -> str:
+        return self._snapshot.register.having(iri, Role.OWNS)[0].path
+
+    def _view(self, view: type[V], iri: str) -> V | None:
+        file = self._file(iri)
+        return self._read(file.path).shown.read(view, iri) if file else None
 
     def _about(self, listed: Listed) -> dict[str, Any]:
-        about: dict[str, Any] = {"node": self._node(listed.id)}
-        for file in self._held.register.having(listed.id, Role.OWNS)[:1]:
-            card, about["lacks"] = self._given_out(file.path), self._read(file.path)[1]
-            about["download"] = f"cards/{file.sha}.jsonld"
-            about["json_ld"] = (
-                Markup(script_text(card)) if len(card.source.text) < _MAX_EMBEDDED else None
-            )
-        if (
-            listed.kind != "task"
-            or self._map.contents.tasks[listed.id].uses
-            or self._map.below.get(listed.id)
-        ):
-            found = lineage(self._held, listed.id, with_reported=False)
-            about["lineage"] = Markup(found.to_svg()) if len(found.graph) > 1 else None
-            about["stale"] = found.stale
-        return about
+        """The values that all kinds of page share."""
+        values: dict[str, Any] = {"about": self._view(About, listed.id)}
+        if file := self._file(listed.id):
+            card = self._read(file.path)
+            values |= {"lacks": card.lacks, "download": f"cards/{file.sha}.jsonld"}
+            if len(card.download.source.text) < _MAX_EMBEDDED:
+                values["json_ld"] = Markup(script_text(card.download))
+        tasks = self._map.contents.tasks
+        if listed.kind != "task" or tasks[listed.id].uses or self._map.below.get(listed.id):
+            found = lineage(self._snapshot, listed.id, with_reported=False)
+            values["lineage"] = Markup(found.to_svg()) if len(found.graph) > 1 else None
+            values["stale"] = found.stale
+        return values
 
-    def _task_boards(self, task: str) -> tuple[tuple[Board, ...], list[ScoreRecord]]:
+    def _task_boards(self, task: str) -> tuple[list[Board], list[ScoreRecord]]:
         """A task with no scores of its own shows those of its subtasks."""
         tasks = self._map.contents.tasks
         family = [member.id for member in self._map.contents.family(tasks[task])]
-        scores = lookups.scores_of(self._held, [task]) or lookups.scores_of(self._held, family[1:])
+        scores = lookups.scores_of(self._snapshot, [task])
+        scores = scores or lookups.scores_of(self._snapshot, family[1:])
         # Claims have a table of their own.
-        found = boards(
-            (s for s in scores if s.verified or not s.contract), {iri: tasks[iri] for iri in family}
-        )
-        return tuple(
-            sorted(found, key=lambda board: not any(e.verified for e in board.entries))
-        ), scores
+        ranked = (score for score in scores if score.verified or not score.contract)
+        found = boards(ranked, {iri: tasks[iri] for iri in family})
+        return sorted(found, key=lambda board: not any(e.verified for e in board.entries)), scores
 
-    def _task(self, listed: Listed, node: Node | None) -> dict[str, Any]:
+    def _task(self, listed: Listed) -> dict[str, Any]:
         found, scores = self._boards(listed.id)
         contracts = self._map.of_kind("contract", listed.id)
         return {
             "boards": found,
             "claims": {score.origin: score for score in scores if score.origin == score.contract},
-            "fields": output_fields(node) if node else (),
+            "task": self._view(TaskDetails, listed.id),
             "contracts": contracts,
             "commands": [self._command(contract.id) for contract in contracts[:3]],
             "plots": [(c, p) for c in contracts[:6] if (p := self._plot(c.id, scores)) and p.rows],
         }
 
-    def _plot(self, contract: str, scores: list[ScoreRecord]) -> Any:
-        node = self._node(contract)
-        view = Contract.read(node) if node else None
-        claim = next((score for score in scores if score.origin == contract), None)
-        reference = (
-            view.reference
-            if view and claim and view.reference and view.reference.scale == view.scale
-            else None
-        )
-        return plot(
-            [s for s in scores if s.verified and s.contract == contract],
-            reference,
-            claim.unit if claim else None,
-        )
+    def _plot(self, iri: str, scores: list[ScoreRecord]) -> Plot | None:
+        contract = self._view(Contract, iri)
+        runs = [score for score in scores if score.verified and score.contract == iri]
+        claim = next((score for score in scores if score.origin == iri), None)
+        reference = contract.reference if contract and claim else None
+        if reference and contract and reference.scale != contract.scale:
+            reference = None
+        return plot(runs, reference, claim.unit if claim else None)
 
-    def _contract(self, listed: Listed, node: Node) -> dict[str, Any]:
-        scores = lookups.scores_of(self._held, [listed.task or ""])
-        stages = None
-        with suppress(CroissantTasksError):
-            stages = (
-                Markup(
-                    column_svg(
-                        outline(node.card, None, self._resolver, with_data=False).plan.graph()
-                    )
-                )
-                if node == node.card.root
-                else None
-            )
-        tasks = self._map.contents.tasks
+    def _contract(self, listed: Listed) -> dict[str, Any]:
+        scores = lookups.scores_of(self._snapshot, [listed.task or ""])
+        card, stages = self._read(self._path(listed.id)).shown, None
+        # Only a contract that is the subject of its card can be planned.
+        if card.id == listed.id or not card.describes(listed.id):
+            with suppress(CroissantTasksError):
+                plan = outline(card, None, self._resolver, with_data=False).plan
+                stages = Markup(column_svg(plan.graph()))
+        runs = (score for score in scores if score.contract == listed.id and score.verified)
         return {
-            "contract": Contract.read(node),
+            "contract": card.read(Contract, listed.id),
             "claim": next((score for score in scores if score.origin == listed.id), None),
             "standing": self._map.contents.standings[listed.id],
-            "scores": {score.origin: score for score in scores},
-            "boards": boards(
-                (score for score in scores if score.contract == listed.id and score.verified), tasks
-            ),
+            "boards": boards(runs, self._map.contents.tasks),
             "plot": self._plot(listed.id, scores),
             "stages": stages,
             "commands": [self._command(listed.id)],
         }
 
-    def _dataset(self, listed: Listed, node: Node | None) -> dict[str, Any]:
-        return {"item": lookups.items_by_id(self._held, [listed.id]).get(listed.id)}
+    def _dataset(self, listed: Listed) -> dict[str, Any]:
+        item = lookups.items_by_id(self._snapshot, [listed.id]).get(listed.id)
+        return {"item": item, "dataset": self._view(DatasetDetails, listed.id)}
 
-    def _run(self, listed: Listed, node: Node) -> dict[str, Any]:
+    def _run(self, listed: Listed) -> dict[str, Any]:
         item = self._map.runs[listed.id]
         contract = next(iri for iri, role in item.uses.items() if role == "contract")
-        scores, run = lookups.scores_of(self._held, [listed.task or ""]), node.card.read(Run)
-        solution = (
-            run.system.id if self._held.register.having(run.system.id or "", Role.OWNS) else None
-        )
-        folder = self._held.register.having(listed.id, Role.OWNS)[0].path.rpartition("/")[0]
-        again = self._command(
-            contract, *(("--solution", solution) if solution else ()), "--seed", str(run.seed)
-        )
+        scores = lookups.scores_of(self._snapshot, [listed.task or ""])
+        path = self._path(listed.id)
+        run = self._read(path).shown.read(Run)
+        solution = run.system.id if self._file(run.system.id or "") else None
+        verify = ["ct", "verify", f"CATALOG/{path.rpartition('/')[0]}", "--catalog", "CATALOG"]
         return {
             "item": item,
             "run": run,
             "contract": contract,
             "score": next((score for score in scores if score.origin == listed.id), None),
             "plot": self._plot(contract, scores),
-            "commands": [
-                shlex.join(["ct", "verify", f"CATALOG/{folder}", "--catalog", "CATALOG"]),
-                again,
-            ],
+            "commands": [shlex.join(verify), self._command(contract, solution, run.seed)],
         }
 
-    def _command(self, contract: str, *more: str) -> str:
-        files = self._held.register.having(contract, Role.OWNS)
-        name = local_name(contract)
-        is_plain = (
-            re.fullmatch(r"\w[\w.-]*", name)
-            and len(lookups.named(self._held, name, ["contract"])) == 1
-        )
-        node = self._node(contract)
-        if "--solution" not in more and not (
-            node and (node.has("implementation") or node.has("solution"))
-        ):
-            more = ("--solution", "SOLUTION", *more)
-        where = () if files and files[0].bundled else ("--catalog", "CATALOG")
-        return shlex.join(
-            ["ct", "reproduce", name if is_plain else contract, *more, "--out", "runs/mine", *where]
-        )
+    def _command(self, contract: str, solution: str | None = None, seed: int | None = None) -> str:
+        """The `ct reproduce` command for a contract, by its short name if that is unambiguous."""
+        name, file = local_name(contract), self._file(contract)
+        is_word = re.fullmatch(r"\w[\w.-]*", name)
+        is_unique = is_word and len(lookups.named(self._snapshot, name, ["contract"])) == 1
+        words = ["ct", "reproduce", name if is_unique else contract]
+        details = self._view(TaskDetails, contract)
+        if solution or not (details and details.has_code):
+            words += ["--solution", solution or "SOLUTION"]
+        if seed is not None:
+            words += ["--seed", str(seed)]
+        words += ["--out", "runs/mine"]
+        return shlex.join(words if file and file.bundled else [*words, "--catalog", "CATALOG"])

@@ -16,11 +16,11 @@ _MAX_ROWS = 30
 
 @dataclass(frozen=True)
 class Plot:
-    """All positions are in the picture's own units."""
+    """Positions are x coordinates in the SVG."""
 
     ticks: list[tuple[float, str]]
     rows: dict[str, list[tuple[float, str, ScoreRecord]]]
-    # The interval's start, centre and end, and how to say it.
+    # The reference interval's start, centre, end and label.
     band: tuple[float, float, float, str] | None
     unit: str | None
 
@@ -28,18 +28,15 @@ class Plot:
 def plot(
     runs: list[ScoreRecord], reference: ReferenceScore | None, unit: str | None
 ) -> Plot | None:
-    """`unit` is the reference's."""
+    """`unit` is that of the reference."""
     unit = unit or (runs[0].unit if runs else None)
     values = [convert(run.value or 0, run.unit, unit) for run in runs]
     centre, half = map(float, bounds(reference)) if reference else (math.nan, 0.0)
     extent = values + ([centre - half, centre + half] if reference else [])
     if not extent or not all(abs(value) < 1e150 for value in extent):
         return None
-    margin = (
-        max((max(extent) - min(extent)) * 0.15, abs(extent[0]) * 1e-9)
-        if len(set(extent)) > 1
-        else abs(extent[0]) / 50
-    )
+    span, size = max(extent) - min(extent), abs(extent[0])
+    margin = max(span * 0.15, size * 1e-9) if span else size / 50
     margin = max(margin, 1e-12) if any(extent) else 1
     low, high = min(extent) - margin, max(extent) + margin
 
@@ -49,22 +46,12 @@ def plot(
     power = 10.0 ** math.floor(math.log10((high - low) / 4))
     step = next(power * n for n in (1, 2, 5, 10) if (high - low) / (power * n) <= 5)
     places = max(-math.floor(math.log10(step)), 0)
-    ticks = [
-        (x(n * step), f"{n * step:.{places}f}")
-        for n in range(math.ceil(low / step), math.floor(high / step) + 1)
-    ]
+    steps = range(math.ceil(low / step), math.floor(high / step) + 1)
+    ticks = [(x(n * step), f"{n * step:.{places}f}") for n in steps]
     rows: dict[str, list[tuple[float, str, ScoreRecord]]] = {}
     for run, value in sorted(zip(runs, values, strict=True), key=lambda pair: pair[0].system):
         if run.system in rows or len(rows) < _MAX_ROWS:
             rows.setdefault(run.system, []).append((x(value), f"{value:.6g}", run))
-    band = (
-        (
-            x(centre - half),
-            x(centre),
-            x(centre + half),
-            f"{centre:.{places + 2}f}".rstrip("0").rstrip(".") + f" ± {half:.2g}",
-        )
-        if reference
-        else None
-    )
+    label = f"{centre:.{places + 2}f}".rstrip("0").rstrip(".") + f" ± {half:.2g}"
+    band = (x(centre - half), x(centre), x(centre + half), label) if reference else None
     return Plot(ticks, rows, band, unit)

@@ -1,8 +1,9 @@
-"""What has a page, under which path, and what the lists of the explorer show of it."""
+"""Decides which items get a page and at which path, and what the explorer's lists show."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from ..base.digests import text_hash
@@ -14,16 +15,12 @@ from ..catalog.reports.contents import Contents, Listed
 from ..jsonld.namespaces import local_name
 from ..results.record import Item
 
-_COUNTED = {
-    "executed": "stages",
-    "delivered": "artifacts",
-    "replayed": "replay",
-    "reproduced": "reference",
-}
+# The verdict's axis behind each column of the systems page.
+_AXES = {"executed": "stages", "delivered": "artifacts", "replayed": "replay"}
 
 
 def page_name(iri: str) -> str:
-    """Plain ASCII, and the same as long as the id is."""
+    """An ASCII file name that depends only on the id."""
     return f"{slug(local_name(iri), '-')}-{text_hash(iri)[:10]}"
 
 
@@ -31,40 +28,34 @@ class Sitemap:
     def __init__(self, source: Snapshot, bundled: bool) -> None:
         self.contents = Contents(source)
         self.runs = lookups.items_of_kind(source, "run")
-        self.listed = {
-            f.id: f
-            for kind in ("dataset", "run", "contract", "task")
-            for f in self.contents.listed(kind)
-        }
+        kinds = ("dataset", "run", "contract", "task")
+        self.listed = {found.id: found for kind in kinds for found in self.contents.listed(kind)}
         if not bundled:
-            wanted = self._own(source)
+            wanted = self._own_ids(source)
             self.listed = {iri: found for iri, found in self.listed.items() if iri in wanted}
         # A task's subtasks and contracts, a contract's runs, and a dataset's tasks.
         self.below: dict[str, list[Listed]] = defaultdict(list)
         for found in list(self.listed.values()):
             if found.kind in ("task", "contract") and found.task:
                 self.below[found.task].append(found)
-            for iri, name in (
-                found.datasets.items() if found.kind == "task" and not found.task else ()
-            ):
-                self.listed.setdefault(iri, Listed(iri, "dataset", name))
-                self.below[iri].append(found)
+            if found.kind == "task" and not found.task:
+                for iri, name in found.datasets.items():
+                    self.listed.setdefault(iri, Listed(iri, "dataset", name))
+                    self.below[iri].append(found)
         for run in self.runs.values():
             for iri in run.uses:
                 self.below[iri].append(self.listed[run.id])
         self.by_name = {page_name(iri): found for iri, found in self.listed.items()}
 
-    def _own(self, held: Snapshot) -> set[str]:
-        """What is not bundled, and the bundled cards that it rests on."""
-        items = {
-            i: item
-            for kind in lookups.KINDS
-            for i, item in lookups.items_of_kind(held, kind).items()
-        }
+    def _own_ids(self, source: Snapshot) -> set[str]:
+        """The catalog's own items, and the bundled ones that they depend on."""
+        items: dict[str, Item] = {}
+        for kind in lookups.KINDS:
+            items |= lookups.items_of_kind(source, kind)
         own = [
             iri
             for iri in {*items, *self.listed}
-            if not any(file.bundled for file in held.register.having(iri, Role.OWNS))
+            if not any(file.bundled for file in source.register.having(iri, Role.OWNS))
         ]
         wanted = set(own)
         for iri in own:
@@ -82,11 +73,9 @@ class Sitemap:
         return f"{found.kind}s/{page_name(found.id)}.html" if found else None
 
     def task_rows(self) -> list[dict[str, Any]]:
-        """For the list that the browser filters. Those with verified runs come first, then by scores."""
-        tasks = sorted(
-            self.of_kind("task"),
-            key=lambda t: (t.status in (None, "reported"), not t.scales, -t.scores),
-        )
+        """The rows that the browser filters: verified tasks first, then by number of scores."""
+        tasks = self.of_kind("task")
+        tasks.sort(key=lambda t: (t.status in (None, "reported"), not t.scales, -t.scores))
         return [
             {
                 "name": task.name,
@@ -105,20 +94,16 @@ class Sitemap:
         ]
 
     def systems(self) -> list[tuple[str, Counter[str], list[Item]]]:
-        """Each count is of the runs that pass one axis, whatever they do on the others."""
+        """Each system's name, how many of its runs pass each column, and the runs."""
         runs: dict[str, list[Item]] = defaultdict(list)
         for run in self.runs.values():
             runs[run.name].append(run)
-        counts = {
-            name: Counter(
-                column
-                for run in found
-                for column, axis in _COUNTED.items()
-                if (run.verdict == column if axis == "reference" else run.axes[axis][0] == "pass")
-            )
-            for name, found in runs.items()
-        }
-        order = sorted(
-            runs, key=lambda name: (-counts[name]["reproduced"], -counts[name]["replayed"], name)
-        )
-        return [(name, counts[name], runs[name]) for name in order]
+        rows = [(name, Counter(_passes(found)), found) for name, found in runs.items()]
+        return sorted(rows, key=lambda row: (-row[1]["reproduced"], -row[1]["replayed"], row[0]))
+
+
+def _passes(runs: list[Item]) -> Iterator[str]:
+    for run in runs:
+        yield from (column for column, axis in _AXES.items() if run.axes[axis][0] == "pass")
+        if run.verdict == "reproduced":
+            yield "reproduced"

@@ -1,4 +1,4 @@
-"""Writes the explorer as files that work from disk, under any path, and offline."""
+"""Writes the explorer as static files, which work offline and under any URL prefix."""
 
 from __future__ import annotations
 
@@ -36,24 +36,23 @@ def write_site(
 ) -> Site:
     """Writing again replaces the site's own files, and leaves others, such as a CNAME, alone.
 
-    Without `bundled`, it shows only those bundled cards that the catalog's own rest on.
+    Without `bundled`, it shows only those bundled cards that the catalog's own cards depend on.
     """
     out, folder = Path(out), Path(catalog) if catalog else None
     if folder and out.resolve().is_relative_to(folder.resolve()):
         raise CroissantTasksError(
             f"{out} is inside the catalog, which would read its cards twice. Write the site elsewhere."
         )
-    if not (out / MARKER).exists() and (
-        own := [n for n in (*FOLDERS, "index.html") if (out / n).exists()]
-    ):
+    existing = [out / name for name in (*FOLDERS, "index.html") if (out / name).exists()]
+    if existing and not (out / MARKER).exists():
         raise CroissantTasksError(
-            f"{out / own[0]} is not a site's, and would be replaced. Name another folder."
+            f"{existing[0]} is not part of a site, and would be replaced. Name another folder."
         )
-    with reading(folder, progress) as held:
-        pages = Pages(held, Sitemap(held, bundled), title)
+    with reading(folder, progress) as snapshot:
+        pages = Pages(snapshot, Sitemap(snapshot, bundled), title)
         out.mkdir(parents=True, exist_ok=True)
         (out / MARKER).write_text(json.dumps({"formatVersion": FORMAT_VERSION}) + "\n")
-        # A page that stayed behind could show what has since been removed or hidden.
+        # An old page could show something that has since been removed or hidden.
         for name in FOLDERS:
             shutil.rmtree(out / name, ignore_errors=True)
             (out / name).mkdir()

@@ -1,17 +1,18 @@
-"""Gathers the scores of cards, runs or a catalog's tasks, to be written in another format."""
+"""Collects the scores to export, from cards, runs or names in a catalog."""
 
 from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ..cards.card import Card
+from ..cards.card import Card, read_card
 from ..cards.discovery import is_run_path
+from ..cards.embed import task_cards
 from ..cards.identity import Links
 from ..cards.resolver import CardLike, CatalogPath, Resolver, is_card_path
 from ..catalog.catalog import reading
@@ -33,16 +34,24 @@ _OWN_FIELDS = ("dataset", "subset", "version", "split", "evaluator")
 
 
 class Gathered(NamedTuple):
+    """A score with its task, which is what the writer of a format takes."""
+
     score: ScoreRecord
     task: Item
 
     @property
     def dataset(self) -> str | None:
-        """As the Hub names it where it is there, else its address or the name that it was given."""
+        """The dataset's name on the Hub, or the name it was imported under, or else its URI."""
         found = self.score.setting.get("dataset") or next(iter(self.task.datasets), None)
         if found and found.startswith(IMPORTED):
             return unquote(found.removeprefix(f"{IMPORTED}dataset/"))
         return found and found.removeprefix(_HUB)
+
+    @property
+    def link(self) -> dict[str, str] | None:
+        """The source as the Hub's formats write it, if it is a URL."""
+        source = self.score.source
+        return {"url": source} if source and source.startswith("http") else None
 
     @property
     def protocol(self) -> dict[str, str]:
@@ -50,16 +59,29 @@ class Gathered(NamedTuple):
 
     @property
     def number(self) -> float | int | str | None:
-        """With the digits that it was written with."""
+        """The value with its digits as written, or None if it is not a number."""
         digits = read_number(self.score.text)[0]
         found = as_number(digits) if digits else None
         return self.score.value if isinstance(found, str) else found
 
 
+# The parts that some formats cannot hold: what a note calls each, and a test for it.
+_PARTS: dict[str, tuple[str, Callable[[Gathered], object]]] = {
+    "verdict": ("the verdicts of verified scores", lambda g: g.score.verified),
+    "uncertainty": ("uncertainty", lambda g: g.score.uncertainty is not None),
+    "source": ("sources", lambda g: g.score.source),
+    "text source": ("sources that are not URLs", lambda g: g.score.source and not g.link),
+    "date": ("dates", lambda g: g.score.date),
+    "direction": ("direction", lambda g: g.score.lower_is_better is not None),
+    "dataset": ("datasets", lambda g: g.dataset),
+    "evaluator": ("evaluators", lambda g: "evaluator" in g.score.setting),
+}
+
+
 def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) -> list[Gathered]:
     resolver, scores = Resolver(catalog), []
     tasks: dict[str, Item] = {}
-    with reading(Path(catalog) if catalog else None) as held:
+    with reading(Path(catalog) if catalog else None) as index:
         for item in given:
             if is_run_path(item):
                 scores.append(_of_run(Path(item), resolver))
@@ -71,10 +93,11 @@ def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) 
                     links = Links(resolver)
                     scores += reported_scores(card, links)
                     tasks |= {found.id: found for found in items(card, links)}
-                    tasks |= _tasks_beside(card, resolver)
+                    for other in map(public, task_cards(card, resolver)):
+                        tasks |= {found.id: found for found in items(other, Links(resolver))}
             else:
-                scores += _of_name(held, str(item))
-        tasks = lookups.items_by_id(held, (score.task for score in scores)) | tasks
+                scores += _of_name(index, str(item))
+        tasks = lookups.items_by_id(index, (score.task for score in scores)) | tasks
     names = sorted({score.system for score in scores})
     scores = [score for score in scores if system in (None, score.system)]
     if not scores:
@@ -86,42 +109,25 @@ def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) 
     found = []
     for score in scores:
         task = tasks.get(score.task) or Item(score.task, "task", unquote(local_name(score.task)))
-        found.append(
-            Gathered(
-                replace(with_unit(score, task), lower_is_better=direction([score], task)[0]), task
-            )
-        )
+        lower = direction([score], task)[0]
+        found.append(Gathered(replace(with_unit(score, task), lower_is_better=lower), task))
     return found
 
 
-def _tasks_beside(card: Card, resolver: Resolver) -> dict[str, Item]:
-    named = {
-        n
-        for node in card.nodes("Task", "Contract")
-        for key in ("isBasedOn", "task")
-        for n in node.nodes(key)
-    }
-    cards = {
-        found.card for node in named if not node.described and (found := resolver.resolve(node))
-    }
-    return {item.id: item for other in cards for item in items(public(other), Links(resolver))}
-
-
-def _of_name(held: lookups.Source, name: str) -> Iterator[ScoreRecord]:
-    found = lookups.named(held, name)
+def _of_name(index: lookups.Source, name: str) -> Iterable[ScoreRecord]:
+    found = lookups.named(index, name)
     if not found or found[0].kind == "task":
-        return iter(scores_for(held, name, reported=True)[0])
+        return scores_for(index, name, reported=True)[0]
     ids = {item.id for item in found}
     tasks = [iri for item in found for iri, role in item.uses.items() if role == "task"]
-    family = [part for task in tasks for part in lookups.with_subtasks(held, task)]
-    scores = lookups.scores_of(held, family) + lookups.scores_by(held, "verified")
+    family = [part for task in tasks for part in lookups.with_subtasks(index, task)]
+    scores = lookups.scores_of(index, family) + lookups.scores_by(index, "verified")
     own = {s.stored(): s for s in scores if not ids.isdisjoint((s.solution, s.contract, s.origin))}
-    return iter(own.values())
+    return own.values()
 
 
 def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
-    """What is written is the replayed score, never the run's own word."""
-    from ..cards.card import read_card
+    """The score from replaying the run. The score that the run itself states is not trusted."""
     from ..catalog.index.runs import held_contract, replay, require_verified, run_score
     from ..runs import archive
     from ..runs.record import CONTRACT, load_run, run_card
@@ -144,7 +150,7 @@ def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
 
 def one_system(gathered: list[Gathered]) -> str:
     names = sorted({found.score.system for found in gathered})
-    if names[1:]:
+    if len(names) > 1:
         raise CroissantTasksError(
             f"This format is for one model, and these are scores of {len(names)}. Pick one with "
             f"--system: {', '.join(names[:10])}."
@@ -152,26 +158,15 @@ def one_system(gathered: list[Gathered]) -> str:
     return names[0]
 
 
-def numeric(gathered: list[Gathered], notes: list[str]) -> list[Gathered]:
+def numeric_only(gathered: list[Gathered], notes: list[str]) -> list[Gathered]:
     """For formats that hold only numbers."""
     if texts := [found.score.text for found in gathered if found.number is None]:
         notes.append(f'Left out: scores that are not numbers ({len(texts)}, such as "{texts[0]}").')
     return [found for found in gathered if found.number is not None]
 
 
-def not_held(gathered: list[Gathered], notes: list[str], *parts: str) -> None:
-    """Notes which of these parts some score has."""
-    tests = {
-        "the verdicts of verified scores": lambda g: g.score.verified,
-        "uncertainty": lambda g: g.score.uncertainty is not None,
-        "sources": lambda g: g.score.source,
-        "sources that are not web addresses": lambda g: (
-            g.score.source and not g.score.source.startswith("http")
-        ),
-        "dates": lambda g: g.score.date,
-        "direction": lambda g: g.score.lower_is_better is not None,
-        "datasets": lambda g: g.dataset,
-        "evaluators": lambda g: "evaluator" in g.score.setting,
-    }
-    if lost := [part for part in parts if any(map(tests[part], gathered))]:
+def note_dropped(gathered: list[Gathered], notes: list[str], *unsupported: str) -> None:
+    """Adds a note if any score has one of the parts that a format does not support."""
+    parts = [_PARTS[name] for name in unsupported]
+    if lost := [label for label, has_it in parts if any(map(has_it, gathered))]:
         notes.append(f"The format has no place for: {', '.join(lost)}.")

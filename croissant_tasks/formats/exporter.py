@@ -36,24 +36,19 @@ def export_scores(
     `out` is a file or, for mteb and every-eval-ever, a folder. Without it nothing is written.
     """
     if to not in registry.WRITTEN:
-        raise CroissantTasksError(
-            f'Scores are exported to {", ".join(registry.WRITTEN)}, not "{to}".'
-        )
-    given = several(cards)
+        known = ", ".join(registry.WRITTEN)
+        raise CroissantTasksError(f'Scores are exported to {known}, not "{to}".')
+    scores = gather(several(cards), catalog, system)
     notes: list[str] = []
-    files: dict[str, str] = registry.module(to).write(gather(given, catalog, system), notes)
+    files: dict[str, str] = registry.module(to).write(scores, notes)
     if out:
         is_file = to not in registry.FOLDERS and not Path(out).is_dir()
-        files = {
-            str(Path(out) if is_file else Path(out, name)): text for name, text in files.items()
-        }
+        files = {str(Path(out, "" if is_file else name)): text for name, text in files.items()}
         for name, text in files.items():
             if Path(name).exists() and Path(name).read_bytes() != text.encode():
-                advice = (
-                    '"ct embed" updates a README.'
-                    if name.endswith(".md")
-                    else "Remove it, or name another."
-                )
+                advice = "Remove it, or name another."
+                if name.endswith(".md"):
+                    advice = '"ct embed" updates a README.'
                 raise CroissantTasksError(f"{name} exists, with other content. {advice}")
         for name, text in files.items():
             write_text(Path(name), text)

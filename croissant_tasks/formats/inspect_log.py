@@ -7,46 +7,30 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError
+from ..results.model import Setting, System, Task
 from .json_yaml import Part, read_json
-from .model import (
-    Found,
-    Given,
-    LeftOut,
-    Setting,
-    System,
-    Task,
-    imported_id,
-    iso_date,
-    named_dataset,
-    protocol,
-    scored,
-)
+from .model import Found, Given, LeftOut, imported_id, iso_date, named_dataset, protocol, to_score
 
 PATTERNS = ("*.json",)
 
-# A metric that is asked for twice gets a number.
+# Metrics of spread. Inspect adds a number to the name of a metric that is requested twice.
 _SPREAD = re.compile(r"((bootstrap_)?std(err)?|var|lower|upper)\d*")
 _LISTINGS = ("logs.json", "eval-set.json", "listing.json")
-# The generation settings that have no bearing on what a model answers.
-_PLUMBING = re.compile(
+# The generation settings that do not affect what a model answers.
+_IRRELEVANT = re.compile(
     r"max_(retries|connections)|.*timeout|cache.*|batch|seed|.*logprobs|extra_headers"
 )
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
     if path.suffix == ".eval":
-        raise InputError(
-            f'{path}: this is a binary log. Convert it with "inspect log convert --to json".'
-        )
+        raise InputError(f'{path} is a binary log. Run "inspect log convert --to json" on it.')
     if path.name in _LISTINGS:
         return
     top = read_json(path)
     run, status, results = top.need("eval"), top["status"].text, top["results"]
-    name, done, size = (
-        run.need("task").text,
-        results["completed_samples"].text,
-        run["dataset"]["samples"].number,
-    )
+    name, done = run.need("task").text, results["completed_samples"].text
+    size = run["dataset"]["samples"].number
     epochs = run["config"]["epochs"].number or 1
     partial = done and size and results["completed_samples"].number != size * epochs
     settings = {
@@ -59,7 +43,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             key: part.plain()
             for config in (run["model_generate_config"], top["plan"]["config"])
             for key, part in config.items()
-            if not _PLUMBING.fullmatch(key)
+            if not _IRRELEVANT.fullmatch(key)
         },
     }
     setting = Setting(
@@ -69,23 +53,17 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         date=iso_date(run["created"]),
     )
     # Early logs have one scorer, beside its metrics.
-    scores = list(results["scores"]) or [results] * bool(results["metrics"])
+    scores = list(results["scores"]) or ([results] if results["metrics"] else [])
     if not scores:
         yield LeftOut(f"a log with no scores, whose status is {status or 'not given'}")
     version = f", task version {run['task_version'].text}" if run["task_version"] else ""
     for score in scores:
         by = score["scorer"]["name"] if score is results else score["scorer"]
-        scorer = " ".join(
-            filter(None, dict.fromkeys(p.text for p in (by, score["name"], score["reducer"])))
-        )
+        names = dict.fromkeys(part.text for part in (by, score["name"], score["reducer"]))
+        harness = f"inspect{version}, scorer {' '.join(filter(None, names))}"
         unscored = {"unscored samples": score["unscored_samples"].number or None}
         own = setting._replace(protocol=protocol(settings | unscored))
-        yield from _metrics(
-            score["metrics"],
-            System(run["model"].text or None),
-            own,
-            f"inspect{version}, scorer {scorer}",
-        )
+        yield from _metrics(score["metrics"], System(run["model"].text or None), own, harness)
     if top["samples"]:
         yield LeftOut("the transcripts of single samples", top["samples"])
 
@@ -100,7 +78,7 @@ def _metrics(metrics: Part, system: System, setting: Setting, harness: str) -> I
     for key, metric in metrics.items():
         if not _SPREAD.fullmatch(key):
             is_mean = key in ("accuracy", "mean")
-            yield scored(
+            yield to_score(
                 metric["value"],
                 system,
                 setting,

@@ -29,7 +29,7 @@ _TAG = "tag:yaml.org,2002:"
 
 @dataclass(frozen=True)
 class Part:
-    """A value in a document, or the absence of one."""
+    """A value in a document, with its place. A missing key gives a false `Part`."""
 
     data: Any
     path: Path
@@ -42,10 +42,8 @@ class Part:
 
     @property
     def _name(self) -> str:
-        steps = "".join(
-            f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.pointer
-        )
-        return steps.lstrip(".") or "the file"
+        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.pointer)
+        return "".join(steps).lstrip(".") or "the file"
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {self._name} {message}")
@@ -61,7 +59,7 @@ class Part:
 
     def _mapping(self) -> dict[str, Any]:
         if not isinstance(self.data, dict | None):
-            raise self.error("must hold names with values.")
+            raise self.error("must be an object of keys and values.")
         return self.data or {}
 
     def need(self, key: str) -> Part:
@@ -77,9 +75,15 @@ class Part:
             raise self.error("must be a list.")
         return (self._at(index, value) for index, value in enumerate(self.data or ()))
 
+    def as_list(self) -> list[Part]:
+        """For a key that takes either one value or a list."""
+        if isinstance(self.data, list):
+            return list(self)
+        return [self] if self else []
+
     @property
     def text(self) -> str:
-        """As written; empty where there is nothing."""
+        """The value as written, or "" if it is missing."""
         if isinstance(self.data, dict | list):
             raise self.error("must be one value, such as text or a number.")
         if isinstance(self.data, Number):
@@ -89,7 +93,7 @@ class Part:
 
     @property
     def number(self) -> float | None:
-        """Also of one that is written as text."""
+        """The value as a number, even if it was written as text."""
         found = as_number(self.data.strip()) if isinstance(self.data, str) else self.data
         if isinstance(found, bool) or not isinstance(found, int | float):
             return None
@@ -102,18 +106,15 @@ class Part:
         return self.data if isinstance(self.data, bool) else None
 
     def plain(self, depth: int = 0) -> Any:
-        """As strict JSON."""
+        """The value as strict JSON data. NaN and infinity become text."""
         if depth > MAX_DEPTH // 2:
             raise self.error(f"is nested more than {MAX_DEPTH // 2} levels deep.")
         if isinstance(self.data, dict):
             return {key: part.plain(depth + 1) for key, part in self.items()}
         if isinstance(self.data, list):
             return [part.plain(depth + 1) for part in self]
-        return (
-            self.data
-            if self.data is None or self.flag is not None or self.number is not None
-            else self.text
-        )
+        is_json = self.data is None or self.flag is not None or self.number is not None
+        return self.data if is_json else self.text
 
 
 def read_document_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -129,7 +130,7 @@ def read_document_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 class _Json(Source):
-    """Unlike a card, it may hold NaN."""
+    """JSON that may contain NaN, which a card may not."""
 
     def _parse(self) -> Any:
         return json.loads(self.text, parse_float=Number, parse_constant=Number)
@@ -143,31 +144,27 @@ def read_json(path: Path) -> Part:
         offset, cause = explain_text(text, error)
         raise InputError(f"{path}:{text.count(chr(10), 0, offset) + 1}: {cause}") from None
     except (RecursionError, ValueError):
-        raise InputError(
-            f"{path}: a value is nested too deeply, or a number is too long."
-        ) from None
-    return Part(
-        source.data, path, (), lambda pointer: source.position(source.span(Place(pointer))[0])[0]
-    )
+        raise InputError(f"{path}: nested too deeply, or a number is too long.") from None
+    return Part(source.data, path, (), lambda at: source.position(source.span(Place(at))[0])[0])
 
 
 def read_yaml(path: Path, text: str | None = None) -> Part:
-    """`text` is the file's start, where only that is YAML."""
+    """Pass `text` if only the start of the file is YAML."""
     text = read_document_text(path, MAX_YAML_BYTES) if text is None else text
     lines: dict[Pointer, int] = {(): 1}
     merged: set[int] = set()
+
+    def line_of(pointer: Pointer) -> int:
+        return lines.get(pointer) or line_of(pointer[:-1])
 
     def plain(node: yaml.Node, pointer: Pointer, line: int) -> Any:
         lines[pointer] = line + 1
         if len(lines) > _MAX_YAML_VALUES or len(pointer) > MAX_DEPTH:
             raise RecursionError
         if isinstance(node, yaml.SequenceNode):
-            return [
-                plain(item, (*pointer, n), item.start_mark.line)
-                for n, item in enumerate(node.value)
-            ]
+            return [plain(v, (*pointer, n), v.start_mark.line) for n, v in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode):
-            # Merging changes a node, which an alias may bring up again.
+            # Merging changes the node, so check it only once, even if aliases repeat it.
             if id(node) not in merged:
                 merged.add(id(node))
                 _require_unique_keys(node, path)
@@ -192,12 +189,7 @@ def read_yaml(path: Path, text: str | None = None) -> Part:
             f"{path}: the YAML is nested more than {MAX_DEPTH} levels deep, or its aliases make "
             f"more than {_MAX_YAML_VALUES:,} values."
         ) from None
-    return Part(
-        data,
-        path,
-        (),
-        lambda p: next(lines[p[:n]] for n in range(len(p), -1, -1) if p[:n] in lines),
-    )
+    return Part(data, path, (), line_of)
 
 
 def _require_unique_keys(node: yaml.MappingNode, path: Path) -> None:
@@ -216,14 +208,14 @@ def _scalar(tag: str, text: str) -> Any:
         return f"{tag} {text}"
     if tag in (_TAG + "int", _TAG + "float"):
         return as_number(text)
-    # To YAML 1.1, "no" is false as well, but it may be Norwegian.
+    # YAML 1.1 also reads "no" as false, but it may be the language code for Norwegian.
     if tag == _TAG + "bool" and text.lower() in ("true", "false"):
         return text.lower() == "true"
     return None if tag == _TAG + "null" else text
 
 
 def as_number(text: str) -> Number | int | str:
-    """A number that is written again with the same digits; or the text, where JSON cannot do that."""
+    """A number that keeps its digits, or the text itself if it is not a valid JSON number."""
     if len(text) > 100 or not _JSON_NUMBER.fullmatch(text) or not math.isfinite(float(text)):
         return text
     return int(text) if text.lstrip("-").isdigit() else Number(text)

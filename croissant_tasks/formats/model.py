@@ -1,4 +1,4 @@
-"""What a reader finds in another tool's file, in one form for all formats."""
+"""What the reader of a format yields, and the functions that all readers share."""
 
 from __future__ import annotations
 
@@ -12,71 +12,21 @@ from urllib.parse import quote
 from ..base.json_text import Json, one_line
 from ..cards.identity import address
 from ..jsonld.namespaces import CT
+from ..results.model import Score as Score
+from ..results.model import Setting as Setting
+from ..results.model import System as System
+from ..results.model import Task
 from .json_yaml import Part
 
 IMPORTED = CT + "imported/"
 UNNAMED_METRIC = "score"
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!")
-_NO_SCORE = frozenset(
-    [
-        "",
-        "-",
-        "--",
-        "\u2013",
-        "\u2014",
-        "?",
-        *"n/a na nan .nan null none inf -inf .inf -.inf infinity -infinity".split(),
-    ]
-)
-
-
-class Task(NamedTuple):
-    """A task that scores name. Where no card describes it, it gets a stub."""
-
-    id: str
-    name: str
-    keywords: tuple[str, ...] = ()
-    subtasks: tuple[str, ...] = ()
-
-
-class Setting(NamedTuple):
-    """`protocol` is JSON text."""
-
-    task: Task
-    dataset: str | None = None
-    subset: str | None = None
-    version: str | None = None
-    split: str | None = None
-    protocol: str | None = None
-    harness: str | None = None
-    source: str | None = None
-    date: str | None = None
-    description: str | None = None
-    seed: int | None = None
-
-
-class System(NamedTuple):
-    name: str | None = None
-    version: str | None = None
-    paper: str | None = None
-
-
-class Score(NamedTuple):
-    """`value` is as written."""
-
-    system: System
-    setting: Setting
-    metric: str | None
-    value: str
-    unit: str | None = None
-    lower_is_better: bool | None = None
-    standard_error: float | None = None
-    harness: str | None = None
-    name: str | None = None
+_NO_SCORE = {"", "-", "--", "\u2013", "\u2014", "?"}
+_NO_SCORE |= set("n/a na nan .nan null none inf -inf .inf -.inf infinity -infinity".split())
 
 
 class Described(NamedTuple):
-    """A whole card."""
+    """A complete card, such as that of a task."""
 
     card: Json
 
@@ -89,12 +39,14 @@ class Within(NamedTuple):
 
 
 class LeftOut(NamedTuple):
+    """Something that was not imported. The user gets one note for each reason."""
+
     reason: str
     place: Part | str | None = None
 
 
 class Given(NamedTuple):
-    """What the user says of a file that does not say it itself."""
+    """The user's options, which fill in what a file does not state."""
 
     system: str | None = None
     task: Task | None = None
@@ -111,20 +63,25 @@ def imported_id(family: str, name: str, part: str | None = None) -> str:
 
 
 def hub_dataset(name: str) -> str | None:
-    """The address of a dataset that is named as the Hugging Face Hub names them."""
+    """The URI of a dataset, given its name on the Hugging Face Hub."""
     if re.fullmatch(r"\w[\w.-]*(/[\w.-]+)?", name, re.ASCII):
         return f"https://huggingface.co/datasets/{name}"
     return named_dataset(name)
 
 
 def loaded_dataset(path: str) -> str | None:
-    """Of a path as `load_dataset` takes it, which may name only a reader of local files."""
+    """The URI for a `load_dataset` path. None if it names only a file format, such as "csv"."""
     return None if path in ("json", "csv", "parquet", "text", "arrow") else hub_dataset(path)
 
 
 def named_dataset(name: str) -> str | None:
-    is_address = re.match("https?://|urn:", name) and address(name)
-    return name if is_address else imported_id("dataset", name) if name else None
+    if _is_uri(name):
+        return name
+    return imported_id("dataset", name) if name else None
+
+
+def _is_uri(name: str) -> bool:
+    return bool(re.match("https?://|urn:", name) and address(name))
 
 
 def protocol(settings: Mapping[str, Any]) -> str | None:
@@ -133,23 +90,20 @@ def protocol(settings: Mapping[str, Any]) -> str | None:
 
 
 def stated_only(data: Mapping[str, Any]) -> Json:
-    return {
-        key: value
-        for key, value in data.items()
-        if value is not None and value not in ("", [], {}, ())
-    }
+    """Like `without_empty`, but it also drops empty text, which is how readers say "absent"."""
+    return {k: v for k, v in data.items() if v is not None and v not in ("", [], {}, ())}
 
 
 def is_absent(text: str) -> bool:
     return text.strip().casefold() in _NO_SCORE or text in _SPREADSHEET_ERRORS
 
 
-def scored(value: Part, system: System, setting: Setting, metric: str | None, **more: Any) -> Found:
+def to_score(value: Part, system: System, at: Setting, metric: str | None, **more: Any) -> Found:
     if isinstance(value.data, dict | list | bool):
         return LeftOut("a value that is not one number", value)
     if is_absent(value.text):
         return LeftOut("a score that is missing or not a finite number", value)
-    return Score(system, setting, metric or None, value.text, **more)
+    return Score(system, at, metric or None, value.text, **more)
 
 
 def iso_date(part: Part) -> str | None:
@@ -169,28 +123,22 @@ def problem(
     metrics: Mapping[str, bool | None] = {},
     **more: Any,
 ) -> Json:
-    """`metrics` gives, for each, whether lower is better."""
-    dataset = scope.get("dataset")
-    specs = [
-        stated_only({"@type": "MetricSpec", "name": n, "lowerIsBetter": low})
-        for n, low in metrics.items()
-    ]
-    return stated_only(
-        {
-            "@id": iri,
-            "@type": "TaskProblem",
-            "name": name,
-            **more,
-            "dataScope": dataset
-            and stated_only({**scope, "dataset": {"@id": dataset, "@type": "Dataset"}}),
-            "output": more.get("output") or {"@type": "OutputSpec"},
-            "evaluation": specs and {"@type": "EvaluationSpec", "expectedMetric": specs},
+    """The card of a problem. `metrics` says, for each metric, whether lower is better."""
+    card = {"@id": iri, "@type": "TaskProblem", "name": name, **more}
+    if dataset := scope.get("dataset"):
+        card["dataScope"] = stated_only({**scope, "dataset": {"@id": dataset, "@type": "Dataset"}})
+    card["output"] = more.get("output") or {"@type": "OutputSpec"}
+    specs = [{"@type": "MetricSpec", "name": n, "lowerIsBetter": low} for n, low in metrics.items()]
+    if specs:
+        card["evaluation"] = {
+            "@type": "EvaluationSpec",
+            "expectedMetric": [*map(stated_only, specs)],
         }
-    )
+    return stated_only(card)
 
 
 def typed_task(name: str, keywords: tuple[str, ...] = ()) -> Task:
-    """A task as a person names it: by its id, or by a name in any letter case."""
-    if re.match("https?://|urn:", name) and address(name):
+    """The task for text that a person typed: a URI, or a name in any letter case."""
+    if _is_uri(name):
         return Task(name, name, keywords)
     return Task(imported_id("table", " ".join(name.casefold().split())), name, keywords)

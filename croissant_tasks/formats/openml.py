@@ -1,4 +1,4 @@
-"""An OpenML task, as XML. It holds no scores; a description beside it gives the dataset's name."""
+"""An OpenML task in XML. It has no scores. A description file beside it names the dataset."""
 
 from __future__ import annotations
 
@@ -24,9 +24,8 @@ def _parse(path: Path) -> ElementTree.Element:
     try:
         return ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
-        raise InputError(
-            f"{path}:{error.position[0]}: this is not valid XML: {ErrorString(error.code)}."
-        ) from None
+        line, cause = error.position[0], ErrorString(error.code)
+        raise InputError(f"{path}:{line}: this is not valid XML: {cause}.") from None
 
 
 def _text(element: ElementTree.Element, route: str) -> str:
@@ -40,18 +39,21 @@ def _dataset_name(folder: Path, number: str) -> str:
     return ""
 
 
+def _field(feature: ElementTree.Element) -> dict[str, str]:
+    data_type = _TYPES.get(feature.get("type", ""), "Text")
+    return {"@type": "Field", "name": feature.get("name", ""), "dataType": data_type}
+
+
 def read(path: Path, given: Given) -> Iterator[Found]:
     root = _parse(path)
     if root.tag.endswith("}data_set_description"):
-        yield LeftOut("a dataset's description, which only lends its name to a task beside it")
+        yield LeftOut("a dataset's description, which is read only for the dataset's name")
         return
     number, data = _text(root, "task_id"), _text(root, "input/data_set/data_set_id")
-    if not number.isdecimal() or not number.isascii() or not data.isdecimal() or not data.isascii():
-        raise InputError(
-            f"{path}:1: an OpenML task needs a task_id and a data_set_id, each a number."
-        )
+    if not all(text.isdecimal() and text.isascii() for text in (number, data)):
+        raise InputError(f"{path}:1: an OpenML task needs a numeric task_id and data_set_id.")
     splits = _text(root, "input/estimation_procedure/data_splits_url")
-    # The test server has numbers of its own.
+    # The test server numbers its tasks and datasets separately.
     host = "test.openml.org" if "//test.openml.org" in splits else "www.openml.org"
     dataset = _dataset_name(path.parent, data) if host.startswith("www") else ""
     parameters = root.iterfind("input/estimation_procedure/parameter", _OML)
@@ -66,14 +68,8 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     metrics = dict.fromkeys(filter(None, map(str.strip, measures)))
     if not metrics:
         yield LeftOut("the metric, which the task does not name")
-    fields = [
-        {
-            "@type": "Field",
-            "name": found.get("name", ""),
-            "dataType": _TYPES.get(found.get("type", ""), "Text"),
-        }
-        for found in root.iterfind("output/predictions/feature", _OML)
-    ]
+    fields = list(map(_field, root.iterfind("output/predictions/feature", _OML)))
+    output = {"@type": "OutputSpec", "schema": {"@type": "RecordSet", "field": fields}}
     kind = _text(root, "task_type")
     yield Described(
         problem(
@@ -84,7 +80,6 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             url=f"https://{host}/t/{number}",
             keywords=[kind] if kind else [],
             protocol=stated_only(settings),
-            output=fields
-            and {"@type": "OutputSpec", "schema": {"@type": "RecordSet", "field": fields}},
+            output=output if fields else None,
         )
     )

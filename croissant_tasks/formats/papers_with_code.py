@@ -6,21 +6,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..results.model import Setting, System, Task
 from .csv.headings import is_size
 from .json_yaml import Part, read_json
-from .model import (
-    Found,
-    Given,
-    LeftOut,
-    Setting,
-    System,
-    Task,
-    imported_id,
-    iso_date,
-    named_dataset,
-    protocol,
-    scored,
-)
+from .model import Found, Given, LeftOut, imported_id, iso_date, named_dataset, protocol, to_score
 
 PATTERNS = ("*.json",)
 
@@ -48,9 +37,8 @@ def read(path: Path, given: Given) -> Iterator[Found]:
 
 def _table(sota: Part, shared: Setting) -> Iterator[Found]:
     for row in sota["rows"]:
-        system = System(
-            row["model_name"].text or None, paper=" ".join(row["paper_title"].text.split()) or None
-        )
+        paper = " ".join(row["paper_title"].text.split())
+        system = System(row["model_name"].text or None, paper=paper or None)
         setting = shared._replace(
             source=row["paper_url"].text or shared.source,
             date=iso_date(row["paper_date"]),
@@ -62,12 +50,7 @@ def _table(sota: Part, shared: Setting) -> Iterator[Found]:
             yield LeftOut("links to code", row["code_links"])
         for metric, value in row["metrics"].items():
             if is_size(metric):
-                yield LeftOut(f'the column "{metric}", which is no score', value)
+                yield LeftOut(f'the column "{metric}", which is not a score', value)
             else:
-                yield scored(
-                    value,
-                    system,
-                    setting,
-                    metric.strip(),
-                    unit="percent" if re.search(r"(?<!\d)%", metric) else None,
-                )
+                unit = "percent" if re.search(r"(?<!\d)%", metric) else None
+                yield to_score(value, system, setting, metric.strip(), unit=unit)

@@ -1,4 +1,4 @@
-"""One module for each outside format. Each has `read`, the `PATTERNS` of its files, and maybe `write`."""
+"""Maps format names to modules. Each has `read`, file name `PATTERNS`, and maybe `write`."""
 
 from importlib import import_module
 from types import ModuleType
@@ -21,13 +21,11 @@ _MODULES = {
 }
 READ = tuple(_MODULES)
 WRITTEN = ("hf-model-index", "hf-eval-results", "mteb", "every-eval-ever", "csv")
-# Those that are written as a folder of files.
+# The formats that are written as a folder of files.
 FOLDERS = ("mteb", "every-eval-ever")
 
 
 def module(name: str) -> ModuleType:
     if name not in READ:
-        raise CroissantTasksError(
-            f'There is no format "{name}". The formats are {", ".join(READ)}.'
-        )
+        raise CroissantTasksError(f'There is no format "{name}". Use one of {", ".join(READ)}.')
     return import_module(f".{_MODULES[name]}", __package__)

@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..base import units
 from ..base.json_text import Json
 from ..catalog.release import SUMS, check_sums, hash_fault
 from ..errors import InputError
+from ..results.model import Setting, System, Task
 from ..tables.reader import read_table
 from .csv.headings import plain_digits
 from .json_yaml import Part, read_json
@@ -21,21 +21,19 @@ from .model import (
     Found,
     Given,
     LeftOut,
-    Setting,
-    System,
-    Task,
     Within,
     imported_id,
     named_dataset,
     problem,
     protocol,
-    scored,
     stated_only,
+    to_score,
 )
 
 PATTERNS = ()
 
 _CONTRACT = "TARGET_EVALUATION.json"
+_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
 _LOWER_IS_BETTER = dict.fromkeys(("time_hours", "exploit_rate", "unresolved"), True)
 _LOWER_IS_BETTER |= dict.fromkeys(
     ("execution", "execution_success", "delivery", "replay_match", "strict_success"), False
@@ -58,75 +56,56 @@ class _Release:
         table.column("project_id")
         columns = {re.sub(r"[ -]", "_", name.lower()): table.fetch(name) for name in table.names}
         columns.setdefault("project_id", table.fetch(table.find("project_id") or ""))
-        cells = [
-            found if isinstance(found, list) else found.to_pylist() for found in columns.values()
-        ]
+        cells = [c if isinstance(c, list) else c.to_pylist() for c in columns.values()]
         return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def require(self, name: str, digest: str | None, where: str) -> None:
-        if digest and (fault := hash_fault(self.folder, name, digest.lower())):
-            raise InputError(f"{self.folder / name} {fault} {where}.")
+        if digest and (error := hash_fault(self.folder, name, digest.lower())):
+            raise InputError(f"{self.folder / name} {error} {where}.")
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
     inventories = sorted(path.glob("*/TASK_INVENTORY*.csv"))
     if not inventories or not (path / "evaluators").is_dir():
-        raise InputError(
-            f"{path}: a release is a folder with a TASK_INVENTORY file and evaluators/."
-        )
-    listed, faults = check_sums(path) if (path / SUMS).is_file() else (None, [])
-    if faults:
-        raise InputError("\n".join(faults))
+        raise InputError(f"{path}: a release needs a TASK_INVENTORY file and evaluators/.")
+    listed, errors = check_sums(path) if (path / SUMS).is_file() else (None, [])
+    if errors:
+        raise InputError("\n".join(errors))
     if listed is None:
         yield LeftOut(
-            f"the check of every file, since there is no {SUMS}; the contracts' own hashes were checked"
+            f"the check of every file, as there is no {SUMS}; only contracts were checked"
         )
     release, index = _Release(path, listed), path / "evaluators" / "EVALUATOR_INDEX.csv"
     evaluators = {row["project_id"]: row for row in release.rows(index)} if index.is_file() else {}
     for row in release.rows(inventories[0]):
-        home = f"evaluators/tasks/{row['project_id']}/"
-        if not re.fullmatch(r"\w[\w.-]*", row["project_id"]) or not os.path.isfile(
-            path / home / _CONTRACT
-        ):
-            raise InputError(
-                f"{inventories[0]}: the project {row['project_id']} has no {_CONTRACT}."
-            )
-        release.require(home + _CONTRACT, row.get("target_contract_sha256"), inventories[0].name)
-        release.require(
-            home + _CONTRACT,
-            evaluators.get(row["project_id"], {}).get("contract_sha256"),
-            index.name,
-        )
-        contract = read_json(release.file(path / home / _CONTRACT))
+        project = row["project_id"]
+        home = f"evaluators/tasks/{project}/"
+        name = home + _CONTRACT
+        if not re.fullmatch(r"\w[\w.-]*", project) or not os.path.isfile(path / name):
+            raise InputError(f"{inventories[0]}: the project {project} has no {_CONTRACT}.")
+        release.require(name, row.get("target_contract_sha256"), inventories[0].name)
+        release.require(name, evaluators.get(project, {}).get("contract_sha256"), index.name)
+        contract = read_json(release.file(path / name))
         for scope in contract["reduced_reproduction"]["data_scopes"]:
-            if scope["selected_ids_path"]:
-                release.require(
-                    home + scope["selected_ids_path"].text,
-                    scope["selected_ids_sha256"].text,
-                    _CONTRACT,
-                )
+            if ids := scope["selected_ids_path"]:
+                release.require(home + ids.text, scope["selected_ids_sha256"].text, _CONTRACT)
         yield Within(contract.path, _project(row, contract))
-    for board in sorted(
-        [*path.glob("results/LEADERBOARD*.json"), *path.glob("data/leaderboard.json")]
-    ):
+    boards = [*path.glob("results/LEADERBOARD*.json"), *path.glob("data/leaderboard.json")]
+    for board in sorted(boards):
         yield Within(board, _leaderboard(read_json(release.file(board))))
     yield LeftOut(
         "policies, helper files and hashes of unpublished files; no tolerance is stated, so none is set"
     )
-    if (path / "trajectories").is_dir():
-        yield LeftOut(
-            "the trajectory index, which gives no verdict for a run", str(path / "trajectories")
-        )
+    if (folder := path / "trajectories").is_dir():
+        yield LeftOut("the trajectory index, which gives no verdict for a run", str(folder))
 
 
 def _project(row: dict[str, str], top: Part) -> Iterator[Found]:
     plan, data, metric = top["reduced_reproduction"], top["dataset"], top.need("primary_metric")
     task, name = imported_id("reproboundary", row["project_id"]), metric.need("name").text
     lower = {"minimize": True, "maximize": False}.get(metric["direction"].text)
-    target = next(
-        (scope for scope in plan["data_scopes"] if scope["is_target_evaluation_scope"].flag),
-        top["absent"],
-    )
+    targets = (scope for scope in plan["data_scopes"] if scope["is_target_evaluation_scope"].flag)
+    target = next(targets, top["absent"])
     scope = {
         "dataset": named_dataset(data["official_url"].text or data["name"].text),
         "name": data["name"].text,
@@ -143,6 +122,7 @@ def _project(row: dict[str, str], top: Part) -> Iterator[Found]:
     yield Described(described)
 
     reduced = _reductions(row, plan)
+    stated_scale = "paper" if row.get("scale_class") else None
     code = {
         "@type": "SoftwareSourceCode",
         "codeRepository": row.get("repository_url"),
@@ -151,14 +131,14 @@ def _project(row: dict[str, str], top: Part) -> Iterator[Found]:
     code = stated_only(code) if row.get("repository_url") else {}
     value, scorer = _reference(row.get("reference_value", "")), top["evaluator"]
     if units.decimal(value) is None:
-        yield LeftOut("a reference value that is missing or no number", top)
+        yield LeftOut("a reference value that is missing or not a number", top)
     reference = {
         "value": value,
         "unit": metric["unit"].text,
         "scale": "paper",
         "source": row.get("paper_title"),
     }
-    evaluator = {
+    evaluator: Json = {
         "@type": "Evaluator",
         "name": scorer["name"].text,
         "description": metric["definition"].text,
@@ -167,12 +147,9 @@ def _project(row: dict[str, str], top: Part) -> Iterator[Found]:
         "unit": metric["unit"].text,
         "lowerIsBetter": lower,
         "version": scorer["version"].text,
-        "implementation": (
-            scorer["command"]
-            and {"@type": "SoftwareSourceCode", "command": _words(scorer["command"])}
-        )
-        or None,
     }
+    if command := _words(scorer["command"]):
+        evaluator["implementation"] = {"@type": "SoftwareSourceCode", "command": command}
     settings = {
         "id": plan["protocol_id"].text,
         "release": top["provenance"]["contract_release"].text,
@@ -193,7 +170,7 @@ def _project(row: dict[str, str], top: Part) -> Iterator[Found]:
         "evaluator": stated_only(evaluator),
         "referenceScore": None if units.decimal(value) is None else stated_only(reference),
         "protocol": stated_only(settings),
-        "scale": "bounded" if reduced else "paper" if row.get("scale_class") else None,
+        "scale": "bounded" if reduced else stated_scale,
         "reduced": reduced,
         "ambiguities": [_ambiguity(found) for found in plan["ambiguity_resolutions"]],
     }
@@ -207,25 +184,16 @@ def _reference(cell: str) -> str:
 
 
 def _whole(part: Part) -> int | None:
-    return (
-        int(part.number)
-        if part.number is not None and part.number >= 0 and part.number % 1 == 0
-        else None
-    )
+    number = part.number
+    return int(number) if number is not None and number >= 0 and number % 1 == 0 else None
 
 
 def _words(command: Part) -> list[str]:
-    return (
-        [word.text for word in command]
-        if isinstance(command.data, list)
-        else [command.text]
-        if command
-        else []
-    )
+    return [word.text for word in command.as_list()]
 
 
 def _reductions(row: dict[str, str], plan: Part) -> list[Json]:
-    """Full-scale contracts have the same shape, so only the inventory, if it can, tells them apart."""
+    """Full-scale and reduced contracts look the same, so only the inventory tells them apart."""
     if row.get("scale_class") == "full_scale":
         return []
     pairs = [
@@ -236,27 +204,21 @@ def _reductions(row: dict[str, str], plan: Part) -> list[Json]:
     pairs = [p for p in pairs if p[1] != p[2] and all(isinstance(n, int | float) for n in p[1:3])]
     if not pairs and row.get("scale_class"):
         pairs = [("scale", row.get("original_scale"), row.get("frozen_scale"), "")]
-    return [
-        stated_only(dict(zip(("name", "original", "bounded", "unit"), pair, strict=True)))
-        for pair in pairs
-    ]
+    keys = ("name", "original", "bounded", "unit")
+    return [stated_only(dict(zip(keys, pair, strict=True))) for pair in pairs]
 
 
 def _stages(stages: Part) -> list[Json]:
-    """Artifacts mix paths with prose. Only paths become needs and deliveries; the rest is described."""
+    """Artifact lists mix paths with prose. The prose goes into the description."""
     found: list[Json] = []
     delivered: set[str] = set()
     for stage in stages:
-        inputs, outputs = (
-            [each.text for each in stage[key]] for key in ("input_artifacts", "output_artifacts")
-        )
+        inputs = [each.text for each in stage["input_artifacts"]]
+        outputs = [each.text for each in stage["output_artifacts"]]
         needs = [name for name in inputs if name in delivered]
-        paths = (
-            name for name in dict.fromkeys(outputs) if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", name)
-        )
-        delivers = [name for name in paths if name not in delivered]
+        delivers = [n for n in dict.fromkeys(outputs) if _PATH.fullmatch(n) and n not in delivered]
         delivered.update(delivers)
-        notes = [f"{stage['name'].text}."] * bool(stage["name"])
+        notes = [f"{stage['name'].text}."] if stage["name"] else []
         notes += [f"Also reads: {name}." for name in inputs if name not in needs]
         notes += [f"Also writes: {name}." for name in outputs if name not in delivers]
         own = {
@@ -286,27 +248,22 @@ def _budget(envelope: Part) -> Json:
 
 def _ambiguity(found: Part) -> Json:
     gap = found["paper_or_repository_behavior"].text or found.need("aspect").text
-    said = {"name": found["aspect"].text, "gap": gap, "resolution": found["frozen_resolution"].text}
-    return stated_only({**said, "impact": found["impact"].text})
+    texts = {
+        "name": found["aspect"].text,
+        "gap": gap,
+        "resolution": found["frozen_resolution"].text,
+    }
+    return stated_only({**texts, "impact": found["impact"].text})
 
 
 def _leaderboard(top: Part) -> Iterator[Found]:
     task = Task(imported_id("reproboundary", "ReproBoundary"), "ReproBoundary", ("reproduction",))
     for row in top["rows"]:
         system = System(f"{row.need('model').text} with {(row['agent'] or row['framework']).text}")
-        settings: dict[str, Any] = {
-            "tasks": row["denominator"].number,
-            "frozen": top["freeze_date"].text,
-        }
+        settings = {"tasks": row["denominator"].number, "frozen": top["freeze_date"].text}
         setting = Setting(task, protocol=protocol(settings), source=top.path.name)
         for metric, value in row.items():
             if value.number is not None and metric not in ("rank", "denominator"):
                 unit = "runs" if row["denominator"] else None
-                yield scored(
-                    value,
-                    system,
-                    setting,
-                    metric,
-                    unit=unit,
-                    lower_is_better=_LOWER_IS_BETTER.get(metric),
-                )
+                lower = _LOWER_IS_BETTER.get(metric)
+                yield to_score(value, system, setting, metric, unit=unit, lower_is_better=lower)

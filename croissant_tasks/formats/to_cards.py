@@ -1,4 +1,4 @@
-"""Makes cards of imported scores. A result's id is a hash of all that it says, so it is imported once."""
+"""Makes cards from imported scores. A result's id is a hash of its content, to avoid duplicates."""
 
 from __future__ import annotations
 
@@ -10,12 +10,13 @@ from ..base.digests import text_hash
 from ..base.json_text import Json, Number
 from ..base.paths import slug
 from ..jsonld.namespaces import CONTEXT_URL
+from ..results.model import Score, Setting, System, Task
 from .json_yaml import as_number
-from .model import IMPORTED, UNNAMED_METRIC, Score, Setting, System, Task, stated_only
+from .model import IMPORTED, UNNAMED_METRIC, stated_only
 
-_SCORES_A_CARD = 2_000
-# A table with more systems than this has several in each card.
-_MANY_SYSTEMS, _SCORES_A_SHARED_CARD = 20_000, 200
+_MAX_PER_CARD = 2_000
+# With more systems than this, several systems share each card.
+_MANY_SYSTEMS, _MIN_PER_SHARED_CARD = 20_000, 200
 
 
 def result_id(score: Score) -> str:
@@ -24,14 +25,14 @@ def result_id(score: Score) -> str:
     Catalogs store these ids, so this list of fields and its order must never change.
     """
     system, at = score.system, score.setting
-    said = (
+    fields = (
         *(system.name, system.version, system.paper, at.task.id),
         *(at.dataset, at.subset, at.version, at.split, at.protocol, at.harness),
         *(at.source, at.date, at.description, at.seed),
         *(score.metric, score.value, score.unit, score.lower_is_better, score.standard_error),
         *(score.harness, score.name),
     )
-    return f"{IMPORTED}result/{text_hash(ascii(said))[:24]}"
+    return f"{IMPORTED}result/{text_hash(ascii(fields))[:24]}"
 
 
 def stub(task: Task, datasets: Iterable[str]) -> Json:
@@ -52,14 +53,14 @@ def stub(task: Task, datasets: Iterable[str]) -> Json:
 def result_cards(
     by_system: dict[System, list[Score]], origin: Json, is_new: Callable[[str], bool]
 ) -> Iterator[Json]:
-    """Empties `by_system` as it goes."""
-    least = _SCORES_A_SHARED_CARD if len(by_system) > _MANY_SYSTEMS else 1
+    """Empties `by_system` as it goes, to save memory."""
+    least = _MIN_PER_SHARED_CARD if len(by_system) > _MANY_SYSTEMS else 1
     solutions: list[Json] = []
     size = 0
     for system in list(by_system):
         fresh = [(iri, score) for score in by_system.pop(system) if is_new(iri := result_id(score))]
-        for at in range(0, len(fresh), _SCORES_A_CARD):
-            some = fresh[at : at + _SCORES_A_CARD]
+        for at in range(0, len(fresh), _MAX_PER_CARD):
+            some = fresh[at : at + _MAX_PER_CARD]
             solutions.append(_solution(system, some, origin))
             if (size := size + len(some)) >= least:
                 yield _card(solutions)
@@ -69,7 +70,8 @@ def result_cards(
 
 
 def _card(solutions: list[Json]) -> Json:
-    return {"@context": CONTEXT_URL, **({"@graph": solutions} if solutions[1:] else solutions[0])}
+    body = {"@graph": solutions} if len(solutions) > 1 else solutions[0]
+    return {"@context": CONTEXT_URL, **body}
 
 
 def _solution(system: System, scores: list[tuple[str, Score]], origin: Json) -> Json:
@@ -121,7 +123,7 @@ def _evaluation(setting: Setting) -> Json:
 
 def _result(iri: str, score: Score) -> Json:
     value = as_number(score.value)
-    # Many JSON tools would turn 90.640 into 90.64, and text they leave alone.
+    # Many JSON tools would turn the number 90.640 into 90.64, so it is written as text.
     keeps_digits = not isinstance(value, Number) or score.value == repr(float(value))
     spread = score.standard_error
     return stated_only(

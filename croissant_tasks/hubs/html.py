@@ -1,4 +1,4 @@
-"""Cards in a web page, each in a JSON-LD script block."""
+"""Embeds cards in a web page, each in a JSON-LD script block."""
 
 from __future__ import annotations
 
@@ -12,18 +12,18 @@ from ..contracts.hidden_reference import replaced_ids
 from ..jsonld.html_scripts import script_blocks
 from ..jsonld.namespaces import MEDIA_TYPE
 
-# A comment or script may hold these tags as text.
+# Finds the end of the head. It skips comments and scripts, which may contain these tags as text.
 _END = re.compile(
     r"<!--.*?(?:-->|\Z)|<script\b.*?(?:</script|\Z)|(</head\s*>|<body\b)", re.DOTALL | re.IGNORECASE
 )
 
 
 def script_text(card: Card) -> str:
-    """With no < in it, no text of the card can end the script."""
+    """The card as JSON with "<" escaped, so that nothing in it can close the script."""
     return one_line(card.to_dict(inline=True)).replace("<", "\\u003c")
 
 
-def embedded(host: Path, text: str, cards: list[Card]) -> str:
+def add_cards(host: Path, text: str, cards: list[Card]) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     for card in cards:
         if old := next((b for b in script_blocks(text) if b.card in replaced_ids(card)), None):
@@ -33,9 +33,6 @@ def embedded(host: Path, text: str, cards: list[Card]) -> str:
             text = text[:tag] + opening + script_text(card) + text[start + len(old.text) :]
             continue
         at = next((match.start() for match in _END.finditer(text) if match[1]), len(text))
-        block = (
-            f'<script type="{MEDIA_TYPE}" '
-            f'data-card="{escape(card.id or "")}">{script_text(card)}</script>'
-        )
-        text = text[:at] + block + newline + text[at:]
+        opening = f'<script type="{MEDIA_TYPE}" data-card="{escape(card.id or "")}">'
+        text = f"{text[:at]}{opening}{script_text(card)}</script>{newline}{text[at:]}"
     return text

@@ -1,1 +1,1 @@
-"""A reported or computed result: its system, setting, metric and value."""
+"""Results (system, setting, metric and value): their model, and reading them from cards."""

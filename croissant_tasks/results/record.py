@@ -1,6 +1,7 @@
-"""What the index works out from cards: one flat record for each score, and one for each item.
+"""The flat records that the index stores: one for each score, and one for each item.
 
-Records are stored as JSON text, so that every SPARQL server gives them back digit for digit.
+They are stored as JSON text, so that every SPARQL server returns their digits unchanged. Users see
+that text in queries and releases, so the field names must not change.
 """
 
 from __future__ import annotations
@@ -18,8 +19,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_cir
 
 class _Stored(Jsonable):
     def stored(self) -> str:
-        said = {key: value for key, value in vars(self).items() if value or value in (0, "")}
-        return _ENCODER.encode(said)
+        present = {key: value for key, value in vars(self).items() if value or value in (0, "")}
+        return _ENCODER.encode(present)
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -29,7 +30,7 @@ class _Stored(Jsonable):
 
 @dataclass(frozen=True)
 class ScoreRecord(_Stored):
-    """`text` is the score as written, and `value` its number in `unit`, if it has one."""
+    """A result in flat form. `text` is the score as written, and `value` its number, if any."""
 
     task: str
     system: str
@@ -37,11 +38,11 @@ class ScoreRecord(_Stored):
     text: str
     # The evaluation, contract or run that states it.
     origin: str
-    # reported, or the verdict that the catalog reached by replaying the run.
+    # "reported", or the verdict from the catalog's own replay of the run.
     status: str = REPORTED
     value: float | None = None
     unit: str | None = None
-    # Without a unit: whether this score, or others like it in its card, exceed 1.
+    # Set only for a score without a unit. See `scale.above_one`.
     above_one: bool | None = field(default=None, repr=False)
     lower_is_better: bool | None = None
     uncertainty: float | None = None
@@ -54,7 +55,7 @@ class ScoreRecord(_Stored):
     code: str | None = field(default=None, repr=False)
     source: str | None = None
     date: str | None = None
-    # The start of the hash of the file that it was imported from.
+    # The first 8 digits of the SHA-256 of the file that it was imported from.
     file: str | None = field(default=None, repr=False)
 
     @property
@@ -77,12 +78,12 @@ class Item(_Stored):
     datasets: list[str] = field(default_factory=list)
     scale: str | None = None
     subtasks: list[str] = field(default_factory=list)
-    # The ids that it rests on, each with the part that it plays.
+    # The ids that it depends on, each with its role, such as "dataset".
     uses: Mapping[str, str] = field(default_factory=dict)
-    # What a dataset or evaluator is now; and what a contract pinned of each when it was frozen.
+    # A dataset's or evaluator's current state, and the state of each that a contract pinned.
     facts: Mapping[str, str] = field(default_factory=dict)
     pins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # Of a run: its verdict, each axis with its status and reason, and what its code looks like.
+    # For a run: its verdict, each axis's status and reason, and a fingerprint of its code.
     verdict: str | None = None
     axes: Mapping[str, list[str]] = field(default_factory=dict)
     likeness: str | None = None

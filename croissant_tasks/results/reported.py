@@ -1,4 +1,4 @@
-"""Finds the scores in a card, upstream's style or ours, and the setting that each was taken in."""
+"""Reads the scores that a card reports: the results of its evaluations, and its contracts' claims."""
 
 from __future__ import annotations
 
@@ -8,30 +8,32 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from ..cards.card import Card
 from ..cards.identity import Links
 from ..cards.metrics import find_metric
 from ..cards.model.contract import Contract
-from ..cards.model.evaluator import Evaluator
 from ..cards.model.result import reported_value
 from ..cards.node import Node
+from ..contracts.resolve import DraftContract
 from ..jsonld.namespaces import CR
+from . import scale
+from .model import Score, Setting, System, Task
 from .record import ScoreRecord
-from .scale import mixes_scales
-from .setting import contract_setting, protocol, shots_of, stated
+from .setting import contract_setting, reported_setting, shots_of, stated
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _WRITTEN = re.compile(
     rf"({_NUMBER})\s*(%)?\s*(?:(?:±|\+/?-)\s*({_NUMBER})\s*(%)?)?[*†‡§]*", re.ASCII
 )
-# Past this, squares overflow.
+# The square of a larger number would overflow.
 _LARGEST = 1e150
 
 
 def read_number(text: str) -> tuple[str | None, float | None, bool]:
-    """The digits, any ± amount, and whether it is in percent, of 0.5, "2.31%" or "2.53 ± 0.40"."""
+    """Splits 0.5, "2.31%" or "2.53 ± 0.40" into digits, ± amount, and whether it has a %."""
     match = _WRITTEN.fullmatch(text.strip())
     if not match or not all(abs(float(n or 0)) < _LARGEST for n in (match[1], match[3])):
         return None, None, False
@@ -39,103 +41,113 @@ def read_number(text: str) -> tuple[str | None, float | None, bool]:
 
 
 def reported_scores(card: Card, links: Links) -> list[ScoreRecord]:
-    whole = {
+    parents = {
         part: node
         for node in card.graph.instances(CR + "TaskSolution")
         for part in card.graph.values(node, CR + "subTask")
     }
-    solutions: dict[Node, tuple[Node, dict[str, str]]] = {}
-
-    def top(solution: Node) -> tuple[Node, dict[str, str]]:
-        """The solution that a subtask's is part of, and the shots that its settings give."""
-        if solution not in solutions:
-            found = links.described(solution) or solution
-            shots = shots_of(found)
-            for _ in range(len(whole) if found.card is card else 0):
-                if found.id not in whole:
-                    break
-                found = Node(card, whole[found.id])
-            solutions[solution] = found, shots or shots_of(found)
-        return solutions[solution]
-
-    scores: list[ScoreRecord] = []
+    solutions: dict[Node, tuple[Node, System, str | None, dict[str, str]]] = {}
+    records: list[ScoreRecord] = []
     for evaluation in card.nodes("EvaluationTask"):
-        if solution := evaluation.node("evaluatedSolution"):
-            own = links.described(solution) or solution
-            task = links.id(evaluation, "isBasedOn") or links.id(own, "isBasedOn")
-            scores += _results(evaluation, task, *top(solution), links) if task else ()
+        if not (named := evaluation.node("evaluatedSolution")):
+            continue
+        own = links.described(named) or named
+        if not (task := links.id(evaluation, "isBasedOn") or links.id(own, "isBasedOn")):
+            continue
+        if own not in solutions:
+            solutions[own] = _solution(own, parents if own.card is card else {})
+        solution, system, file, shots = solutions[own]
+        setting = _setting(evaluation, task, links)
+        records += _records(
+            [_score(result, system, setting) for result in evaluation.nodes("evaluationResults")],
+            {**shots, **reported_setting(setting)},
+            origin=links.identity(evaluation if evaluation.iri else solution),
+            solution=links.identity(solution),
+            file=file,
+        )
     claims = (_claim(node, links) for node in card.nodes("Contract"))
-    return _with_scale(scores) + [claim for claim in claims if claim]
+    return _with_scale(records) + [claim for claim in claims if claim]
 
 
-def _results(
-    evaluation: Node, task: str, solution: Node, shots: dict[str, str], links: Links
-) -> Iterator[ScoreRecord]:
-    setting = stated(
-        **shots,
+def _solution(
+    own: Node, parents: dict[Any, str]
+) -> tuple[Node, System, str | None, dict[str, str]]:
+    """The top solution that `own` is a part of, with its system, source file's hash and shots."""
+    top = own
+    # The range ends the walk if subtasks form a cycle.
+    for _ in range(len(parents)):
+        if top.id not in parents:
+            break
+        top = Node(own.card, parents[top.id])
+    file = top.node("wasDerivedFrom")
+    file_hash = (file.text("sha256") or "")[:8] if file else None
+    return top, System(top.label, top.text("version")), file_hash, shots_of(own) or shots_of(top)
+
+
+def _setting(evaluation: Node, task: str, links: Links) -> Setting:
+    return Setting(
+        Task(task),
         dataset=links.id(evaluation, "input"),
         subset=evaluation.text("recordSet"),
         version=evaluation.text("datasetVersion"),
         split=evaluation.text("split"),
-        evaluator=evaluation.text("harness"),
-    ) | protocol(evaluation.mapping("protocol"))
-    version, origin = solution.text("version"), solution.node("wasDerivedFrom")
-    shared: dict[str, Any] = {
-        "task": task,
-        "system": (solution.label or "unnamed") + (f" @ {version}" if version else ""),
-        "origin": links.identity(evaluation if evaluation.iri else solution),
-        "solution": links.identity(solution),
-        "seed": evaluation.integer("seed"),
-        "file": origin and (origin.text("sha256") or "")[:8],
-        "date": evaluation.text("dateCreated") or evaluation.text("datePublished"),
-    }
-    source = evaluation.text("source")
-    results = [
-        (r, r.text("metric") or "", r.text("harness"))
-        for r in evaluation.nodes("evaluationResults")
-    ]
-    namesakes = Counter(found[1:] for found in results)
-    for result, metric, harness in results:
-        text, unit = reported_value(result)
-        digits, spread, in_percent = read_number(text)
-        spec = result.node("metric") or result
-        lower = result.flag("lowerIsBetter")
-        # Results of one metric in one evaluation measure different things, which only prose names.
-        variant = (
-            result.text("name") or result.text("description")
-            if namesakes[metric, harness] > 1
-            else None
-        )
+        protocol=evaluation.text("protocol") if evaluation.mapping("protocol") else None,
+        harness=evaluation.text("harness"),
+        source=evaluation.text("source"),
+        date=evaluation.text("dateCreated") or evaluation.text("datePublished"),
+        seed=evaluation.integer("seed"),
+    )
+
+
+def _score(result: Node, system: System, setting: Setting) -> Score:
+    text, unit = reported_value(result)
+    lower, source = result.flag("lowerIsBetter"), result.text("source")
+    if spec := result.node("metric"):
+        unit = unit or spec.text("unit")
+        lower = spec.flag("lowerIsBetter") if lower is None else lower
+    return Score(
+        system,
+        setting._replace(source=source) if source else setting,
+        result.text("metric"),
+        text,
+        unit=unit,
+        lower_is_better=lower,
+        standard_error=result.real("standardError"),
+        harness=result.text("harness"),
+        name=result.text("name") or result.text("description"),
+    )
+
+
+def _records(scores: list[Score], setting: dict[str, str], **origin: Any) -> Iterator[ScoreRecord]:
+    """The flat form of one evaluation's scores."""
+    counts = Counter((score.metric or "", score.harness) for score in scores)
+    for score in scores:
+        name, version = score.system.name or "unnamed", score.system.version
+        digits, spread, in_percent = read_number(score.value)
+        # Only their names tell apart two results of one metric in one evaluation.
+        variant = score.name if counts[score.metric or "", score.harness] > 1 else None
         yield ScoreRecord(
-            metric=metric,
-            text=text,
+            task=score.setting.task.id,
+            system=f"{name} @ {version}" if version else name,
+            metric=score.metric or "",
+            text=score.value,
             value=float(digits) if digits else None,
-            unit="percent" if in_percent else unit or spec.text("unit"),
-            lower_is_better=spec.flag("lowerIsBetter") if lower is None else lower,
-            uncertainty=result.real("standardError") if spread is None else spread,
-            setting=setting | stated(evaluator=harness, variant=variant),
-            source=result.text("source") or source,
-            **shared,
+            unit="percent" if in_percent else score.unit,
+            lower_is_better=score.lower_is_better,
+            uncertainty=score.standard_error if spread is None else spread,
+            setting=setting | stated(evaluator=score.harness, variant=variant),
+            seed=score.setting.seed,
+            source=score.setting.source,
+            date=score.setting.date,
+            **origin,
         )
 
 
-def is_proportion(metric: str) -> bool | None:
-    """None for a metric that we do not know."""
-    known = find_metric(metric)[0]
-    return None if known is None else known.maximum == 1
-
-
-def _with_scale(scores: list[ScoreRecord]) -> list[ScoreRecord]:
-    """Marks the unitless scores that must be out of 100, or stand in a card whose proportions are."""
-    bare = [s for s in scores if s.unit is None and s.value is not None]
-    proportions = [s.value or 0 for s in bare if is_proportion(s.metric)]
-    in_percent = any(value > 1 for value in proportions) and not mixes_scales(proportions)
-    return [
-        replace(s, above_one=True)
-        if s.unit is None and s.value is not None and (s.value > 1 or in_percent)
-        else s
-        for s in scores
-    ]
+def _with_scale(records: list[ScoreRecord]) -> list[ScoreRecord]:
+    unitless = {n: r for n, r in enumerate(records) if r.unit is None and r.value is not None}
+    marks = scale.above_one([(r.metric, r.value or 0) for r in unitless.values()])
+    marked = set(compress(unitless, marks))
+    return [replace(r, above_one=True) if n in marked else r for n, r in enumerate(records)]
 
 
 def _claim(node: Node, links: Links) -> ScoreRecord | None:
@@ -143,11 +155,11 @@ def _claim(node: Node, links: Links) -> ScoreRecord | None:
     reference = contract.reference
     if not task or not reference or (reference.value is None and not reference.values):
         return None
-    problem = None if contract.evaluator or not (own := node.node("task")) else links.described(own)
-    named = node.node("evaluator") or (problem and problem.node("evaluator"))
-    found = named and links.described(named)
-    evaluator = Evaluator.read(found) if found else None
-    if evaluator is None:
+    draft = DraftContract(node, links.described)
+    # Unless the evaluator is written out here, the claim depends on the task's card.
+    if not contract.evaluator and not draft.task and not node.has("evaluator"):
+        return None
+    if (evaluator := contract.evaluator or draft.evaluator) is None:
         return None
     runs = [float(value) for value in reference.values]
     value: float | None

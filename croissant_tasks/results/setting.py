@@ -1,10 +1,11 @@
-"""The setting that a score was taken in: all that two scores must share to be compared."""
+"""A score's setting as flat text: everything that two scores must share to be compared."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from ..base.digests import text_hash
@@ -14,8 +15,14 @@ from ..cards.model.contract import Contract
 from ..cards.model.evaluator import Evaluator
 from ..cards.node import Node
 from ..jsonld.namespaces import CR, SC
+from .model import Setting
 
 _SHOTS = re.compile(r"(num|n|k)?(few)?shots?|numfewshotexamples")
+_N_SHOT = re.compile(r"(zero|\d+)[ -]shot")
+_RESERVED = frozenset(
+    "dataset subset version split records labels training evaluator scale amendment contract "
+    "variant".split()
+)
 # Exports and releases store a hash of these fields. A new one may join the list only if it is
 # None for every evaluator that does not set it.
 _EVALUATOR_FIELDS = (
@@ -25,40 +32,50 @@ _EVALUATOR_FIELDS = (
 
 
 def shots_of(solution: Node) -> dict[str, str]:
+    """The number of few-shot examples, if a hyperparameter gives it."""
     graph = solution.card.graph
     for execution in graph.values(solution.id, CR + "execution"):
         for setting in graph.values(execution, CR + "hyperparameter"):
             name, value = (graph.text(setting, SC + key) or "" for key in ("name", "value"))
             if "shot" in name.lower() and _SHOTS.fullmatch(spelling(name)):
                 return {"shots": value.removesuffix(".0")}
-            if said := "shot" in value.lower() and re.fullmatch(
-                r"(zero|\d+)[ -]shot", value.lower()
-            ):
-                return {"shots": said[1].replace("zero", "0")}
+            if match := _N_SHOT.fullmatch(value.lower()):
+                return {"shots": match[1].replace("zero", "0")}
     return {}
+
+
+@lru_cache(maxsize=4096)
+def reported_setting(setting: Setting) -> Mapping[str, str]:
+    return stated(
+        dataset=setting.dataset,
+        subset=setting.subset,
+        version=setting.version,
+        split=setting.split,
+        evaluator=setting.harness,
+    ) | (_protocol(json.loads(setting.protocol)) if setting.protocol else {})
 
 
 def contract_setting(node: Node, links: Links) -> dict[str, str]:
     contract = Contract.read(node)
     scope, scope_node = contract.data_scope, node.node("dataScope")
     training = sorted(str(found.records_hash) for found in contract.training_data)
-    reduced = sorted(f"{r.label} {r.text('bounded')}" for r in node.nodes("reduced"))
+    reduced = sorted(f"{part.label} {part.bounded}" for part in contract.reduced)
     return stated(
         dataset=scope_node and links.dataset(scope_node),
         version=scope and scope.version,
         split=scope and scope.split,
-        records=scope and scope.records_hash and _short([scope.records_hash, scope.truth_hash]),
+        records=scope and scope.records_hash and _digest([scope.records_hash, scope.truth_hash]),
         labels="held out" if contract.holds_out_truth else None,
-        training=_short(training) if training else None,
+        training=_digest(training) if training else None,
         evaluator=contract.evaluator and _evaluator_label(contract.evaluator),
         scale=f"bounded ({', '.join(reduced)})" if contract.scale == "bounded" else None,
         amendment=node.label if contract.amends else None,
-        contract=_short(contract.content_hash) if contract.amends else None,
-    ) | protocol(contract.protocol)
+        contract=_digest(contract.content_hash) if contract.amends else None,
+    ) | _protocol(contract.protocol)
 
 
 def evaluator_facts(evaluator: Evaluator) -> dict[str, str]:
-    """All that bears on the number that an evaluator gives, less names, files and units."""
+    """Everything that affects an evaluator's score. Names, file paths and units do not."""
     code = evaluator.implementation
     facts = {name: getattr(evaluator, name) for name in _EVALUATOR_FIELDS} | {
         "metric": metric_name(evaluator.metric),
@@ -72,31 +89,23 @@ def evaluator_facts(evaluator: Evaluator) -> dict[str, str]:
 
 def _evaluator_label(evaluator: Evaluator) -> str:
     kind = "command" if evaluator.implementation else "built-in"
-    return f"{kind} {_short(evaluator_facts(evaluator))}"
+    return f"{kind} {_digest(evaluator_facts(evaluator))}"
 
 
-def protocol(settings: Mapping[str, Any]) -> dict[str, str]:
-    """A protocol's entries join the setting; one named like a part of it cannot stand in for that."""
-    reserved = (
-        "dataset subset version split records labels training evaluator scale amendment contract "
-        "variant"
-    )
-    named = {
-        "shots" if _SHOTS.fullmatch(spelling(key)) else key: _plain(value)
-        for key, value in settings.items()
-    }
-    return {f"protocol {k}" if k in reserved.split() else k: v for k, v in named.items()}
+def _protocol(settings: Mapping[str, Any]) -> dict[str, str]:
+    """A protocol's entries. A reserved key gets a prefix, so that it cannot override the setting."""
+    named = {"shots" if _SHOTS.fullmatch(spelling(k)) else k: v for k, v in settings.items()}
+    return {f"protocol {k}" if k in _RESERVED else k: _plain(v) for k, v in named.items()}
 
 
 def _plain(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return (
-        value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
-    )
+    if isinstance(value, str):
+        return value
+    is_whole = isinstance(value, float) and value.is_integer()
+    return json.dumps(int(value) if is_whole else value, sort_keys=True, ensure_ascii=False)
 
 
-def _short(value: Any) -> str:
+def _digest(value: Any) -> str:
     return text_hash(_plain(value))[:12]
 
 

@@ -1,4 +1,7 @@
-"""The view of a score that a card reports."""
+"""The public view of a score that a card reports, with its ids as they were written.
+
+`results/reported.py` reads the full result, which needs other cards to resolve those ids.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,8 @@ from decimal import Decimal
 from ...base import units
 from ...jsonld.graph import Literal
 from ..node import Node
+
+_NO_VALUE = Literal("")
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,8 @@ class Result:
 
 
 def reported_value(result: Node) -> tuple[str, str | None]:
-    """A result's value and unit, whether given plainly or as a QuantitativeValue."""
-    value = next(iter(result.values("value")), Literal(""))
+    """A result's value as written, and its unit. The value may be a QuantitativeValue."""
+    value = next(iter(result.values("value")), _NO_VALUE)
     if isinstance(value, Literal):
         return value.text, result.text("unit")
     quantity = Node(result.card, value)

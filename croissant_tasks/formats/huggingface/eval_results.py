@@ -11,26 +11,24 @@ from urllib.parse import unquote
 
 from ...base.json_text import one_line
 from ...jsonld.namespaces import local_name
-from ..collect import Gathered, not_held, numeric, one_system
+from ...results.model import Setting, System, Task
+from ..collect import Gathered, note_dropped, numeric_only, one_system
 from ..json_yaml import read_yaml
 from ..model import (
     Found,
     Given,
     LeftOut,
-    Setting,
-    System,
-    Task,
     hub_dataset,
     imported_id,
     iso_date,
     protocol,
-    scored,
     stated_only,
+    to_score,
 )
 from .front_matter import to_yaml
 
 PATTERNS = ("*.yaml", "*.yml")
-# Notes are free text. Those with such a word describe the setup, and keep their score apart.
+# A note with one of these words describes the setup, so it becomes part of the protocol.
 _SETUP = re.compile(
     r"(?i)\b(tools?|shots?|cot|chain.of.thought|thinking|reasoning|(pass|maj)@\d+)\b"
 )
@@ -40,16 +38,15 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     for entry in read_yaml(path):
         dataset = entry.need("dataset")
         name, part = dataset.need("id").text, dataset.need("task_id").text
+        note = entry["notes"].text
         setting = Setting(
             Task(imported_id("hf", name, part), f"{name} {part}"),
             dataset=hub_dataset(name),
             version=dataset["revision"].text or None,
             source=entry["source"]["url"].text or entry["source"]["name"].text or None,
             date=iso_date(entry["date"]),
-            description=entry["notes"].text or None,
-            protocol=protocol({"notes": entry["notes"].text})
-            if _SETUP.search(entry["notes"].text)
-            else None,
+            description=note or None,
+            protocol=protocol({"notes": note}) if _SETUP.search(note) else None,
         )
         if entry["date"] and not setting.date:
             yield LeftOut("a date that is not written as year-month-day", entry["date"])
@@ -57,16 +54,13 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             yield LeftOut("the Hub's verifyToken, which is not our verification", entry)
         if "value" not in entry.data:
             raise entry.error('has no "value".')
-        said = _own_notes(entry["notes"].text)
-        metric, unit = said.pop("metric", None), said.pop("unit", None)
+        own = _own_notes(note)
+        metric, unit = own.pop("metric", None), own.pop("unit", None)
         if metric:
-            own = {
-                "split": said.pop("split", None),
-                "subset": said.pop("subset", None),
-                "harness": said.pop("evaluator", None),
-            }
-            setting = setting._replace(description=None, **own, protocol=protocol(said))  # type: ignore[arg-type]
-        yield scored(entry["value"], System(), setting, metric, unit=unit)
+            split, subset, harness = (own.pop(k, None) for k in ("split", "subset", "evaluator"))
+            setting = setting._replace(split=split, subset=subset, harness=harness)
+            setting = setting._replace(description=None, protocol=protocol(own))
+        yield to_score(entry["value"], System(), setting, metric, unit=unit)
 
 
 def _own_notes(notes: str) -> dict[str, str]:
@@ -81,16 +75,9 @@ def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
         f"The file names no model: put it in the repository of {one_system(gathered)}. Metric, "
         "unit and setting are in its notes."
     )
-    not_held(
-        gathered,
-        notes,
-        "the verdicts of verified scores",
-        "uncertainty",
-        "direction",
-        "sources that are not web addresses",
-    )
+    note_dropped(gathered, notes, "verdict", "uncertainty", "direction", "text source")
     entries = []
-    for found in numeric(gathered, notes):
+    for found in numeric_only(gathered, notes):
         score, setting = found.score, dict(found.score.setting)
         setting.pop("dataset", None)
         dataset = {
@@ -102,7 +89,7 @@ def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
             "dataset": stated_only(dataset),
             "value": found.number,
             "date": score.date,
-            "source": {"url": score.source} if (score.source or "").startswith("http") else None,
+            "source": found.link,
             "notes": one_line(stated_only({**setting, "metric": score.metric, "unit": score.unit})),
         }
         entries.append(stated_only(entry))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..json_yaml import read_yaml
-from ..model import Described, Found, Given, LeftOut, hub_dataset, imported_id, problem
+from ..model import Described, Found, Given, LeftOut, hub_dataset, imported_id, problem, stated_only
 
 PATTERNS = ("*eval.yaml", "*eval.yml")
 
@@ -22,27 +22,21 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         if part in parts:
             raise task.error(f'repeats the id "{part}".')
         scope = {"recordSet": task["config"].text, "split": task["split"].text or "test"}
-        settings = {
-            key: value.plain()
-            for key, value in task.items()
-            if key not in ("id", "config", "split")
-        }
+        settings = {k: v.plain() for k, v in task.items() if k not in ("id", "config", "split")}
+        if not dataset:
+            settings |= stated_only(scope)
         parts[part] = problem(
             imported_id("hf", home, part),
             f"{home} {part}",
             {"dataset": dataset, **scope},
             harness=harness,
-            protocol=settings
-            if dataset
-            else settings | {key: text for key, text in scope.items() if text},
+            protocol=settings,
         )
     if not dataset:
-        yield LeftOut(
-            "the link to the dataset, which eval.yaml does not name; pass --dataset OWNER/NAME"
-        )
+        yield LeftOut("the dataset, which eval.yaml does not name; pass --dataset OWNER/NAME")
     more = {
         "description": top["description"].text,
         "harness": harness,
-        "subTask": list(parts.values()),
+        "subTask": [*parts.values()],
     }
     yield Described(problem(imported_id("hf", home), name, {"dataset": dataset}, {}, **more))

@@ -16,7 +16,7 @@ _BLOCK = re.compile(r"(\s*---[ \t]*\r?\n)(.*?)(^---[ \t]*(?:\r?\n|\Z))", re.DOTA
 
 
 class Markdown(NamedTuple):
-    """Joined, the parts are the file again."""
+    """A file in four parts, which give the original text when joined."""
 
     opening: str
     matter: str
@@ -25,28 +25,25 @@ class Markdown(NamedTuple):
 
     @property
     def numbered(self) -> str:
-        """The front matter on the lines that it has in the file."""
+        """The front matter, padded so that its line numbers match those of the file."""
         return "\n" * self.opening.count("\n") + self.matter
 
 
 def split(text: str) -> Markdown:
-    match = _BLOCK.match(text)
-    return (
-        Markdown(match[1], match[2], match[3], text[match.end() :])
-        if match
-        else Markdown("", "", "", text)
-    )
+    if match := _BLOCK.match(text):
+        return Markdown(match[1], match[2], match[3], text[match.end() :])
+    return Markdown("", "", "", text)
 
 
 class _Dumper(yaml.SafeDumper):
-    """Keeps a number's digits, and writes each value where it stands."""
+    """Keeps a number's digits, and writes no aliases."""
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
 
 def _number(dumper: yaml.SafeDumper, number: Number) -> yaml.Node:
-    # To YAML 1.1, 1e-05 is text: a number needs its point.
+    # YAML 1.1 reads 1e-05 as text, because it has no decimal point.
     is_float = dumper.resolve(yaml.ScalarNode, number.text, (True, False)).endswith("float")  # type: ignore[no-untyped-call]
     text = number.text if is_float else f"{Decimal(number.text):f}"
     return dumper.represent_scalar(f"tag:yaml.org,2002:{'float' if '.' in text else 'int'}", text)
@@ -56,19 +53,13 @@ _Dumper.add_representer(Number, _number)
 
 
 def to_yaml(data: Any, flow: bool = False) -> str:
-    text = yaml.dump(
-        data,
-        Dumper=_Dumper,
-        sort_keys=False,
-        allow_unicode=True,
-        default_flow_style=flow,
-        width=2**30,
-    )
+    style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
+    text: str = yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, **style)
     return text.removesuffix("...\n")
 
 
 class Editor:
-    """Places are those of the text as it was given. Where edits meet, the first made comes first."""
+    """Collects edits. Pointers refer to the original text, and edits at one place keep their order."""
 
     def __init__(self, matter: str) -> None:
         self._matter = matter
@@ -79,9 +70,7 @@ class Editor:
         node = self._root
         for step in pointer:
             if isinstance(node, yaml.MappingNode):
-                node = next(
-                    (value for key, value in reversed(node.value) if key.value == step), None
-                )
+                node = next((v for key, v in reversed(node.value) if key.value == step), None)
             else:
                 node = node.value[step] if isinstance(node, yaml.SequenceNode) else None
         return node
@@ -90,7 +79,8 @@ class Editor:
         node = self._node_at(pointer)
         assert node
         start, end = node.start_mark.index, node.end_mark.index
-        self._edits.append((start, end, " " * (start == end) + _in_line([value])))
+        space = " " if start == end else ""
+        self._edits.append((start, end, space + _in_line([value])))
 
     def extend(self, pointer: Pointer, items: list[Any]) -> None:
         """Adds to the list at a place, and touches no other line. A top-level list is made if needed."""
@@ -102,7 +92,7 @@ class Editor:
             return
         elif node.flow_style:
             at = node.value[-1].end_mark.index if node.value else node.end_mark.index - 1
-            text = ", " * bool(node.value) + _in_line(items)
+            text = f", {_in_line(items)}" if node.value else _in_line(items)
         else:
             last: yaml.Node = node
             while isinstance(last, yaml.CollectionNode) and not last.flow_style:
@@ -123,7 +113,7 @@ def _in_line(items: list[Any]) -> str:
     return to_yaml(items, flow=True).strip()[1:-1]
 
 
-def appended(matter: str, key: str, item: Any) -> str:
+def append(matter: str, key: str, item: Any) -> str:
     editor = Editor(matter)
     editor.extend((key,), [item])
     return editor.text()

@@ -9,21 +9,19 @@ from pathlib import Path
 
 from ...base.json_text import Json
 from ...cards.metrics import spelling
-from ..collect import Gathered, not_held, one_system
+from ...results.model import Setting, System, Task
+from ..collect import Gathered, note_dropped, one_system
 from ..json_yaml import MAX_YAML_BYTES, Part, read_document_text, read_yaml
 from ..model import (
     Found,
     Given,
     LeftOut,
-    Setting,
-    System,
-    Task,
     hub_dataset,
     imported_id,
     named_dataset,
     protocol,
-    scored,
     stated_only,
+    to_score,
 )
 from .front_matter import split, to_yaml
 
@@ -56,13 +54,14 @@ def _dataset_key(result: Part) -> str:
 
 
 def _result(result: Part, system: System, by_name: bool) -> Iterator[Found]:
-    """`by_name` is for parts of a dataset that nothing but their names tells apart."""
+    """`by_name` is set when only their names tell the parts of a dataset apart."""
     dataset = result.need("dataset")
     name, kind = dataset.need("type").text, result["task"]["type"].text
     title = dataset["name"].text
     is_blank = name.casefold() in _NO_DATASET
     name = (title or name) if is_blank else name
-    subset = " ".join(filter(None, (dataset["config"].text, title * (by_name and not is_blank))))
+    part = title if by_name and not is_blank else ""
+    subset = " ".join(filter(None, (dataset["config"].text, part)))
     args = dataset["args"].plain()
     setting = Setting(
         Task(imported_id("hf", name), name, (kind,) if kind else ()),
@@ -77,11 +76,11 @@ def _result(result: Part, system: System, by_name: bool) -> Iterator[Found]:
     for metric in result.need("metrics"):
         args = metric["args"].plain()
         args = dict(args) if isinstance(args, dict) else {"args": args}
-        # These are where our own export keeps what the format has no field for.
+        # The format has no fields for these, so our own export puts them in args.
         unit, lower = args.pop("unit", None), args.pop("lower_is_better", None)
         if metric["verified"].flag or metric["verifyToken"]:
             yield LeftOut("the Hub's verified mark, which is not our verification", metric)
-        yield scored(
+        yield to_score(
             metric["value"],
             system,
             setting,
@@ -102,19 +101,14 @@ def _metric(metric: Part) -> str:
 
 def results(gathered: list[Gathered], notes: list[str]) -> tuple[str, list[Json]]:
     """The model's name, and a result for each score."""
-    not_held(
-        gathered,
-        notes,
-        "the verdicts of verified scores",
-        "uncertainty",
-        "dates",
-        "sources that are not web addresses",
-    )
+    note_dropped(gathered, notes, "verdict", "uncertainty", "date", "text source")
     entries, readers = [], defaultdict(set)
     for found in gathered:
         readers[found.dataset].add(found.task.id)
     for found in gathered:
         score, setting = found.score, found.score.setting
+        is_text = found.number is None or "±" in score.text or "+/-" in score.text
+        extra = {"unit": score.unit, "lower_is_better": score.lower_is_better or None}
         dataset = {
             "type": found.dataset or found.task.name,
             "name": found.task.name,
@@ -126,26 +120,21 @@ def results(gathered: list[Gathered], notes: list[str]) -> tuple[str, list[Json]
         args = found.protocol | ({"task": found.task.name} if shares else {})
         metric = {
             "type": score.metric,
-            "value": score.text
-            if found.number is None or "±" in score.text or "+/-" in score.text
-            else found.number,
+            "value": score.text if is_text else found.number,
             "config": setting.get("evaluator"),
-            "args": stated_only(
-                {"unit": score.unit, "lower_is_better": score.lower_is_better or None}
-            ),
+            "args": stated_only(extra),
         }
-        is_address = score.source and score.source.startswith("http")
         entry = {
             "task": {"type": next(iter(found.task.domains), "other")},
             "dataset": stated_only({**dataset, "args": args}),
             "metrics": [stated_only(metric)],
-            "source": {"url": score.source} if is_address else None,
+            "source": found.link,
         }
         entries.append(stated_only(entry))
     return one_system(gathered), entries
 
 
-def merged(entries: list[Json], key: Callable[[Json], str]) -> list[Json]:
+def merge(entries: list[Json], key: Callable[[Json], str]) -> list[Json]:
     """One result for each key, with all their metrics."""
     found: dict[str, Json] = {}
     for entry in entries:
@@ -155,5 +144,5 @@ def merged(entries: list[Json], key: Callable[[Json], str]) -> list[Json]:
 
 def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
     system, entries = results(gathered, notes)
-    index = [{"name": system, "results": merged(entries, lambda e: repr({**e, "metrics": None}))}]
+    index = [{"name": system, "results": merge(entries, lambda e: repr({**e, "metrics": None}))}]
     return {"README.md": f"---\n{to_yaml({'model-index': index})}---\n"}

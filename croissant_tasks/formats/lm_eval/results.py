@@ -7,20 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ...results.model import Setting, System, Task
+from ...results.scale import unit_of_fraction
 from ..json_yaml import Part, read_json
-from ..model import (
-    Found,
-    Given,
-    LeftOut,
-    Setting,
-    System,
-    Task,
-    imported_id,
-    iso_date,
-    loaded_dataset,
-    protocol,
-    scored,
-)
+from ..model import Found, Given, LeftOut, imported_id, iso_date, loaded_dataset, protocol, to_score
 
 PATTERNS = ("*.json",)
 
@@ -32,7 +22,7 @@ _NOT_METRICS = ("alias", "name", "samples", "sample_len", "sample_count", " ")
 def read(path: Path, given: Given) -> Iterator[Found]:
     top = read_json(path)
     system = _system(top)
-    # A group stands under both keys.
+    # A group may be listed under both keys.
     results = dict(top["groups"].items()) | dict(top.need("results").items())
     for name, scores in results.items():
         setting = _setting(top, name)
@@ -41,43 +31,34 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             if key in _NOT_METRICS or metric.endswith("_stderr"):
                 continue
             higher = top["higher_is_better"][name][metric].flag
-            is_fraction = _FRACTION.fullmatch(metric) and 0 <= (value.number or 0) <= 1
-            yield scored(
+            is_filtered = filter_ not in ("", "none")
+            yield to_score(
                 value,
                 system,
                 setting,
                 metric,
-                unit="fraction" if is_fraction else None,
+                unit=unit_of_fraction(value.number) if _FRACTION.fullmatch(metric) else None,
                 lower_is_better=None if higher is None else not higher,
                 standard_error=scores[f"{metric}_stderr{comma}{filter_}"].number,
-                harness=f"{setting.harness}, filter {filter_}"
-                if filter_ not in ("", "none")
-                else None,
+                harness=f"{setting.harness}, filter {filter_}" if is_filtered else None,
                 name=key if comma else None,
             )
     if top["configs"]:
         yield LeftOut(
-            "prompts and the machine's details; --from lm-eval-task imports a task's definition"
+            "prompts and machine details; --from lm-eval-task imports a task's definition"
         )
 
 
 def _system(top: Part) -> System:
-    """`config.model` is only the backend."""
+    """The model is in `model_args`, since `config.model` names only the backend."""
     given = top["config"]["model_args"]
     if isinstance(given.data, dict):
-        args = {
-            key: value.text
-            for key, value in given.items()
-            if not isinstance(value.data, dict | list)
-        }
+        args = {k: v.text for k, v in given.items() if not isinstance(v.data, dict | list)}
     else:
-        args = {
-            key.strip(): value.strip()
-            for key, _, value in (p.partition("=") for p in given.text.split(","))
-        }
-    name = (
-        args.get("pretrained") or top["model_name"].text or args.get("model") or args.get("engine")
-    )
+        pairs = (pair.partition("=") for pair in given.text.split(","))
+        args = {key.strip(): value.strip() for key, _, value in pairs}
+    stated = args.get("pretrained") or top["model_name"].text
+    name = stated or args.get("model") or args.get("engine")
     adapter = args.get("peft") or args.get("delta")
     quantised = [
         f"{key}={args[key].replace('True', 'true')}"
@@ -99,16 +80,12 @@ def _setting(top: Part, name: str) -> Setting:
     config, leaves = top["config"], _leaves(top, name)
 
     def shared(values: list[Any]) -> Any:
-        """A group has what all its tasks have. Its own n-shot is 0 whatever they used."""
+        """The value that all of a group's tasks share. The group's own n-shot is always 0."""
         return values[0] if values and all(value == values[0] for value in values) else None
 
     def stated(*keys: str) -> Any:
-        return shared(
-            [
-                next(filter(None, (top["configs"][t][key].text for key in keys)), None)
-                for t in leaves
-            ]
-        )
+        configs = (top["configs"][task] for task in leaves)
+        return shared([next(filter(None, (c[key].text for key in keys)), None) for c in configs])
 
     shots = shared([top["n-shot"][task].number for task in leaves])
     counts = top["n-samples"][name]
@@ -124,11 +101,8 @@ def _setting(top: Part, name: str) -> Setting:
         "generation": shared([top["configs"][t]["generation_kwargs"].plain() for t in leaves])
         or config["gen_kwargs"].plain(),
     }
-    parts = tuple(
-        imported_id("lm-eval", part.text)
-        for part in top["group_subtasks"][name]
-        if part.text != name
-    )
+    members = (part.text for part in top["group_subtasks"][name])
+    parts = tuple(imported_id("lm-eval", member) for member in members if member != name)
     return Setting(
         Task(imported_id("lm-eval", name), name, subtasks=parts),
         dataset=loaded_dataset(stated("dataset_path") or ""),

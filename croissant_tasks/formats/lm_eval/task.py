@@ -40,20 +40,15 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         return
     name = at("group" if is_group else "task").text
     listed = at("aggregate_metric_list" if is_group else "metric_list")
-    higher = {
-        re.sub(r"^!function (.*\.)?", "", metric.need("metric").text): metric[
-            "higher_is_better"
-        ].flag
-        for metric in ([listed] if isinstance(listed.data, dict) else listed)
-    }
-    members = (
-        [(m["task"] or m["group"]) if isinstance(m.data, dict) else m for m in at("task")]
-        if is_group
-        else []
-    )
-    if any(isinstance(m.data, dict) for m in at("task")) if is_group else False:
+    lower = {}
+    for metric in [listed] if isinstance(listed.data, dict) else listed:
+        label = re.sub(r"^!function (.*\.)?", "", metric.need("metric").text)
+        higher = metric["higher_is_better"].flag
+        lower[label] = None if higher is None else not higher
+    members = list(at("task")) if is_group else []
+    if any(isinstance(member.data, dict) for member in members):
         yield LeftOut("settings that a group gives to its members", at("task"))
-    tags = at("tag") if isinstance(at("tag").data, list) else [at("tag")]
+    members = [(m["task"] or m["group"]) if isinstance(m.data, dict) else m for m in members]
     version = at("metadata")["version"].text if isinstance(at("metadata").data, dict) else ""
     settings = {key: part.plain() for key, part in keys.items() if key not in _OWN_KEYS and part}
     scope = {
@@ -66,9 +61,9 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             imported_id("lm-eval", name),
             name,
             scope,
-            {metric: None if flag is None else not flag for metric, flag in higher.items()},
+            lower,
             version=version,
-            keywords=[tag.text for tag in tags if tag],
+            keywords=[tag.text for tag in at("tag").as_list() if tag],
             harness="lm-eval" + (f", task version {version}" if version else ""),
             protocol=settings | ({"shots": at("num_fewshot").plain()} if at("num_fewshot") else {}),
             subTask=[imported_id("lm-eval", m.text) for m in members if isinstance(m.data, str)],
@@ -79,15 +74,12 @@ def read(path: Path, given: Given) -> Iterator[Found]:
 def _with_includes(top: Part, chain: list[Path]) -> dict[str, Part]:
     """A file's own keys win over those that it includes."""
     keys: dict[str, Part] = {}
-    named = top["include"]
-    for include in named if isinstance(named.data, list) else [named] if named else []:
+    for include in top["include"].as_list():
         path = top.path.parent / include.text
         if not os.path.isfile(path) or Path(include.text).is_absolute():
-            raise include.error(f'names "{include.text}", which is no file beside this one.')
+            raise include.error(f'names "{include.text}", which is not a file beside this one.')
         if path.resolve() in chain or len(chain) > _MAX_INCLUDES:
-            raise include.error(
-                f"leads round in a circle, or through more than {_MAX_INCLUDES} files."
-            )
+            raise include.error(f"forms a circle, or includes over {_MAX_INCLUDES} files.")
         chain.append(path.resolve())
         keys |= _with_includes(read_yaml(path), chain)
     return keys | dict(top.items())
