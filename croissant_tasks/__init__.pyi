@@ -1,8 +1,8 @@
 # The public API. lazy-loader reads this file at run time, and type checkers read it too.
-from .agents.agent import Agent as Agent
 from .agents.audit.auditor import audit as audit
 from .agents.bench.bench import bench as bench
 from .agents.draft.draft import draft as draft
+from .agents.implement.agent import Agent as Agent
 from .agents.implement.implement import implement as implement
 from .agents.implement.implement import refine_with_agent as refine_with_agent
 from .agents.mcp_server import serve_mcp as serve_mcp

@@ -1,19 +1,12 @@
-"""A small benchmark to test with, and the ways in which tests reach outside programs and files."""
+"""A small benchmark to test with, and builders for its cards and files."""
 
-import csv
 import hashlib
 import json
 import os
-import shutil
-import socket
-import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-import pytest
 from click.testing import CliRunner
 from mlcroissant._src.core.rdf import make_context
 
@@ -21,18 +14,9 @@ import croissant_tasks as ct
 from croissant_tasks.cards.edit import sealed
 from croissant_tasks.cli.main import ct as command
 
-ROOT = Path(__file__).parent.parent
-SHARED = ROOT.parent / "shared"
 CONTEXT = "https://w3id.org/croissant-tasks/v1"
 LAB = "https://lab.example/"
 CT = [sys.executable, "-m", "croissant_tasks"]
-
-IN_CI = bool(os.environ.get("CI"))
-in_ci = pytest.mark.skipif(
-    not IN_CI, reason="slow, or needs an engine, server or browser: set CI=true"
-)
-assert SHARED.is_dir() or not IN_CI, f"CI must have the outside test files in {SHARED}"
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside test files are absent")
 
 # The rule "x above 5 is big" is right for 007, 7 and NA, and wrong for the last: 3 of 4.
 ROWS = """id,x,size,split
@@ -51,24 +35,6 @@ with open("predictions.csv", "w") as out:
     for row in rows:
         out.write(f"{row['id']},{'big' if row['x'] > 5 else 'small'}\\n")
 """
-
-
-def needs(present, what):
-    """Skips where an outside program is missing, but never in CI."""
-    if not present:
-        assert not IN_CI, f"CI must have {what}"
-        pytest.skip(f"needs {what}")
-
-
-def needs_program(name):
-    needs(shutil.which(name), name)
-
-
-def shared_table(name):
-    if not SHARED.is_dir():
-        return []
-    with (SHARED / name).open() as file:
-        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
 def installed():
@@ -273,29 +239,3 @@ def reported(name, value, metric="accuracy", task="spam", result=None, **setting
 
 def ranking(board):
     return [(entry.rank, entry.system, entry.value) for entry in board.entries]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@contextmanager
-def listening(command, port, **options):
-    """Runs a server until the block ends."""
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **{**quiet, **options}) as process:
-        try:
-            for _ in range(1200):
-                assert process.poll() is None, f"{command[0]} ended"
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.05)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            process.kill()
-
-
-def served(folder, *options):
-    port = free_port()
-    return listening([*CT, "catalog", "serve", "--catalog", folder, "--port", port, *options], port)

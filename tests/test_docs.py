@@ -7,7 +7,8 @@ import zipfile
 import pytest
 import yaml
 from commands import commands
-from projects import ROOT, in_ci, installed
+from outside import ROOT, in_ci
+from projects import installed
 
 import croissant_tasks as ct
 

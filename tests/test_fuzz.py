@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from projects import ROOT, reported
+from outside import ROOT
+from projects import reported
 
 import croissant_tasks as ct
 from croissant_tasks.catalog.sparql import query

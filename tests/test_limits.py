@@ -7,7 +7,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from projects import CONTEXT, PREDICT, cli, code, in_ci, write
+from outside import in_ci
+from projects import CONTEXT, PREDICT, cli, code, write
 
 import croissant_tasks as ct
 

@@ -111,6 +111,5 @@ def _compare(result: Result, found: Score, siblings: list[Result]) -> Claim:
     if (converted := in_unit(found.value, found.unit, unit)) is None:
         reason = f'the card is in "{unit}" and the score in "{found.unit}"'
         return Claim(result, found, None, reason)
-    agreement = tolerance.compare(converted, reference, unit or found.unit)
-    reason = agreement.reason.replace("the reference", "the card's value")
-    return Claim(result, found, agreement.agrees, reason)
+    agreement = tolerance.compare(converted, reference, unit or found.unit, "the card's value")
+    return Claim(result, found, agreement.agrees, agreement.reason)

@@ -125,12 +125,12 @@ def _samples(run: Run) -> dict[str, tuple[str | None, str | None]]:
     from ..runs.outputs import read_predictions
     from ..runs.record import TRUTH, own_contract
     from ..scoring.columns import label
-    from ..scoring.evaluator import read_for
+    from ..scoring.evaluator import read_table_for
     from ..scoring.join import join
 
     contract = own_contract(run.folder)
     evaluator, predictions = contract.evaluator, read_predictions(run, contract)
-    rows = join(evaluator, predictions, read_for(evaluator, run.folder / TRUTH)).rows
+    rows = join(evaluator, predictions, read_table_for(evaluator, run.folder / TRUTH)).rows
     truth = rows.given_truth.values if rows.given_truth else [None] * len(rows.ids)
     return {
         str(key): (

@@ -15,7 +15,7 @@ from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
 from ..contracts.resolve import resolve_with_problem
 from ..errors import CroissantTasksError
-from ..scoring.evaluator import evaluate, read_for
+from ..scoring.evaluator import evaluate, read_table_for
 from ..tables.reader import Table, from_records
 
 
@@ -38,10 +38,10 @@ def score(
         evaluator, scope = evaluator_of(open_checked(evaluator, resolver), resolver)
     parameters = {**evaluator.parameters, **settings.pop("parameters", {})}
     evaluator = replace(evaluator, parameters=parameters, **settings)
-    table = read_for(evaluator, Path(predictions))
+    table = read_table_for(evaluator, Path(predictions))
     truth = None
     if references is not None:
-        truth = read_for(evaluator, Path(references))
+        truth = read_table_for(evaluator, Path(references))
         if not evaluator.id_field and not truth.find(evaluator.key):
             evaluator = replace(evaluator, id_field=_usual_id(truth, table))
     elif scope is not None:

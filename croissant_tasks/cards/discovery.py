@@ -19,11 +19,9 @@ from ..base.digests import text_hash
 from ..jsonld.namespaces import local_name
 from ..jsonld.source import MAX_BYTES
 from .file_table import DATABASE, INDEX, FileTable, read_state
-from .file_table import Role as Role
 
 RUN_FILE = "run.jsonld"
 VERDICT_FILE = "verdict.jsonld"
-read_seal = read_state
 
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 _NOT_CARDS = {"node_modules", "__pycache__", "site-packages"}

@@ -36,11 +36,11 @@ class Links:
 
     def id(self, owner: Node, key: str) -> str | None:
         node = owner.node(key)
-        return self.identity(node) if node else address(owner.reference(key))
+        return self.identity(node) if node else valid_uri(owner.reference(key))
 
     def dataset(self, scope: Node) -> str | None:
         """The dataset's id. If its file is absent, this is the id that the frozen contract recorded."""
-        node, recorded = scope.node("dataset"), address(scope.text("datasetId"))
+        node, recorded = scope.node("dataset"), valid_uri(scope.text("datasetId"))
         is_absent = node and recorded and not self.described(node)
         return recorded if is_absent else self.id(scope, "dataset")
 
@@ -58,13 +58,13 @@ def card_id(card: Card) -> str:
 
 
 def _derived_id(node: Node) -> str:
-    if node.is_a("Dataset") and (url := address(node.text("url"))):
+    if node.is_a("Dataset") and (url := valid_uri(node.text("url"))):
         return url
     order = next((site.order for site in node.card.sites_of(node.id)), 0)
     return f"urn:sha256:{text_hash(node.card.source.text)}#{order}"
 
 
-def address(text: str | None) -> str | None:
+def valid_uri(text: str | None) -> str | None:
     """The text if it is a valid URI, or else None."""
     try:
         return ox.NamedNode(text or "").value

@@ -21,7 +21,7 @@ _WINDOW, _KEPT, _MAX_BYTES = 8, 400, 2**20
 _COPIED = 0.6
 
 
-def likeness(paths: Iterable[Path]) -> str:
+def fingerprint(paths: Iterable[Path]) -> str:
     """A fingerprint of code: the smallest hashes of its 8-token windows, without generated code."""
     programs = (p for p in paths if p.suffix.lower() in PROGRAMS and p.stat().st_size <= _MAX_BYTES)
     texts = [path.read_text("utf-8", "replace") for path in programs]

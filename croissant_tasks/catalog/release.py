@@ -106,12 +106,12 @@ def check_sums(folder: Path) -> tuple[dict[str, str], list[str]]:
         elif line.strip():
             errors.append(f"{folder / SUMS}:{number}: expected a SHA-256, two spaces and a path.")
     for name, digest in listed.items():
-        if reason := hash_fault(folder, name, digest):
+        if reason := hash_error(folder, name, digest):
             errors.append(f"{folder / name} {reason} {SUMS}.")
     return listed, errors
 
 
-def hash_fault(folder: Path, name: str, digest: str) -> str | None:
+def hash_error(folder: Path, name: str, digest: str) -> str | None:
     """What is wrong with a listed file, as the words between its name and the list's name."""
     path = folder / name
     if not os.path.isfile(path) or not path.resolve().is_relative_to(folder.resolve()):

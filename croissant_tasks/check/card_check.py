@@ -24,16 +24,16 @@ class Options(NamedTuple):
     engine: Engine = "auto"
     shapes: tuple[Path, ...] = ()
     # Called on a card without errors, so that a caller need not parse it again. Fills `taken`.
-    take: Callable[[Card], Any] | None = None
+    extract: Callable[[Card], Any] | None = None
     # False if no cross-card rules will follow. Then only errors are returned, and no summary.
-    together: bool = True
+    cross_card: bool = True
 
 
 class Checked(NamedTuple):
     findings: list[Finding]
     lacks: tuple[str, ...] | None = None
     summary: CardSummary | None = None
-    taken: Any = None
+    extracted: Any = None
 
 
 def check_file(path: Path, options: Options) -> Checked:
@@ -60,7 +60,7 @@ def check_text(text: str, path: Path | None, options: Options) -> Checked:
     if card.kind is None:
         # An error about a type or namespace already says why no card was recognised.
         return Checked(found if has_errors else [*found, empty_card(card.source)])
-    lacks = taken = None
+    lacks = extracted = None
     try:
         found += files.check_datasets(card)
         found += files.check_files(card, "warning" if options.profile == "core" else "error")
@@ -74,13 +74,15 @@ def check_text(text: str, path: Path | None, options: Options) -> Checked:
             found += cycles.check_stages(card)
         if not has_errors:  # Repairs change the hash.
             found += files.check_own_hash(card)
-        if options.take and all(f.severity != "error" or f.code == "missing-file" for f in found):
-            taken = options.take(card)
+        if options.extract and all(
+            f.severity != "error" or f.code == "missing-file" for f in found
+        ):
+            extracted = options.extract(card)
     except CardError as error:
         found.append(from_error(error, text))
-    if not options.together:
-        return Checked([f for f in found if f.severity == "error"], lacks, None, taken)
-    return Checked(found, lacks, summarise_card(card), taken)
+    if not options.cross_card:
+        return Checked([f for f in found if f.severity == "error"], lacks, None, extracted)
+    return Checked(found, lacks, summarise_card(card), extracted)
 
 
 def _check_shapes(card: Card, options: Options) -> tuple[list[Finding], tuple[str, ...]]:

@@ -72,13 +72,13 @@ def check_cards(
         fixed = sum(fix_file(path, ignored(path)) for path in paths)
 
     checked = dict(zip(paths, check_each(paths, options, jobs), strict=True))
-    report = judge_together(checked, in_memory, options, catalog)
+    report = check_together(checked, in_memory, options, catalog)
     codes = {path: ignored(path) for path in {finding.path for finding in report.findings}}
     kept = tuple(finding for finding in report.findings if finding.code not in codes[finding.path])
     return report._replace(findings=kept, strict=strict, fixed=fixed)
 
 
-def judge_together(
+def check_together(
     checked: dict[Path, Checked],
     in_memory: dict[Path, Card],
     options: Options,

@@ -85,6 +85,11 @@ def _load(dataset: Node) -> tuple[Any, list[str], list[str]]:
     return loaded, errors, sorted(context.issues.warnings)
 
 
+def validate_card(card: Card) -> list[str]:
+    """mlcroissant's errors in a Croissant file."""
+    return validate(card.root)[0]
+
+
 def validate(dataset: Node) -> tuple[list[str], list[str]]:
     """mlcroissant's errors and warnings. Reads no data file."""
     return _load(dataset)[1:]

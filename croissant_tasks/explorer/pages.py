@@ -17,7 +17,7 @@ from ..base import units
 from ..base.diagrams import column_svg
 from ..base.json_text import dumps
 from ..cards.card import Card
-from ..cards.discovery import Role
+from ..cards.file_table import Role
 from ..cards.model.contract import Contract
 from ..cards.model.details import DatasetDetails, TaskDetails
 from ..cards.model.view import About, V
@@ -85,7 +85,7 @@ class _CardFile:
     def lacks(self) -> tuple[str, ...] | None:
         if self._full.kind in ("dataset", "run"):
             return None
-        return check_text(self._full.source.text, None, Options(together=False)).lacks
+        return check_text(self._full.source.text, None, Options(cross_card=False)).lacks
 
 
 class Pages:
@@ -96,7 +96,7 @@ class Pages:
     ) -> None:
         self._snapshot, self._map, self._console = snapshot, sitemap, console
         self._title = title or _DEFAULT_TITLE
-        self._resolver = IndexResolver(snapshot.index, snapshot.register)
+        self._resolver = IndexResolver(snapshot.index, snapshot.database)
         self._read = lru_cache(16)(self._read_file)
         self._boards = lru_cache(4)(self._task_boards)
 
@@ -127,7 +127,7 @@ class Pages:
                 return f"window.TASKS = {rows};\n".encode()
             case "assets", _ if file in [asset.name for asset in _ASSETS.iterdir()]:
                 return (_ASSETS / file).read_bytes()
-            case "cards", "jsonld" if found := self._snapshot.register.with_sha(name):
+            case "cards", "jsonld" if found := self._snapshot.database.with_sha(name):
                 return dumps(self._read(found[0].path).download.to_dict(inline=True)).encode()
             case ("badges", "svg") | ("panels", "html") if listed and listed.kind == "task":
                 template = f"{folder.removesuffix('s')}.{suffix}"
@@ -150,10 +150,10 @@ class Pages:
 
     def _file(self, iri: str) -> File | None:
         """The index's entry for the file that owns this id, if there is one."""
-        return next(iter(self._snapshot.register.having(iri, Role.OWNS)), None)
+        return next(iter(self._snapshot.database.having(iri, Role.OWNS)), None)
 
     def _path(self, iri: str) -> str:
-        return self._snapshot.register.having(iri, Role.OWNS)[0].path
+        return self._snapshot.database.having(iri, Role.OWNS)[0].path
 
     def _view(self, view: type[V], iri: str) -> V | None:
         file = self._file(iri)

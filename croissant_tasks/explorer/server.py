@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..cards.discovery import read_seal
+from ..cards.file_table import read_state
 from ..cards.resolver import CatalogPath
 from ..catalog.catalog import reading
 from ..catalog.index.index import Index
@@ -39,17 +39,17 @@ def web_app(
     except ModuleNotFoundError:
         raise missing_extra("Serving", "serve") from None
     folder = Path(catalog) if catalog else None
-    # The last sitemap, which is valid while the index keeps the same seal.
+    # The last sitemap, which is valid while the index keeps the same state.
     cached: list[tuple[dict[str, str], Sitemap]] = []
 
     def page(request: Request) -> Response:
         path = request.path_params["path"] or "index.html"
         try:
             with Index(folder).reading() as snapshot:
-                seal = read_seal(snapshot.index.home)
-                sitemap = next((found for known, found in cached if known == seal), None)
+                state = read_state(snapshot.index.home)
+                sitemap = next((found for known, found in cached if known == state), None)
                 sitemap = sitemap or Sitemap(snapshot, bundled)
-                cached[:] = [(seal, sitemap)]
+                cached[:] = [(state, sitemap)]
                 content = Pages(snapshot, sitemap, title, console=True).content(path)
         except CroissantTasksError as error:
             return PlainTextResponse(f"{error}\n", 500)

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..base.digests import text_hash
 from ..base.paths import slug
-from ..cards.discovery import Role
+from ..cards.file_table import Role
 from ..catalog.index import lookups
 from ..catalog.index.index import Snapshot
 from ..catalog.reports.contents import Contents, Listed
@@ -55,7 +55,7 @@ class Sitemap:
         own = [
             iri
             for iri in {*items, *self.listed}
-            if not any(file.bundled for file in source.register.having(iri, Role.OWNS))
+            if not any(file.bundled for file in source.database.having(iri, Role.OWNS))
         ]
         wanted = set(own)
         for iri in own:

@@ -33,7 +33,7 @@ _HUB = "https://huggingface.co/datasets/"
 _OWN_FIELDS = ("dataset", "subset", "version", "split", "evaluator")
 
 
-class Gathered(NamedTuple):
+class TaskScore(NamedTuple):
     """A score with its task, which is what the writer of a format takes."""
 
     score: ScoreRecord
@@ -66,7 +66,7 @@ class Gathered(NamedTuple):
 
 
 # The parts that some formats cannot hold: what a note calls each, and a test for it.
-_PARTS: dict[str, tuple[str, Callable[[Gathered], object]]] = {
+_PARTS: dict[str, tuple[str, Callable[[TaskScore], object]]] = {
     "verdict": ("the verdicts of verified scores", lambda g: g.score.verified),
     "uncertainty": ("uncertainty", lambda g: g.score.uncertainty is not None),
     "source": ("sources", lambda g: g.score.source),
@@ -78,7 +78,7 @@ _PARTS: dict[str, tuple[str, Callable[[Gathered], object]]] = {
 }
 
 
-def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) -> list[Gathered]:
+def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) -> list[TaskScore]:
     resolver, scores = Resolver(catalog), []
     tasks: dict[str, Item] = {}
     with reading(Path(catalog) if catalog else None) as index:
@@ -110,7 +110,7 @@ def gather(given: Iterable[CardLike], catalog: CatalogPath, system: str | None) 
     for score in scores:
         task = tasks.get(score.task) or Item(score.task, "task", unquote(local_name(score.task)))
         lower = direction([score], task)[0]
-        found.append(Gathered(replace(with_unit(score, task), lower_is_better=lower), task))
+        found.append(TaskScore(replace(with_unit(score, task), lower_is_better=lower), task))
     return found
 
 
@@ -128,13 +128,13 @@ def _of_name(index: lookups.Source, name: str) -> Iterable[ScoreRecord]:
 
 def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
     """The score from replaying the run. The score that the run itself states is not trusted."""
-    from ..catalog.index.runs import held_contract, replay, require_verified, run_score
+    from ..catalog.index.runs import contract_for_run, replay, require_verified, run_score
     from ..runs import archive
     from ..runs.record import CONTRACT, load_run, run_card
 
     with archive.opened(source) as folder:
         try:
-            contract = held_contract(load_run(folder), resolver)
+            contract = contract_for_run(load_run(folder), resolver)
         except InputError:
             contract = read_card(folder / CONTRACT)
             logging.getLogger("croissant_tasks").warning(
@@ -148,7 +148,7 @@ def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
         return run_score(run_card(folder), contract, verdict, Links(resolver))
 
 
-def one_system(gathered: list[Gathered]) -> str:
+def one_system(gathered: list[TaskScore]) -> str:
     names = sorted({found.score.system for found in gathered})
     if len(names) > 1:
         raise CroissantTasksError(
@@ -158,14 +158,14 @@ def one_system(gathered: list[Gathered]) -> str:
     return names[0]
 
 
-def numeric_only(gathered: list[Gathered], notes: list[str]) -> list[Gathered]:
+def numeric_only(gathered: list[TaskScore], notes: list[str]) -> list[TaskScore]:
     """For formats that hold only numbers."""
     if texts := [found.score.text for found in gathered if found.number is None]:
         notes.append(f'Left out: scores that are not numbers ({len(texts)}, such as "{texts[0]}").')
     return [found for found in gathered if found.number is not None]
 
 
-def note_dropped(gathered: list[Gathered], notes: list[str], *unsupported: str) -> None:
+def note_dropped(gathered: list[TaskScore], notes: list[str], *unsupported: str) -> None:
     """Adds a note if any score has one of the parts that a format does not support."""
     parts = [_PARTS[name] for name in unsupported]
     if lost := [label for label, has_it in parts if any(map(has_it, gathered))]:

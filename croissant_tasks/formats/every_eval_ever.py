@@ -11,7 +11,7 @@ from ..base.json_text import Json, dumps
 from ..base.paths import slug
 from ..results.model import Setting, System, Task
 from ..results.scale import unit_of_range
-from .collect import Gathered, note_dropped, numeric_only
+from .collect import TaskScore, note_dropped, numeric_only
 from .json_yaml import Part, read_json
 from .model import (
     Found,
@@ -88,7 +88,7 @@ def _setting(top: Part, result: Part) -> Setting:
     )
 
 
-def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
     """The datastore requires a retrieval time and a random file name, so no two exports match."""
     note_dropped(gathered, notes, "source")
     results: dict[str, list[Json]] = {}
@@ -120,7 +120,7 @@ def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
     return files
 
 
-def _result(found: Gathered) -> Json:
+def _result(found: TaskScore) -> Json:
     score, setting = found.score, found.score.setting
     data: Json = {"dataset_name": found.dataset or found.task.name, "source_type": "other"}
     if setting.get("dataset", "").startswith("https://huggingface.co/datasets/"):

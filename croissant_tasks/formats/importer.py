@@ -23,15 +23,15 @@ from ..cards.model.view import View
 from ..cards.resolver import CatalogPath, several
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
+from ..catalog.layout import stored_name
 from ..catalog.storage import add
-from ..catalog.storage.layout import stored_name
 from ..catalog.storage.transaction import OnConflict, RunTerms
 from ..check.card_check import Options
 from ..check.findings import CheckFailed, Report
 from ..check.parallel import check_each
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.namespaces import CONTEXT_URL, local_name
-from ..results.model import Score, System, Task
+from ..results.model import ReportedScore, System, Task
 from ..results.record import Item
 from ..results.reported import read_number
 from . import registry, to_cards
@@ -101,7 +101,7 @@ def import_files(
         del job  # Frees its memory before the cards are checked.
         if out:
             return replace(done, cards=_write_out(written, home, on_conflict, progress))
-        added = add.add(home, list(written), on_conflict, RunTerms(), progress, together=False)
+        added = add.add(home, list(written), on_conflict, RunTerms(), progress, cross_card=False)
         return replace(done, cards=added.added, notes=done.notes + added.conflicts)
 
 
@@ -157,7 +157,7 @@ class _Import:
         return known
 
     def add(self, path: Path, found: Iterable[Found], given: Given) -> None:
-        by_system: dict[System, list[Score]] = {}
+        by_system: dict[System, list[ReportedScore]] = {}
         for each in found:
             if isinstance(each, LeftOut):
                 self._leave_out(each.reason, each.place or str(path))
@@ -176,7 +176,7 @@ class _Import:
                 if self._progress and total > 1:
                     self._progress("Writing cards", total - len(by_system), total)
 
-    def _complete(self, score: Score, given: Given) -> Score:
+    def _complete(self, score: ReportedScore, given: Given) -> ReportedScore:
         setting = score.setting
         is_typed = setting.task.id.startswith(IMPORTED + "table/")
         task = given.task or (self.task(setting.task) if is_typed else setting.task)
@@ -259,7 +259,7 @@ class _Status(View):
 def _write_out(
     written: dict[Path, str], out: Path, on_conflict: str, progress: Progress
 ) -> tuple[str, ...]:
-    checks = check_each(list(written), Options(together=False))
+    checks = check_each(list(written), Options(cross_card=False))
     results = counted(checks, "Checking", progress, len(written))
     if errors := tuple(finding for checked in results for finding in checked.findings):
         raise CheckFailed(Report("core", len(written), errors, {}))

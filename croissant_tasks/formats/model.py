@@ -10,12 +10,9 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ..base.json_text import Json, one_line
-from ..cards.identity import address
+from ..cards.identity import valid_uri
 from ..jsonld.namespaces import CT
-from ..results.model import Score as Score
-from ..results.model import Setting as Setting
-from ..results.model import System as System
-from ..results.model import Task
+from ..results.model import ReportedScore, Setting, System, Task
 from .json_yaml import Part
 
 IMPORTED = CT + "imported/"
@@ -55,7 +52,7 @@ class Given(NamedTuple):
     unit: str | None = None
 
 
-Found = Score | Described | LeftOut | Within
+Found = ReportedScore | Described | LeftOut | Within
 
 
 def imported_id(family: str, name: str, part: str | None = None) -> str:
@@ -81,7 +78,7 @@ def named_dataset(name: str) -> str | None:
 
 
 def _is_uri(name: str) -> bool:
-    return bool(re.match("https?://|urn:", name) and address(name))
+    return bool(re.match("https?://|urn:", name) and valid_uri(name))
 
 
 def protocol(settings: Mapping[str, Any]) -> str | None:
@@ -103,7 +100,7 @@ def to_score(value: Part, system: System, at: Setting, metric: str | None, **mor
         return LeftOut("a value that is not one number", value)
     if is_absent(value.text):
         return LeftOut("a score that is missing or not a finite number", value)
-    return Score(system, at, metric or None, value.text, **more)
+    return ReportedScore(system, at, metric or None, value.text, **more)
 
 
 def iso_date(part: Part) -> str | None:

@@ -11,7 +11,7 @@ from ..base.json_text import Json, dumps
 from ..base.units import convert, proportion_scale
 from ..results.model import Setting, System, Task
 from ..results.scale import unit_of_fraction
-from .collect import Gathered, note_dropped, numeric_only
+from .collect import TaskScore, note_dropped, numeric_only
 from .json_yaml import Part, read_json
 from .model import Found, Given, LeftOut, imported_id, iso_date, protocol, to_score
 
@@ -93,7 +93,7 @@ def _metrics(scores: Part, prefix: str, system: System, setting: Setting) -> Ite
             )
 
 
-def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
     note_dropped(gathered, notes, "verdict", "source", "date", "direction", "dataset", "evaluator")
     files: dict[str, Json] = {}
     for found in numeric_only(gathered, notes):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..results.model import Setting, System, Task
-from .csv.headings import is_size
+from .csv.headings import describes_system
 from .json_yaml import Part, read_json
 from .model import Found, Given, LeftOut, imported_id, iso_date, named_dataset, protocol, to_score
 
@@ -49,7 +49,7 @@ def _table(sota: Part, shared: Setting) -> Iterator[Found]:
         if row["code_links"]:
             yield LeftOut("links to code", row["code_links"])
         for metric, value in row["metrics"].items():
-            if is_size(metric):
+            if describes_system(metric):
                 yield LeftOut(f'the column "{metric}", which is not a score', value)
             else:
                 unit = "percent" if re.search(r"(?<!\d)%", metric) else None

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..base import units
 from ..base.json_text import Json
-from ..catalog.release import SUMS, check_sums, hash_fault
+from ..catalog.release import SUMS, check_sums, hash_error
 from ..errors import InputError
 from ..results.model import Setting, System, Task
 from ..tables.reader import read_table
@@ -60,7 +60,7 @@ class _Release:
         return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def require(self, name: str, digest: str | None, where: str) -> None:
-        if digest and (error := hash_fault(self.folder, name, digest.lower())):
+        if digest and (error := hash_error(self.folder, name, digest.lower())):
             raise InputError(f"{self.folder / name} {error} {where}.")
 
 

@@ -10,7 +10,7 @@ from ..base.digests import text_hash
 from ..base.json_text import Json, Number
 from ..base.paths import slug
 from ..jsonld.namespaces import CONTEXT_URL
-from ..results.model import Score, Setting, System, Task
+from ..results.model import ReportedScore, Setting, System, Task
 from .json_yaml import as_number
 from .model import IMPORTED, UNNAMED_METRIC, stated_only
 
@@ -19,7 +19,7 @@ _MAX_PER_CARD = 2_000
 _MANY_SYSTEMS, _MIN_PER_SHARED_CARD = 20_000, 200
 
 
-def result_id(score: Score) -> str:
+def result_id(score: ReportedScore) -> str:
     """The id of an imported score, whichever file it was found in.
 
     Catalogs store these ids, so this list of fields and its order must never change.
@@ -51,7 +51,7 @@ def stub(task: Task, datasets: Iterable[str]) -> Json:
 
 
 def result_cards(
-    by_system: dict[System, list[Score]], origin: Json, is_new: Callable[[str], bool]
+    by_system: dict[System, list[ReportedScore]], origin: Json, is_new: Callable[[str], bool]
 ) -> Iterator[Json]:
     """Empties `by_system` as it goes, to save memory."""
     least = _MIN_PER_SHARED_CARD if len(by_system) > _MANY_SYSTEMS else 1
@@ -74,7 +74,7 @@ def _card(solutions: list[Json]) -> Json:
     return {"@context": CONTEXT_URL, **body}
 
 
-def _solution(system: System, scores: list[tuple[str, Score]], origin: Json) -> Json:
+def _solution(system: System, scores: list[tuple[str, ReportedScore]], origin: Json) -> Json:
     name = system.name or f"unnamed {f'in {system.paper}' if system.paper else ''}"
     # Catalogs store this id too, so it is made of these four keys alone.
     file = {key: origin[key] for key in ("@type", "name", "encodingFormat", "sha256")}
@@ -121,7 +121,7 @@ def _evaluation(setting: Setting) -> Json:
     )
 
 
-def _result(iri: str, score: Score) -> Json:
+def _result(iri: str, score: ReportedScore) -> Json:
     value = as_number(score.value)
     # Many JSON tools would turn the number 90.640 into 90.64, so it is written as text.
     keeps_digits = not isinstance(value, Number) or score.value == repr(float(value))

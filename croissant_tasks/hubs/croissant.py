@@ -19,7 +19,7 @@ from ..cards.embed import main_facts, parse_card, top_object
 from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..contracts.hidden_reference import replaced_ids
 from ..contracts.resolve import resolve
-from ..datasets.dataset import validate
+from ..datasets.dataset import validate_card
 from ..datasets.scope import ScopeReader
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.context import iri_of
@@ -46,7 +46,7 @@ def add_cards(host: Path, text: str, cards: list[Card]) -> str:
     if [*entries, *new.values()] == old:
         return text
     text = _with_value(dataset.source, key, key_for(iri_of("subjectOf")), [*entries, *new.values()])
-    if errors := validate(parse_card(text, host, host).root)[0]:
+    if errors := validate_card(parse_card(text, host, host)):
         raise InputError(f"{host} was not changed, because mlcroissant rejects it: {errors[0]}")
     return text
 

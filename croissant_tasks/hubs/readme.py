@@ -24,7 +24,7 @@ from ..formats.collect import gather
 from ..formats.huggingface import front_matter, model_index
 from ..formats.json_yaml import Part, read_yaml
 from ..formats.model import stated_only
-from ..results.model import Score
+from ..results.model import ReportedScore
 from ..results.reported import reported_scores
 from .croissant import TASK_KINDS
 
@@ -88,9 +88,9 @@ def add_cards(
     return front + _with_section(host, parts.body, section, newline), ids, notes
 
 
-def _scores(top: Part) -> list[Score]:
+def _scores(top: Part) -> list[ReportedScore]:
     found = model_index.read_models(top["model-index"])
-    return [score for score in found if isinstance(score, Score)]
+    return [score for score in found if isinstance(score, ReportedScore)]
 
 
 def _task_entry(card: Card, resolver: Resolver) -> Json:

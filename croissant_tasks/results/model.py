@@ -40,7 +40,7 @@ class System(NamedTuple):
     paper: str | None = None
 
 
-class Score(NamedTuple):
+class ReportedScore(NamedTuple):
     """`value` is the text as written. `harness` overrides that of the setting."""
 
     system: System

@@ -20,7 +20,7 @@ from ..cards.node import Node
 from ..contracts.resolve import DraftContract
 from ..jsonld.namespaces import CR
 from . import scale
-from .model import Score, Setting, System, Task
+from .model import ReportedScore, Setting, System, Task
 from .record import ScoreRecord
 from .setting import contract_setting, reported_setting, shots_of, stated
 
@@ -99,13 +99,13 @@ def _setting(evaluation: Node, task: str, links: Links) -> Setting:
     )
 
 
-def _score(result: Node, system: System, setting: Setting) -> Score:
+def _score(result: Node, system: System, setting: Setting) -> ReportedScore:
     text, unit = reported_value(result)
     lower, source = result.flag("lowerIsBetter"), result.text("source")
     if spec := result.node("metric"):
         unit = unit or spec.text("unit")
         lower = spec.flag("lowerIsBetter") if lower is None else lower
-    return Score(
+    return ReportedScore(
         system,
         setting._replace(source=source) if source else setting,
         result.text("metric"),
@@ -118,7 +118,9 @@ def _score(result: Node, system: System, setting: Setting) -> Score:
     )
 
 
-def _records(scores: list[Score], setting: dict[str, str], **origin: Any) -> Iterator[ScoreRecord]:
+def _records(
+    scores: list[ReportedScore], setting: dict[str, str], **origin: Any
+) -> Iterator[ScoreRecord]:
     """The flat form of one evaluation's scores."""
     counts = Counter((score.metric or "", score.harness) for score in scores)
     for score in scores:

@@ -25,7 +25,7 @@ from .metrics import BUILT_IN
 MAX_RESAMPLES = 100_000
 
 
-def read_for(evaluator: Evaluator, path: Path, shown: Path | str | None = None) -> Table:
+def read_table_for(evaluator: Evaluator, path: Path, shown: Path | str | None = None) -> Table:
     wanted = [*evaluator.truth_fields, evaluator.prediction_field or "prediction"]
     return read_table(path, wanted, shown)
 

@@ -45,15 +45,17 @@ def stability(reference: ReferenceScore) -> str | None:
     return "stable" if max(values) - min(values) <= abs(published) / 10 else "variable"
 
 
-def compare(score: Decimal, reference: ReferenceScore, unit: str | None) -> Agreement:
-    """`score` is already in `unit`, the reference's."""
+def compare(
+    score: Decimal, reference: ReferenceScore, unit: str | None, name: str = "the reference"
+) -> Agreement:
+    """`score` is already in `unit`, the reference's. `name` is what the reason calls the reference."""
     centre, half = bounds(reference)
     agrees = abs(score - centre) <= half + abs(centre) * _NOISE
     if reference.tolerance == "rounding":
         places = max(-int(centre.as_tuple().exponent), 0)
         ours = show_score(Decimal(f"{score:.{places + 2}f}"), unit)
         verb = "rounds to" if agrees else "does not round to"
-        return Agreement(agrees, f"{ours} {verb} the reference, {show_score(centre, unit)}")
+        return Agreement(agrees, f"{ours} {verb} {name}, {show_score(centre, unit)}")
     places = min(max(3 - half.adjusted(), 0), 17) if half else 6
     ours, middle = (show_score(Decimal(f"{n:.{places}f}"), unit) for n in (score, centre))
     rule = f"{reference.tolerance} tolerance"

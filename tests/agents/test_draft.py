@@ -8,8 +8,10 @@ from fpdf import FPDF
 from hypothesis import given
 from hypothesis import strategies as st
 from models import fake_model
-from projects import cli, free_port, listening, needs, needs_program, write
+from outside import needs, needs_program
+from projects import cli, write
 from pydantic import BaseModel, Field
+from servers import free_port, listening
 
 import croissant_tasks as ct
 from croissant_tasks.agents.draft.paper import parts, read_paper

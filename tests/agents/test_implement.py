@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
-from projects import LAB, PREDICT, cli, in_ci, needs, write
+from outside import in_ci, needs
+from projects import LAB, PREDICT, cli, write
 
 import croissant_tasks as ct
 from croissant_tasks.agents.implement.workspace import scrub

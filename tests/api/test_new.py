@@ -2,7 +2,8 @@ import json
 
 import jsonschema
 import pytest
-from projects import CONTEXT, LAB, ROOT, SHARED, edit, evaluation, needs_shared, write
+from outside import ROOT, SHARED, needs_shared
+from projects import CONTEXT, LAB, edit, evaluation, write
 
 import croissant_tasks as ct
 

@@ -8,7 +8,8 @@ import sys
 import zipfile
 
 import pytest
-from projects import LAB, PREDICT, Project, in_ci, write
+from outside import in_ci
+from projects import LAB, PREDICT, Project, write
 
 import croissant_tasks as ct
 

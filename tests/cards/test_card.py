@@ -7,7 +7,8 @@ import pytest
 import rdflib
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import CONTEXT, LAB, ROOT, SHARED, evaluation, needs_shared, shared_table, write
+from outside import ROOT, SHARED, needs_shared, shared_table
+from projects import CONTEXT, LAB, evaluation, write
 from pyld import jsonld
 from rdflib.compare import isomorphic
 

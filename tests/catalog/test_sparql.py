@@ -8,17 +8,9 @@ from pathlib import Path
 
 import pytest
 import requests
-from projects import (
-    evaluation,
-    free_port,
-    in_ci,
-    listening,
-    needs,
-    needs_program,
-    reported,
-    served,
-    write,
-)
+from outside import in_ci, needs, needs_program
+from projects import evaluation, reported, write
+from servers import free_port, listening, served
 from SPARQLWrapper import CSV, JSON, POST, TURTLE, XML, SPARQLWrapper
 
 import croissant_tasks as ct

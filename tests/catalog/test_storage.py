@@ -9,21 +9,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from projects import (
-    CT,
-    LAB,
-    SHARED,
-    cli,
-    code,
-    edit,
-    evaluation,
-    forge,
-    needs_shared,
-    ranking,
-    reported,
-    shared_table,
-    write,
-)
+from outside import SHARED, needs_shared, shared_table
+from projects import CT, LAB, cli, code, edit, evaluation, forge, ranking, reported, write
 
 import croissant_tasks as ct
 

@@ -5,7 +5,8 @@ from importlib.metadata import distribution
 import jsonschema
 import pytest
 import rdflib
-from projects import CONTEXT, LAB, ROOT, cli, edit, evaluation, write
+from outside import ROOT
+from projects import CONTEXT, LAB, cli, edit, evaluation, write
 
 import croissant_tasks as ct
 from croissant_tasks.check.codes import explanations

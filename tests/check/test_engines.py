@@ -5,7 +5,8 @@ import json
 import random
 
 import pytest
-from projects import ROOT, evaluation
+from outside import ROOT
+from projects import evaluation
 
 import croissant_tasks as ct
 from croissant_tasks.check.shacl.engine import Shapes, shapes_to_run

@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from projects import LAB, SHARED, evaluation, needs_shared, shared_table, write
+from outside import SHARED, needs_shared, shared_table
+from projects import LAB, evaluation, write
 
 import croissant_tasks as ct
 

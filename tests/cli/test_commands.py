@@ -7,7 +7,8 @@ import sys
 import click
 import pytest
 from commands import commands, parse
-from projects import cli, installed, needs_program, reported, write
+from outside import needs_program
+from projects import cli, installed, reported, write
 
 import croissant_tasks as ct
 

@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import CONTEXT, LAB, PREDICT, code, edit, needs_program, statuses, write
+from outside import needs_program
+from projects import CONTEXT, LAB, PREDICT, code, edit, statuses, write
 
 import croissant_tasks as ct
 

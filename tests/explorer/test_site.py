@@ -4,18 +4,9 @@ import sys
 from urllib.parse import unquote
 
 import pytest
-from projects import (
-    IN_CI,
-    PREDICT,
-    Project,
-    edit,
-    free_port,
-    listening,
-    needs,
-    reported,
-    served,
-    write,
-)
+from outside import IN_CI, needs
+from projects import PREDICT, Project, edit, reported, write
+from servers import free_port, listening, served
 
 import croissant_tasks as ct
 

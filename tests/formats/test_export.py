@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 import yaml
 from huggingface_hub import ModelCard, parse_eval_result_entries
-from projects import LAB, PREDICT, SHARED, cli, forge, needs, needs_shared, reported, write
+from outside import SHARED, needs, needs_shared
+from projects import LAB, PREDICT, cli, forge, reported, write
 
 import croissant_tasks as ct
 

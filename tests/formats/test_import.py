@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 import yaml
-from projects import SHARED, cli, needs_shared, ranking, shared_table, write
+from outside import SHARED, needs_shared, shared_table
+from projects import cli, ranking, write
 
 import croissant_tasks as ct
 from croissant_tasks.cards.identity import Links

@@ -8,7 +8,8 @@ import mlcroissant as mlc
 import pytest
 import rdflib
 from huggingface_hub import DatasetCard, ModelCard
-from projects import IN_CI, LAB, SHARED, cli, edit, needs_shared, reported, write
+from outside import IN_CI, SHARED, needs_shared
+from projects import LAB, cli, edit, reported, write
 
 import croissant_tasks as ct
 

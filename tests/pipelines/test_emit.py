@@ -5,19 +5,8 @@ import xml.etree.ElementTree as ET
 from pathlib import Path
 
 import pytest
-from projects import (
-    LAB,
-    PREDICT,
-    SHARED,
-    cli,
-    code,
-    edit,
-    in_ci,
-    installed,
-    needs_shared,
-    shared_table,
-    write,
-)
+from outside import SHARED, in_ci, needs_shared, shared_table
+from projects import LAB, PREDICT, cli, code, edit, installed, write
 
 import croissant_tasks as ct
 

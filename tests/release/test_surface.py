@@ -15,7 +15,8 @@ from pathlib import Path
 import click
 from commands import commands
 from models import fake_model
-from projects import ROOT, cli, reported, write
+from outside import ROOT
+from projects import cli, reported, write
 
 import croissant_tasks as ct
 from croissant_tasks.artifacts.refine import Refined

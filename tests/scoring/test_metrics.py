@@ -8,7 +8,8 @@ import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import CONTEXT, SHARED, cli, needs_shared, shared_table, write
+from outside import SHARED, needs_shared, shared_table
+from projects import CONTEXT, cli, write
 from sklearn import metrics as sk
 
 import croissant_tasks as ct

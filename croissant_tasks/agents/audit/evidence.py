@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from ...base.jsonable import Jsonable
-from ...catalog.reports.code_similarity import PROGRAMS
+from ...catalog.code_similarity import PROGRAMS
 from ...contracts.frozen import FrozenContract
 from ...runs.folder import file_problem
 from ...runs.record import CODE, LOGS, OUTPUTS, Run

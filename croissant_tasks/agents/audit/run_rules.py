@@ -11,7 +11,7 @@ from ...cards.metrics import find_metric, metric_key
 from ...runs.folder import damaged_files
 from ...runs.record import CODE, INPUTS, OUTPUTS, TRUTH
 from ...runs.verification.axes import pinned_data
-from ...scoring.evaluator import read_for
+from ...scoring.evaluator import read_table_for
 from .evidence import AuditCase, Lead
 
 _DECIMAL = re.compile(r"(?<![\w.])\d{0,9}\.\d{1,18}(?![\w.]*\d)")
@@ -88,7 +88,7 @@ def check_shipped_ids(case: AuditCase) -> Iterator[Lead]:
     evaluator = case.contract.evaluator
     if not case.contract.holds_out_truth or not case.verdict.score:
         return
-    truth = read_for(evaluator, case.run.folder / TRUTH).column(evaluator.key).values
+    truth = read_table_for(evaluator, case.run.folder / TRUTH).column(evaluator.key).values
     ids = {str(key) for key in truth if not str(key).isdecimal() and len(str(key)) > 2}
     withheld = case.contract.data_scope.files.values()
     names = [CODE + name for name, digest in case.run.under(CODE).items() if digest not in withheld]

@@ -18,11 +18,11 @@ from ...base.progress import Log, silent
 from ...base.templates import render
 from ...cards.card import read_card
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
-from ...catalog.storage.layout import stored_name
+from ...catalog.layout import stored_name
 from ...contracts.hidden_reference import hidden_id
 from ...errors import CroissantTasksError
 from ...runs.execution.runner import run
-from ..agent import Agent
+from ..implement.agent import Agent
 from ..implement.attempt import attempt, record, require_recordable
 from ..implement.implement import MAX_ATTEMPTS
 from ..implement.workspace import CONDITIONS, Assignment

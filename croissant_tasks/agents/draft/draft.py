@@ -16,7 +16,7 @@ from ...base.paths import PathLike, slug
 from ...base.progress import Log, silent
 from ...base.templates import render
 from ...cards.card import Card
-from ...cards.identity import address
+from ...cards.identity import valid_uri
 from ...check.checker import check_cards
 from ...check.findings import Report
 from ...errors import CroissantTasksError
@@ -81,7 +81,7 @@ def draft(
     from .to_cards import Drafter
 
     require_empty(out)
-    if (id and not address(id)) or part_size < 500:
+    if (id and not valid_uri(id)) or part_size < 500:
         raise CroissantTasksError(
             "The id must be a URI, such as https://lab.example/task, and a part at least "
             "500 characters."

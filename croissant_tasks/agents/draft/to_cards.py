@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...base.digests import text_hash
 from ...base.json_text import Json
 from ...base.paths import slug
-from ...cards.identity import address
+from ...cards.identity import valid_uri
 from ...cards.metrics import metric_key
 from ...formats.model import UNNAMED_METRIC, stated_only
 from ...jsonld.namespaces import CONTEXT_URL
@@ -76,7 +76,7 @@ class Drafter:
 
     def _problem(self) -> Json:
         value = self._known.value
-        url, count, shots = address(value("dataset_url")), value("count"), value("shots")
+        url, count, shots = valid_uri(value("dataset_url")), value("count"), value("shots")
         dataset = stated_only({"@id": url, "@type": "Dataset", "name": value("dataset")})
         size = int(digits(count or "0")) or None
         scope = stated_only({"recordSet": value("subset"), "split": value("split"), "count": size})

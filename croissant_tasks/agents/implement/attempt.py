@@ -29,8 +29,8 @@ from ...pipelines import skeleton
 from ...runs.execution.runner import run
 from ...runs.verification.verdict import Verdict, save_verdict
 from ...runs.verification.verifier import verify
-from ..agent import Agent, Work, secrets, small_file, work
 from ..audit.auditor import audit
+from .agent import Agent, Work, secrets, small_file, work
 from .workspace import STARTED, Assignment, prepare_workspace
 
 WORKSPACE, RUN, SOLUTION, RECORD = "workspace", "run", "solution", "attempt.json"

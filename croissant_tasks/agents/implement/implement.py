@@ -15,10 +15,10 @@ from ...base.progress import Log, silent
 from ...cards.card import Card
 from ...cards.discovery import is_run
 from ...cards.resolver import CardLike, CatalogPath, Resolver
-from ...catalog.reports.code_similarity import families, likeness
+from ...catalog.code_similarity import families, fingerprint
 from ...errors import CroissantTasksError, InputError
 from ...runs.record import CODE, load_run
-from ..agent import Agent, small_file
+from .agent import Agent, small_file
 from .attempt import RUN, WORKSPACE, Attempt, attempt, record, require_recordable
 from .workspace import Assignment
 
@@ -61,7 +61,9 @@ def implement(
         made.append(attempt(job, folder, agent, collect=collect, concealed=[Path(out)], log=log))
         record(job, made[-1])
     runs = [load_run(Path(each.folder, RUN)) for each in made if each.outcome == "success"]
-    fingerprints = [likeness(run.folder / CODE / name for name in run.under(CODE)) for run in runs]
+    fingerprints = [
+        fingerprint(run.folder / CODE / name for name in run.under(CODE)) for run in runs
+    ]
     return Implemented(tuple(made), max(len(families(fingerprints)), bool(runs)))
 
 

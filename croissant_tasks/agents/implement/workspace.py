@@ -41,8 +41,8 @@ from ...runs.execution.job import make_job
 from ...runs.execution.prepare import write_records
 from ...runs.execution.stage import DATA, stage_data
 from ...runs.record import INPUTS, TRUTH
-from ..agent import BRIEF
 from ..audit.run_rules import is_about
+from .agent import BRIEF
 
 CONDITIONS = ("card", "original", "refined", *(f"without-{part}" for part in PARTS))
 STARTED = "started.json"

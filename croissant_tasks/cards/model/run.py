@@ -49,7 +49,7 @@ class StageRecord(View):
 
 
 @dataclass(frozen=True)
-class System:
+class RunSystem:
     """The solution that ran. `id` is None when the contract names its code directly."""
 
     id: str | None
@@ -61,12 +61,12 @@ class System:
     requirements: str | None = None
 
 
-def _system(run: Node, key: str) -> System:
+def _system(run: Node, key: str) -> RunSystem:
     solution = run.node("evaluatedSolution")
     if run.card.kind != "run" or solution is None or not run.has("formatVersion"):
         raise run.error("This is not the record of a run.")
     code = solution.node("implementation") or solution
-    return System(
+    return RunSystem(
         run.reference("solution"),
         solution.label,
         tuple(sorted(found.id for found in solution.nodes("reproduces"))),
@@ -79,7 +79,7 @@ def _system(run: Node, key: str) -> System:
 class RunRecord(View):
     """What a run says about itself. Nothing here has been verified."""
 
-    system: Annotated[System, _system]
+    system: Annotated[RunSystem, _system]
     folder: Annotated[Path, lambda node, _: node.card.folder]
     id: Annotated[str, lambda node, _: node.id]
     contract: Annotated[str, Node.reference]

@@ -149,7 +149,7 @@ class Snapshot(AbstractContextManager["Snapshot"]):
 
     def __init__(self, index: Index) -> None:
         self.index = index
-        self.database = self.register = Database(index.home / DATABASE, writable=False)
+        self.database = Database(index.home / DATABASE, writable=False)
 
     @cached_property
     def store(self) -> ox.Store:

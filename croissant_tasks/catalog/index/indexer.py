@@ -31,7 +31,7 @@ from .id_conflicts import renamed_ids
 if TYPE_CHECKING:
     from .index import Index
 
-INDEXING = Options(take=read_entry, together=False)
+INDEXING = Options(extract=read_entry, cross_card=False)
 # A run that has not been replayed.
 _RUN = IndexEntry(kind="run", needs=(ANY_FILE,))
 
@@ -41,11 +41,11 @@ class IndexResolver(Resolver):
 
     def __init__(self, index: Index, database: Database) -> None:
         super().__init__(index.folder)
-        self._index, self._register = index, database
+        self._index, self._database = index, database
 
     def card_for(self, iri: str, beside: Path | None = None) -> Card | None:
         for role in (Role.OWNS, Role.MENTIONS):
-            for file in self._register.having(iri, role):
+            for file in self._database.having(iri, role):
                 if card := self.read(self._index.path(file.path)):
                     return card
         return None
@@ -116,7 +116,7 @@ class Indexer:
         for name, checked in zip(unread, results, strict=True):
             errors = [f for f in checked.findings if f.code != "missing-file"]
             reason = f"line {errors[0].line}: {errors[0].message}" if errors else None
-            yield name, checked.taken or IndexEntry(error=reason)
+            yield name, checked.extracted or IndexEntry(error=reason)
 
     def _link(self, name: str) -> None:
         path, own = self._index.path(name), self._database.at(name)

@@ -8,7 +8,7 @@ from typing import Protocol
 import pyoxigraph as ox
 
 from ...base.suggestions import did_you_mean
-from ...cards.identity import address
+from ...cards.identity import valid_uri
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import local_name
 from ...results.record import Item, ScoreRecord
@@ -31,7 +31,7 @@ def _column(source: Source, query: str, **values: Term) -> list[str]:
 
 
 def _for_ids(source: Source, query: str, ids: Iterable[str]) -> Iterator[str]:
-    nodes = [ox.NamedNode(iri) for iri in dict.fromkeys(ids) if address(iri)]
+    nodes = [ox.NamedNode(iri) for iri in dict.fromkeys(ids) if valid_uri(iri)]
     for at in range(0, len(nodes), _IDS_AT_ONCE):
         yield from _column(source, query, ids=nodes[at : at + _IDS_AT_ONCE])
 
@@ -104,7 +104,7 @@ def resolve(source: Source, name: str, kinds: Sequence[str] = KINDS) -> str:
     tasks = tasks_with_scores(source) if "task" in kinds else []
     if len(tasks := [iri for iri in tasks if local_name(iri) == name]) == 1:
         return tasks[0]
-    if address(name) and not items_by_id(source, [name]):
+    if valid_uri(name) and not items_by_id(source, [name]):
         return name
     hint = did_you_mean(name, _column(source, "names"), 'See "ct catalog list".', 0.7)
     kind = "card" if kinds == KINDS else " or ".join(kinds)

@@ -29,13 +29,13 @@ from ...runs.folder import require_intact
 from ...runs.record import CODE, Run, run_card
 from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
-from ..code_similarity import likeness
+from ..code_similarity import fingerprint
 from .entries import IndexEntry, to_entry
 
 _HIDDEN = Axis("unknown", "the reference is hidden")
 
 
-def held_contract(run: Run, *resolvers: Resolver) -> Card:
+def contract_for_run(run: Run, *resolvers: Resolver) -> Card:
     """The frozen contract to judge a run by. A full contract is preferred to its hidden version."""
     for iri in dict.fromkeys([full_id(run.contract), run.contract]):
         for card in filter(None, (resolver.card_for(iri) for resolver in resolvers)):
@@ -97,7 +97,7 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
     run, links = card.read(Run), Links(resolver)
     needs = (run.contract, full_id(run.contract))
     try:
-        contract = held_contract(run, resolver)
+        contract = contract_for_run(run, resolver)
         verdict = replay(folder, contract, run_evaluators)
     except InputError as error:
         return IndexEntry(needs=needs, error=str(error).removesuffix(".") + ".")
@@ -109,7 +109,7 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
         uses={contract_id: "contract"} | ({solution: "solution"} if solution else {}),
         verdict=verdict.verdict,
         axes=_axes(verdict),
-        likeness=likeness(folder / CODE / name for name in run.under(CODE)),
+        likeness=fingerprint(folder / CODE / name for name in run.under(CODE)),
     )
     scores = [run_score(card, contract, verdict, links)] if verdict.verdict in VERIFIED else []
     links.needs.update(needs)

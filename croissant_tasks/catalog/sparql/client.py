@@ -17,7 +17,7 @@ import requests
 from requests.auth import HTTPBasicAuth, HTTPDigestAuth
 
 from ...base.progress import Progress, counted
-from ...cards.identity import address
+from ...cards.identity import valid_uri
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import IX, XSD
 from ..index.binding import Term, bind, own_query
@@ -40,7 +40,7 @@ class Endpoint:
         for given in filter(None, (url, update_url)):
             if not re.match(r"https?://[^/\s]", given):
                 raise CroissantTasksError("An endpoint's URL must start with http:// or https://.")
-        if not address(graph):
+        if not valid_uri(graph):
             raise CroissantTasksError(f'The graph name must be a URI, not "{graph}".')
         self._url, self._graph, self._timeout = url, graph, timeout
         self._update_url = update_url or re.sub(r"/query/?$", "/update", url)

@@ -14,7 +14,7 @@ from typing import Any
 import pyoxigraph as ox
 
 from ...base import units
-from ...cards.identity import address
+from ...cards.identity import valid_uri
 from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.namespaces import PREFIXES
@@ -50,7 +50,7 @@ def _term(name: str, value: Any, kind: str | None, source: Source) -> Term:
         if units.decimal(text) is None:
             raise CroissantTasksError(f'The parameter {name} must be a number, not "{text}".')
         return ox.Literal(float(text))
-    if kind is None and re.match("https?://|urn:", text) and address(text):
+    if kind is None and re.match("https?://|urn:", text) and valid_uri(text):
         return ox.NamedNode(text)
     return ox.Literal(metric_name(text) if kind == "metric" else text)
 

@@ -15,7 +15,7 @@ from ...cards.discovery import RUN_FILE, VERDICT_FILE, card_files, is_run, is_ru
 from ...cards.outline import linked_paths
 from ...cards.resolver import CardLike, Resolver
 from ...check.card_check import check_file
-from ...check.checker import files_and_cards, judge_together
+from ...check.checker import check_together, files_and_cards
 from ...check.findings import CheckFailed
 from ...check.parallel import check_each
 from ...errors import CroissantTasksError, InputError
@@ -49,23 +49,25 @@ def add(
     terms: RunTerms,
     progress: Progress,
     *,
-    together: bool = True,
+    cross_card: bool = True,
 ) -> Added:
     """Without `together`, the checks across cards are skipped. Imported cards do not need them."""
     cards, runs = _cards_and_runs(given)
     existing = folder if folder.is_dir() else None
     paths, in_memory = files_and_cards(cards, existing)
-    options = INDEXING._replace(together=together)
+    options = INDEXING._replace(cross_card=cross_card)
     results = counted(check_each(paths, options), "Checking", progress, len(paths))
     checked = dict(zip(paths, results, strict=True))
-    named = (read_card(p) for p, c in checked.items() if c.taken and c.taken.names_files)
+    named = (read_card(p) for p, c in checked.items() if c.extracted and c.extracted.names_files)
     for path in _linked_cards(chain(named, in_memory.values()), paths):
         paths.append(path)
         checked[path] = check_file(path, options)
-    report = judge_together(checked, in_memory, options, existing)
+    report = check_together(checked, in_memory, options, existing)
     if not report.conforms:
         raise CheckFailed(report)
-    entries: dict[Path, IndexEntry] = {path: checked[path].taken for path in (*paths, *in_memory)}
+    entries: dict[Path, IndexEntry] = {
+        path: checked[path].extracted for path in (*paths, *in_memory)
+    }
     del checked
     layout.create(folder)
     index = Index(folder, progress)

@@ -201,7 +201,7 @@ class Staging:
     def _replay(self, folder: Path, terms: RunTerms) -> Verdict:
         from ...runs.record import load_run
         from ...runs.verification.axes import runs_own_code
-        from ..index.runs import held_contract, replay, require_verified
+        from ..index.runs import contract_for_run, replay, require_verified
 
         if terms.keys:
             from ...runs.signature import signature_check
@@ -209,7 +209,7 @@ class Staging:
             if reason := signature_check(folder, list(terms.keys))[1]:
                 raise InputError(reason)
         run = load_run(folder)
-        contract = held_contract(run, self._resolver, Resolver(self._change.folder))
+        contract = contract_for_run(run, self._resolver, Resolver(self._change.folder))
         verdict = replay(folder, contract, terms.run_evaluators)
         if is_secret(contract) and runs_own_code(FrozenContract.of(contract), run):
             message = "A run of %s's own code shows its score, which may reveal the reference."

@@ -61,7 +61,7 @@ def score_columns(
     names = [
         name
         for name, cells in others.items()
-        if not is_size(name)
+        if not describes_system(name)
         and not _SPREAD.search(name)
         and any(read_number(plain_digits(cell))[0] for cell in cells[:1000])
     ]
@@ -111,7 +111,7 @@ def plain_digits(cell: str) -> str:
     return cell
 
 
-def is_size(column: str) -> bool:
+def describes_system(column: str) -> bool:
     """Whether a column's numbers describe the system, its training or its rank, and are not scores."""
     words = re.findall(r"[^\W\d_]+", column.casefold())
     sizes = "params parameters size year flops gflops unnamed lr epoch epochs step steps".split()

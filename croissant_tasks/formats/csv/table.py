@@ -14,25 +14,15 @@ from dateutil import parser as dates
 from ...base.json_text import Number, one_line
 from ...base.suggestions import folded
 from ...base.units import proportion_scale
-from ...cards.identity import address
+from ...cards.identity import valid_uri
 from ...cards.metrics import find_metric
 from ...errors import InputError
+from ...results.model import ReportedScore, Setting, System
 from ...results.reported import read_number
 from ...tables.csv_writer import csv_cell, csv_text
 from ...tables.reader import Table, read_table
-from ..collect import Gathered
-from ..model import (
-    Found,
-    Given,
-    LeftOut,
-    Score,
-    Setting,
-    System,
-    is_absent,
-    named_dataset,
-    protocol,
-    typed_task,
-)
+from ..collect import TaskScore
+from ..model import Found, Given, LeftOut, is_absent, named_dataset, protocol, typed_task
 from .headings import HEADINGS, SUMMARIES, ScoreColumn, plain_digits, read_heading, score_columns
 
 PATTERNS = ("*.csv", "*.tsv")
@@ -118,7 +108,7 @@ def _rows(
 
 def _score(
     row: dict[str, str], column: ScoreColumn, cell: str, by_task: bool, system: System, given: Given
-) -> Score:
+) -> ReportedScore:
     if not system.name and not given.system:
         raise ValueError("the row names no system. Fill that in, or remove the row if it is a note")
     task = (column.label if by_task else "") or row.get("task") or row.get("dataset")
@@ -142,7 +132,7 @@ def _score(
     if unit and (scale := proportion_scale(unit)):
         unit = "percent" if scale == 100 else unit.casefold()
     digits = plain_digits(cell)
-    return Score(
+    return ReportedScore(
         system,
         setting,
         metric.label or None,
@@ -167,7 +157,7 @@ def _flag(text: str | None) -> bool | None:
 @lru_cache(maxsize=100_000)
 def _setting(task: str, shots: str, parts: tuple[tuple[str, str], ...]) -> Setting:
     row = {role: text for role, text in parts if not is_absent(text)}
-    settings, own_id = row.get("protocol", ""), address(row.get("id"))
+    settings, own_id = row.get("protocol", ""), valid_uri(row.get("id"))
     try:
         stated = dict(json.loads(settings, parse_float=Number, parse_constant=str))
     except (ValueError, TypeError, RecursionError):
@@ -210,7 +200,7 @@ def _date(text: str) -> str:
     return day.isoformat() if day == other_default else day.isoformat()[:7]
 
 
-def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
     rows = [
         {
             "system": (score := found.score).system,

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from ...base.json_text import one_line
 from ...jsonld.namespaces import local_name
 from ...results.model import Setting, System, Task
-from ..collect import Gathered, note_dropped, numeric_only, one_system
+from ..collect import TaskScore, note_dropped, numeric_only, one_system
 from ..json_yaml import read_yaml
 from ..model import (
     Found,
@@ -70,7 +70,7 @@ def _own_notes(notes: str) -> dict[str, str]:
     return {}
 
 
-def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
     notes.append(
         f"The file names no model: put it in the repository of {one_system(gathered)}. Metric, "
         "unit and setting are in its notes."

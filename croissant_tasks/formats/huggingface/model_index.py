@@ -10,7 +10,7 @@ from pathlib import Path
 from ...base.json_text import Json
 from ...cards.metrics import spelling
 from ...results.model import Setting, System, Task
-from ..collect import Gathered, note_dropped, one_system
+from ..collect import TaskScore, note_dropped, one_system
 from ..json_yaml import MAX_YAML_BYTES, Part, read_document_text, read_yaml
 from ..model import (
     Found,
@@ -99,7 +99,7 @@ def _metric(metric: Part) -> str:
     return name if re.fullmatch(variant, spelling(name)) else kind
 
 
-def results(gathered: list[Gathered], notes: list[str]) -> tuple[str, list[Json]]:
+def results(gathered: list[TaskScore], notes: list[str]) -> tuple[str, list[Json]]:
     """The model's name, and a result for each score."""
     note_dropped(gathered, notes, "verdict", "uncertainty", "date", "text source")
     entries, readers = [], defaultdict(set)
@@ -142,7 +142,7 @@ def merge(entries: list[Json], key: Callable[[Json], str]) -> list[Json]:
     return list(found.values())
 
 
-def write(gathered: list[Gathered], notes: list[str]) -> dict[str, str]:
+def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
     system, entries = results(gathered, notes)
     index = [{"name": system, "results": merge(entries, lambda e: repr({**e, "metrics": None}))}]
     return {"README.md": f"---\n{to_yaml({'model-index': index})}---\n"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ...base.paths import is_local
 from ...cards.card import Card
-from ...cards.model.run import System
+from ...cards.model.run import RunSystem
 from ...cards.model.solution import Implementation, Solution, Stage
 from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked
@@ -22,7 +22,7 @@ from ...jsonld.namespaces import LOCAL_BASE
 class Job:
     contract: FrozenContract
     plan: Plan
-    system: System
+    system: RunSystem
     code: Implementation | None
     # False if the contract was a draft, and was pinned just for this run.
     was_frozen: bool
@@ -43,7 +43,7 @@ def make_job(
         code, plan = contract.implementation, contract.plan
         named = resolve(contract.card, resolver).solution
         name = (named and named.name) or (code and code.name) or contract.card.label
-        system = System(contract.solution, name, (contract.id,))
+        system = RunSystem(contract.solution, name, (contract.id,))
     else:
         view = other.read(Solution)
         if contract.task not in (
@@ -57,7 +57,7 @@ def make_job(
         plan = contract.plan_for(code, view.stages)
         claims = tuple(resolver.target_id(other, claim) for claim in view.reproduces)
         own_id = other.id or LOCAL_BASE + f"solution-{other.hash[:12]}"
-        system = System(own_id, other.label or own_id, claims)
+        system = RunSystem(own_id, other.label or own_id, claims)
     location = code.repository if code else None
     system = replace(
         system,

@@ -3,7 +3,8 @@ import subprocess
 import sys
 
 import pytest
-from projects import PREDICT, code, in_ci, needs
+from outside import in_ci, needs
+from projects import PREDICT, code
 
 import croissant_tasks as ct
 

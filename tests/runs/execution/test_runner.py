@@ -9,7 +9,8 @@ import zipfile
 
 import psutil
 import pytest
-from projects import CT, PREDICT, code, needs, statuses, write
+from outside import needs
+from projects import CT, PREDICT, code, statuses, write
 
 import croissant_tasks as ct
 from croissant_tasks.process import sandbox

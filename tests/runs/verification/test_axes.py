@@ -7,7 +7,7 @@ import pytest
 
 import croissant_tasks as ct
 from croissant_tasks.base.digests import file_list
-from croissant_tasks.cards.model.run import StageRecord, System
+from croissant_tasks.cards.model.run import RunSystem, StageRecord
 from croissant_tasks.cards.model.solution import Stage
 from croissant_tasks.contracts.frozen import FrozenContract, HiddenContract
 from croissant_tasks.runs.folder import Damage
@@ -39,7 +39,7 @@ PREDICT = replace(
 )
 FILES = {"contract.jsonld": "c", "truth.jsonl": "t", "inputs/test.jsonl": "r", "code/go": "g"}
 FILES |= {"outputs/model": "m", PREDICTIONS: "p"}
-SYSTEM = System(None, "mine", (ID,), (Stage("train", ("fit",)), Stage("predict", ("go",))))
+SYSTEM = RunSystem(None, "mine", (ID,), (Stage("train", ("fit",)), Stage("predict", ("go",))))
 RUN = ct.Run(
     folder=Path("nowhere"),
     id="urn:run",

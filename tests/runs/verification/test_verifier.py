@@ -8,7 +8,8 @@ import tarfile
 import zipfile
 
 import pytest
-from projects import LAB, PREDICT, Project, code, edit, forge, in_ci, statuses, write
+from outside import in_ci
+from projects import LAB, PREDICT, Project, code, edit, forge, statuses, write
 
 import croissant_tasks as ct
 

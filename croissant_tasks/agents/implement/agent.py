@@ -17,9 +17,9 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import CroissantTasksError
-from ..process import sandbox
-from ..process.supervisor import Process, supervise
+from ...errors import CroissantTasksError
+from ...process import sandbox
+from ...process.supervisor import Process, supervise
 
 BRIEF = "BRIEF.md"
 _USAGE = "usage.json"
