@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from ..base.paths import host_of
 from ..cards.card import Card
 from ..cards.node import Node
 from ..errors import InputError
 from ..jsonld.context import inlined
 from ..jsonld.namespaces import CR, SC
 from ..jsonld.source import value_at
+from .globs import names_in, selects
 
 Record = dict[str, Any]
 
@@ -43,6 +45,28 @@ def is_inside(written: str) -> bool:
 def local_path(card: Card, written: str) -> Path:
     path = card.folder / written
     return path if path.exists() else card.folder / unquote(written)
+
+
+def files_on_disk(dataset: Node) -> list[Path]:
+    """The Croissant file and its local data. A folder stands for the files that are taken from it."""
+    card = dataset.card
+    places = {file.id: local_path(card, name) for name, file in local_files(dataset).items()}
+    found = [host_of(card.path) or card.path] if card.path else []
+    whole = dict(places)
+    for file in dataset.nodes("distribution"):
+        links = file.nodes("cr:containedIn") + file.nodes("sc:containedIn")
+        holders = [(link.node("cr:fileObject") or link).id for link in links]
+        folders = [places[id] for id in holders if id in places and places[id].is_dir()]
+        whole = {id: path for id, path in whole.items() if id not in holders or path not in folders}
+        if includes := file.texts("cr:includes"):
+            excludes = file.texts("cr:excludes")
+            for folder in folders if holders else [card.folder]:
+                found += [folder / n for n in names_in(folder) if selects(n, includes, excludes)]
+        elif name := file.text("contentUrl"):
+            found += [folder / form for folder in folders for form in (name, unquote(name))]
+    for path in whole.values():
+        found += [path, *(path / name for name in names_in(path))]
+    return sorted({path.resolve() for path in found if path.is_file()})
 
 
 @contextmanager

@@ -23,7 +23,15 @@ from ..cards.model.view import About
 from ..cards.node import Node
 from ..cards.resolver import Resolver
 from ..jsonld.namespaces import local_name
-from .dataset import Dataset, Record, is_croissant, is_inside, local_files, local_path
+from .dataset import (
+    Dataset,
+    Record,
+    files_on_disk,
+    is_croissant,
+    is_inside,
+    local_files,
+    local_path,
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,11 @@ def find_dataset(scope: DataScope, resolver: Resolver) -> Dataset | None:
     """The scope's dataset, if its link leads to a Croissant file."""
     found = resolver.follow(scope.node, "dataset")
     return Dataset(found) if found and is_croissant(found) else None
+
+
+def dataset_files(scope: DataScope, resolver: Resolver) -> list[Path]:
+    """Every local file that holds the scope's dataset, resolved. Reads no records."""
+    return files_on_disk(_dataset_of(scope, resolver))
 
 
 def about_dataset(scope: DataScope, resolver: Resolver) -> About:
