@@ -54,6 +54,11 @@ class Run(RunRecord):
         """The files that were there before any stage ran."""
         return {p: h for p, h in self.files.items() if not p.startswith((OUTPUTS, LOGS))}
 
+    def visible_code(self, contract: FrozenContract) -> list[str]:
+        """The files of the code that stages get."""
+        withheld = set(self.withheld)
+        return [name for name in contract.usable_code(self.under(CODE)) if name not in withheld]
+
     def failed(self, reason: str) -> Run:
         return replace(self, status="failed", reason=reason, ended_at=now())
 
@@ -110,6 +115,7 @@ class Run(RunRecord):
                 "endedAt": self.ended_at,
                 "stageRecords": [record.to_dict() for record in self.stages],
                 "files": file_list(dict(sorted(self.files.items()))),
+                "withheld": list(self.withheld),
                 "platform": dict(self.platform),
             }
         )

@@ -95,5 +95,7 @@ class RunRecord(View):
     stages: Annotated[tuple[StageRecord, ...], "stageRecords"] = ()
     files: Pins = field(default_factory=dict)
     score: Annotated[Score | None, "evaluationResults"] = None
+    # Files of the code that hold held-out data, and that stages therefore did not get.
+    withheld: Sorted = ()
     # Why there is no score.
     reason: str | None = None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...base import units
 from ...base.json_text import Json
-from ...base.jsonable import Jsonable
+from ...base.jsonable import Jsonable, without_empty
 from ..node import Node
 
 _COUNTS = ("rows", "missing", "null", "duplicate", "extra")
@@ -38,10 +38,15 @@ class Score(Jsonable):
 
     def to_card(self) -> Json:
         said = {"metric": self.metric, "value": self.value, "unit": self.unit}
-        return {"@type": "EvaluationResult", **said, "counts": self.counts}
+        said |= without_empty({"counts": self.counts, "groupScores": dict(self.groups)})
+        return {"@type": "EvaluationResult", **said}
 
     @classmethod
     def read(cls, node: Node) -> Score:
         counts = (node.mapping("counts").get(name, 0) for name in _COUNTS)
         metric, unit = node.text("metric") or "", node.text("unit") or ""
-        return cls(metric, node.real("value") or 0.0, unit, *counts)
+        groups = node.mapping("groupScores")
+        if not all(type(value) in (int, float) for value in groups.values()):
+            raise node.error('"groupScores" must give a number for each group.', "groupScores")
+        score = cls(metric, node.real("value") or 0.0, unit, *counts)
+        return replace(score, groups={name: float(value) for name, value in groups.items()})

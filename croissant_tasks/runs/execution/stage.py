@@ -88,7 +88,7 @@ def _fill_work_folder(
     work: Path, run: Run, contract: FrozenContract, stage: Stage, isolate: bool
 ) -> None:
     """Copies in the code and the files that the stage needs."""
-    copies = {name: CODE + name for name in contract.usable_code(run.under(CODE))}
+    copies = {name: CODE + name for name in run.visible_code(contract)}
     copies |= {name: OUTPUTS + name for name in stage.needs}
     if not isolate:
         copies |= {f"{DATA}/{name}": INPUTS + name for name in run.under(INPUTS)}
