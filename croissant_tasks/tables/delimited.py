@@ -38,25 +38,58 @@ def _wrong_width(line: int, cells: list[str], width: int, advice: str) -> ValueE
     return ValueError(f"line {line} has {len(cells)} cells, and the header has {width}. {advice}")
 
 
+def _without_gaps(text: str, separator: str) -> str:
+    """Turns ", " into "," outside quotes, if the header has a space after each of its separators.
+
+    Further spaces are data, unless the header has several too, as when columns are lined up.
+    """
+    found = re.search(r"\S[^\r\n]*", text)
+    header = re.sub(r'"[^"]*"', '""', found[0] if found else "").rstrip(f"{separator} ")
+    if separator == "\t" or not 0 < header.count(separator) == header.count(f"{separator} "):
+        return text
+    gap = " *" if f"{separator}  " in header else '(?: +(?=")| ?)'
+    cell_start = rf'(?:(?<![^\r\n])(?=")|([{separator}]){gap})((?:"[^"]*")*)'
+    return re.sub(cell_start, r"\1\2", text)
+
+
+def _check_tab_quotes(text: str, first_line: int = 1) -> None:
+    """Raises if quotes join lines of a TSV file that are also whole rows, so it reads in two ways."""
+    if '"' not in text:
+        return
+    lines = [line for line in io.StringIO(text, newline="") if line.strip()]
+    if len({line.count("\t") for line in lines}) > 1:
+        return
+    for line, cells in _split(io.StringIO(text, newline=""), "\t", first_line):
+        # A line that starts with a tab is indented text, not a row.
+        if any(re.search(r"[\r\n][^\t\r\n]", cell) for cell in cells):
+            raise ValueError(
+                f"line {line} opens a quote that a later line closes, so these lines may be one row "
+                "or several. Save the table as CSV or JSON Lines, where quotes are unambiguous."
+            )
+
+
 def read_strict(file: IO[str], separator: str) -> tuple[list[str], list[list[str]]]:
     """The header and the rows. Only empty rows, and empty cells past the header's end, are dropped."""
+    text = _without_gaps(file.read(), separator)
     try:
-        rows = _strict_rows(file, separator, csv.QUOTE_MINIMAL)
+        rows = _strict_rows(text, separator, csv.QUOTE_MINIMAL)
     except ValueError:
         if separator != "\t":
             raise
         # Most TSV files quote nothing, so their quotes are text.
-        file.seek(0)
-        rows = _strict_rows(file, separator, csv.QUOTE_NONE)
+        rows = _strict_rows(text, separator, csv.QUOTE_NONE)
+    else:
+        if separator == "\t":
+            _check_tab_quotes(text)
     names = rows[0] if rows else []
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise ValueError(f'two columns are named "{repeated[0]}".')
     return names, rows[1:]
 
 
-def _strict_rows(file: IO[str], separator: str, quoting: int) -> list[list[str]]:
+def _strict_rows(text: str, separator: str, quoting: int) -> list[list[str]]:
     rows, width = [], 0
-    for line, cells in _split(file, separator, quoting=quoting):
+    for line, cells in _split(io.StringIO(text, newline=""), separator, quoting=quoting):
         if width > 1 and len(cells) == 1 and cells[0].isspace():
             continue
         width = width or len(cells)
@@ -84,6 +117,8 @@ class LenientText:
         names = self._names
         if (columns := self._arrow_columns()) is not None:
             return names, columns
+        if self._separator == "\t":
+            _check_tab_quotes(self._body, self._first_line)
         width = max((index for index, name in enumerate(names) if name), default=0) + 1
         rows = []
         for line, cells in self._rows():

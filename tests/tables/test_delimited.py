@@ -7,8 +7,40 @@ import pytest
 from croissant_tasks.tables.delimited import LenientText, read_strict
 
 
+def strict(text, separator=","):
+    return read_strict(io.StringIO(text, newline=""), separator)
+
+
 def test_strict_reading_keeps_spaces():
-    assert read_strict(io.StringIO("a, b\n 1,2 \n\n"), ",") == (["a", " b"], [[" 1", "2 "]])
+    assert strict("a,b\n 1, 2 \n\n") == (["a", "b"], [[" 1", " 2 "]])
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("a, b\n1, test\n2,train\n3, \n", [["1", "test"], ["2", "train"], ["3", ""]]),
+        ('"a", "b"\r"x, y", " say ""hi"", \nyou"\r', [["x, y", ' say "hi", \nyou']]),
+        ("a, b\n 1,     indented\n", [[" 1", "    indented"]]),
+        ('a, b\n5" nail, x\n6" nail, y\n', [['5" nail', "x"], ['6" nail', "y"]]),
+        ("a,    b\n100,  x\n", [["100", "x"]]),
+    ],
+)
+def test_a_space_after_each_separator_is_no_part_of_the_cell(text, rows):
+    assert strict(text) == (["a", "b"], rows)
+
+
+def test_a_tsv_whose_quotes_may_hide_rows_is_refused():
+    text = 'a\tb\n1\t"Stop\n2\tplease\n3\tnow"\n4\tyes\n'
+    for read in (lambda: strict(text, "\t"), LenientText(text, ["a"]).columns):
+        with pytest.raises(ValueError, match="line 2 opens a quote"):
+            read()
+
+
+@pytest.mark.parametrize("cell", ["two\nlines", "def f():\n\treturn 1"])
+def test_a_tsv_cell_may_hold_several_lines(cell):
+    text = f'a\tb\n1\t"{cell}"\n'
+    assert strict(text, "\t")[1] == [["1", cell]]
+    assert LenientText(text, ["a"]).columns()[1] == [["1"], [cell]]
 
 
 def test_lenient_reading_finds_the_header_and_trims_cells():
