@@ -15,7 +15,7 @@ from .findings import Finding, Profile, finding, from_error
 from .fixes.recovery import empty_card, read_repaired
 from .rules import cycles, fields, files, scores
 from .rules.summary import CardSummary, summarise_card
-from .shacl.engine import ERRORS_WHEN_COMPLETE, Engine, custom_shapes, shapes_to_run
+from .shacl.engine import ERRORS_WHEN_COMPLETE, Engine, shapes_to_run
 from .shacl.messages import to_findings
 
 
@@ -72,6 +72,11 @@ def check_text(text: str, path: Path | None, options: Options) -> Checked:
             found += fields.check_fields(card)
             found += cycles.check_subtasks(card)
             found += cycles.check_stages(card)
+        if options.shapes:
+            from .shacl.house import house_rules
+
+            for shapes in house_rules(options.shapes, options.engine)[0]:
+                found += to_findings(card, shapes, shapes.validate(card.graph))
         if not has_errors:  # Repairs change the hash.
             found += files.check_own_hash(card)
         if options.extract and all(
@@ -93,9 +98,6 @@ def _check_shapes(card: Card, options: Options) -> tuple[list[Finding], tuple[st
     if not codes.isdisjoint(ERRORS_WHEN_COMPLETE):
         lacks.add("real values for placeholders")
     found = to_findings(card, shapes, [v for v in violations if v.shape not in gaps_only])
-    for path in options.shapes:
-        custom = custom_shapes(path, options.engine, path.stat().st_mtime_ns)
-        found += to_findings(card, custom, custom.validate(card.graph))
     return found, tuple(sorted(lacks))
 
 

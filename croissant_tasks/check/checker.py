@@ -53,9 +53,8 @@ def check_cards(
     if profile not in PROFILES or engine not in ("auto", "pyshacl"):
         raise CroissantTasksError(f"There is no profile {profile!r} with engine {engine!r}.")
     options = Options(profile, engine, tuple(map(Path, several(shapes))))
-    for path in options.shapes:
-        if not path.is_file():
-            raise CroissantTasksError(f"{path}: there is no such shapes file.")
+    if options.shapes:
+        _review_house_rules(options)
     given = several(cards)
     paths, in_memory = files_and_cards(given, catalog)
     always, settings = frozenset(several(ignore)), Settings()
@@ -78,6 +77,16 @@ def check_cards(
     return report._replace(findings=kept, strict=strict, fixed=fixed)
 
 
+def _review_house_rules(options: Options) -> None:
+    """Rules that cannot be applied are refused before any card is read or fixed."""
+    import logging
+
+    from .shacl.house import house_rules
+
+    for warning in house_rules(options.shapes, options.engine)[1]:
+        logging.getLogger(__name__).warning(warning)
+
+
 def check_together(
     checked: dict[Path, Checked],
     in_memory: dict[Path, Card],
@@ -89,7 +98,7 @@ def check_together(
     for path, card in in_memory.items():
         checked[path] = check_text(card.source.text, card.path, options)
     for path in _linked_datasets(checked):
-        checked[path] = check_file(path, options)
+        checked[path] = check_file(path, options._replace(shapes=()))
 
     @lru_cache(maxsize=64)
     def reread(path: Path) -> Card:

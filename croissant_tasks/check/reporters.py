@@ -143,7 +143,9 @@ def _turtle(report: Report) -> str:
     for number, finding in enumerate(report.findings):
         result, file = BNode(f"result{number:06}"), URIRef(_uri(str(Path(finding.path).absolute())))
         component, focus, path = finding.violation or (None, None, None)
-        rule = sh[f"{component}ConstraintComponent"] if component else ct[f"rule/{finding.code}"]
+        rule = ct[f"rule/{finding.code}"]
+        if component:
+            rule = URIRef(component) if ":" in component else sh[f"{component}ConstraintComponent"]
         graph.add((top, sh.result, result))
         for predicate, value in (
             (RDF.type, sh.ValidationResult),

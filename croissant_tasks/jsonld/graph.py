@@ -75,8 +75,9 @@ class Graph:
         return cls(nodes)
 
     @classmethod
-    def from_turtle(cls, text: bytes) -> Graph:
-        return cls.from_quads(ox.parse(text, ox.RdfFormat.TURTLE, rename_blank_nodes=True))
+    def from_turtle(cls, text: bytes, base: str | None = None) -> Graph:
+        quads = ox.parse(text, ox.RdfFormat.TURTLE, base_iri=base, rename_blank_nodes=True)
+        return cls.from_quads(quads)
 
     def with_https_schema(self) -> Graph:
         """Reads both spellings of schema.org's namespace as one vocabulary."""

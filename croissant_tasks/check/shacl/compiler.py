@@ -25,6 +25,9 @@ class Violation(NamedTuple):
     component: str
     focus: Value
     value: Value | None
+    # What only pyshacl's report can tell: a query's own message, and the property at fault.
+    message: str = ""
+    path: str = ""
 
 
 Nodes = dict[Value, Properties]
@@ -247,8 +250,8 @@ class Compiled:
             return _datatype(str(parameter))
         if name == "pattern" and isinstance(parameter, Literal):
             return _pattern(parameter.text, self._shapes.text(shape, SH + "flags"))
-        if name in _BOUNDS and isinstance(parameter, Literal) and parameter.datatype in _NUMERIC:
-            return _bound(_BOUNDS[name], Decimal(parameter.text))
+        if name in _BOUNDS and isinstance(parameter, Literal):
+            return _bound(_BOUNDS[name], _number(parameter))
         raise Unsupported(name)
 
     def _path(self, path: Value) -> Path:
@@ -328,12 +331,15 @@ def _bound(compare: Callable[[Decimal, Decimal], bool], bound: Decimal) -> Test:
     def test(nodes: Nodes, value: Value) -> bool:
         if isinstance(value, str) or value.datatype in (XSD + "string", RDF + "langString"):
             return False
-        if value.datatype not in _NUMERIC or not _datatype(value.datatype)(nodes, value):
-            raise Unsupported(value)
-        exact = value.datatype != XSD + "double"
-        return compare(Decimal(value.text if exact else float(value.text)), bound)
+        return compare(_number(value), bound)
 
     return test
+
+
+def _number(value: Literal) -> Decimal:
+    if value.datatype not in _NUMERIC or not _datatype(value.datatype)({}, value):
+        raise Unsupported(value)
+    return Decimal(float(value.text) if value.datatype == XSD + "double" else value.text)
 
 
 def _sequence(steps: list[Path]) -> Path:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
+from typing import TYPE_CHECKING
 from typing import Literal as Choice
 
 from ...base import resources
-from ...errors import CroissantTasksError
-from ...jsonld.graph import Graph, Literal, Value, is_blank
-from ...jsonld.namespaces import SH, XSD, local_name
+from ...jsonld.graph import Graph, Value, is_blank
+from ...jsonld.namespaces import SH, local_name
 from ..findings import Profile, Severity
 from .compiler import Compiled, Unsupported, Violation
+
+if TYPE_CHECKING:
+    import rdflib
 
 Engine = Choice["auto", "pyshacl"]
 
@@ -40,7 +42,7 @@ class Shapes:
         self.graph = graph
         self.origin = origin
         self._compiled: Compiled | None = None
-        self._for_pyshacl: object = None
+        self._for_pyshacl: rdflib.Graph | None = None
         if engine == "auto":
             with suppress(Unsupported):
                 self._compiled = Compiled(graph)
@@ -56,39 +58,11 @@ class Shapes:
         return self._with_pyshacl(data)
 
     def _with_pyshacl(self, data: Graph) -> list[Violation]:
-        import pyshacl
-        import rdflib
-        from rdflib.namespace import SH as VOCAB
+        from .reference import validate
 
-        if not isinstance(self._for_pyshacl, rdflib.Graph):
+        if self._for_pyshacl is None:
             self._for_pyshacl = self.graph.to_rdflib()
-        try:
-            _, report, text = pyshacl.validate(data.to_rdflib(), shacl_graph=self._for_pyshacl)
-        except Exception as error:  # Ill-formed shapes raise errors of many kinds.
-            report, text = None, str(error)
-        if not isinstance(report, rdflib.Graph):
-            reason = text.strip().partition("\n")[0]
-            raise CroissantTasksError(f"{self.origin}: the shapes cannot be used: {reason}")
-
-        def read(result: rdflib.term.Node, name: str) -> Value | None:
-            term = report.value(result, VOCAB[name])
-            if isinstance(term, rdflib.Literal):
-                tagged = str(rdflib.RDF.langString) if term.language else XSD + "string"
-                return Literal(str(term), str(term.datatype or tagged), term.language)
-            if term is None:
-                return None
-            return f"_:{term}" if isinstance(term, rdflib.BNode) else str(term)
-
-        def violation(result: rdflib.term.Node) -> Violation:
-            component = local_name(str(read(result, "sourceConstraintComponent")))
-            return Violation(
-                str(read(result, "sourceShape")),
-                component.removesuffix("ConstraintComponent"),
-                read(result, "focusNode") or "",
-                read(result, "value"),
-            )
-
-        return list(map(violation, report.objects(None, VOCAB.result)))
+        return validate(data, self._for_pyshacl, self.origin)
 
     def code(self, shape: str) -> str:
         """A shape's code is its sh:name, unless a custom shape uses that for a title."""
@@ -127,14 +101,3 @@ def _only_for_complete(graph: Graph, shape: str) -> bool:
     code = graph.text(shape, SH + "name") or ""
     is_error = graph.value(shape, SH + "severity") is None
     return code.startswith("lacks-") or (is_error and code in ERRORS_WHEN_COMPLETE)
-
-
-@lru_cache(maxsize=8)
-def custom_shapes(path: Path, engine: Engine, modified: int) -> Shapes:
-    try:
-        graph = Graph.from_turtle(path.read_bytes()).with_https_schema()
-    except SyntaxError as error:
-        raise CroissantTasksError(f"{path}:{error.lineno}: not valid Turtle: {error.msg}") from None
-    if not any(predicate.startswith(SH) for _, predicate, _ in graph.triples()):
-        raise CroissantTasksError(f"{path}: has no SHACL shapes.")
-    return Shapes(graph, engine, str(path))

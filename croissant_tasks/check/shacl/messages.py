@@ -29,7 +29,7 @@ _DEFAULTS = {
     "Datatype": "{$path} must be of type %s, not {$value}.",
     "Pattern": "{$path} must match the pattern %s, and {$value} does not.",
     "In": "{$path} must be one of %s, not {$value}.",
-    "Closed": "{$this} has a property that the rules do not allow%.0s, with the value {$value}.",
+    "Closed": "{$this} has {$path}, which the rules do not allow%.0s.",
 }
 
 
@@ -50,7 +50,7 @@ def to_findings(card: Card, shapes: Shapes, violations: list[Violation]) -> list
         code = codes[violation.shape]
         if violation.focus in wrong and code != "wrong-type":
             continue
-        alone = None if code in _REPORTED_ONCE else (violation.focus, violation.value)
+        alone = None if code in _REPORTED_ONCE else _topic(shapes, violation)
         groups.setdefault((violation.shape, alone), []).append(violation)
 
     found = []
@@ -73,6 +73,12 @@ def to_findings(card: Card, shapes: Shapes, violations: list[Violation]) -> list
     return found
 
 
+def _topic(shapes: Shapes, violation: Violation) -> Violation:
+    """The constraints of a shape that has a message give one finding between them."""
+    has_message = shapes.graph.value(violation.shape, SH + "message")
+    return violation._replace(component="") if has_message else violation
+
+
 def _order(card: Card, violation: Violation) -> tuple[int, str, str]:
     """Sorts by position in the file, so that both engines report the same violation first."""
     sites = card.sites_of(violation.value or violation.focus) or card.sites_of(violation.focus)
@@ -80,8 +86,8 @@ def _order(card: Card, violation: Violation) -> tuple[int, str, str]:
 
 
 def _triples(card: Card, shapes: Shapes, violation: Violation) -> Iterator[_Triple]:
-    graph, (shape, _, focus, value) = card.graph, violation
-    path = shapes.predicates(shapes.graph.value(shape, SH + "path"))
+    graph, shape, focus, value = card.graph, violation.shape, violation.focus, violation.value
+    path = shapes.predicates(violation.path or shapes.graph.value(shape, SH + "path"))
     if path:
         along = next((p for p in path if value in graph.values(focus, p)), path[0])
         yield _Triple(focus, along if along != REST else None, value)
@@ -132,20 +138,22 @@ def _message(card: Card, shapes: Shapes, violation: Violation, triple: _Triple) 
             _written_id(card, value) if as_id and isinstance(value, str) else _describe(card, value)
         )
 
-    template = shapes.graph.text(violation.shape, SH + "message")
+    template = violation.message or shapes.graph.text(violation.shape, SH + "message")
     return _SLOT.sub(fill, template or _default_message(shapes, violation))
 
 
 def _default_message(shapes: Shapes, violation: Violation) -> str:
     """For a custom shape that has no sh:message."""
     name = violation.component[:1].lower() + violation.component[1:]
+    name = "sparql" if violation.component == "SPARQL" else name
     parameter = shapes.graph.value(violation.shape, SH + name) or ""
     parts = shapes.graph.items(parameter) if shapes.graph.is_list(parameter) else [parameter]
     shown = ", ".join(p.text if isinstance(p, Literal) else local_name(p) for p in parts)
     if violation.component in _DEFAULTS:
         return _DEFAULTS[violation.component] % shown
     subject = "{$path}: {$value}" if shapes.graph.value(violation.shape, SH + "path") else "{$this}"
-    rule = "a rule" if any(map(is_blank, parts)) else f"the rule {name} {shown}"
+    is_nested = any(map(is_blank, parts)) or not parameter
+    rule = f"the rule {local_name(name)}" if is_nested else f"the rule {name} {shown}"
     return f"{subject} breaks {rule} in {shapes.origin}."
 
 
