@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import logging
+import os
 import sys
 from typing import Any
 
@@ -26,6 +28,11 @@ class Commands(click.Group):
         options["context_settings"] = _SETTINGS
         super().__init__(*args, **options)
 
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """The start of the program."""
+        _use_utf8()
+        return super().__call__(*args, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         # mlcroissant's logging gives the root logger a handler, which would repeat each warning.
         log = logging.getLogger("croissant_tasks")
@@ -45,6 +52,19 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             note("Interrupted.")
             sys.exit(130)
+
+
+def _use_utf8() -> None:
+    """Cards name files in Unicode, so names, arguments and output are UTF-8 in every locale.
+
+    Python settles the encoding of file names as it starts, and only a restart can change it.
+    """
+    if sys.getfilesystemencoding() != "utf-8":
+        os.environ["PYTHONUTF8"] = "1"  # For the programs that we start.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _print_error(error: CroissantTasksError) -> None:
