@@ -179,7 +179,7 @@ def _linked_datasets(checked: dict[Path, Checked]) -> list[Path]:
 
 def _one_per_place(found: list[Finding]) -> Iterator[Finding]:
     """Sorts the findings and drops repeats. Where rules overlap, the most severe one is kept."""
-    found.sort(key=lambda f: (f.path, f.line, f.column, _RANK[f.severity], f.code, f.message))
+    found.sort(key=lambda f: (*f[:3], _RANK[f.severity], f.code, f.message, str(f.violation)))
     seen: set[tuple[object, ...]] = set()
     for finding in found:
         topic = finding.message

@@ -290,8 +290,8 @@ def test_a_rule_never_uses_the_network(check, rule, words):
     ("rule", "words"),
     [
         (f"{TASKS} . ex:Spare {LICENCE} .", '"Spare" checks nothing'),
-        (f"ex:S sh:targetClass cr:TaskProblm ; {LICENCE} .", "croissant/TaskProblem>?"),
-        (on("sc:nmae", "sh:maxCount 0"), "<https://schema.org/name>?"),
+        (f"ex:S sh:targetClass cr:TaskProblm ; {LICENCE} .", 'croissant/TaskProblem"?'),
+        (on("sc:nmae", "sh:maxCount 0"), '"https://schema.org/name"?'),
         (on("sc:name", "ex:over 9"), "over> checks nothing"),
     ],
 )

@@ -51,7 +51,7 @@ class _File:
     def __init__(self, path: Path) -> None:
         self.path, self.uri = path, path.resolve().as_uri()
         try:
-            self.text = read_text(path).removeprefix(BOM)
+            self.text = re.sub(r"\r\n?", "\n", read_text(path).removeprefix(BOM))
             self.graph = Graph.from_turtle(self.text.encode(), self.uri).with_https_schema()
         except CardError as error:
             raise CroissantTasksError(f"{path}:{error.line}: {error.message}") from None

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ...base.messages import quote
-from ...base.suggestions import closest, did_you_mean
+from ...base.suggestions import closest, did_you_mean, suggest
 from ...cards import vocabulary
 from ...jsonld.graph import Graph, Literal, Value, is_blank, is_iri
 from ...jsonld.namespaces import CR, CT, PREFIXES, RDFS, SC, SH, TYPE, XSD, local_name
@@ -264,7 +264,7 @@ def _not_in_cards(value: Value) -> str | None:
         local_name(iri): iri for iri in sorted(known, key=lambda iri: iri.startswith((CR, CT)))
     }
     meant = by_name.get(closest(local_name(value), by_name) or "")
-    return f"Did you mean <{meant}>?" if meant else ""
+    return suggest(meant)
 
 
 def _show(value: Value) -> str:
