@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any, Literal
 
 from .. import __version__
 from ..api.score import score as score_file
 from ..api.show import summarise
 from ..base.json_text import Json
-from ..cards.resolver import CatalogPath, load_card
+from ..cards.card import Card
+from ..cards.inline_records import inline_records
+from ..cards.resolver import CatalogPath, Resolver, load_card
 from ..catalog.catalog import Catalog
+from ..catalog.index.runs import without_reference
 from ..check.checker import check_cards
-from ..check.findings import Profile
-from ..contracts.hidden_reference import public
+from ..check.findings import Profile, Report
+from ..contracts.hidden_reference import is_secret, public, secret_version
 from ..errors import CroissantTasksError, missing_extra
 from ..pipelines.emit import emit as emit_pipeline
 from ..runs.verification import verifier
@@ -51,15 +55,19 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
 
         return offer
 
+    def shown(name: str) -> Card:
+        card = load_card(name, catalog=catalog)
+        return public(secret_version(card, Resolver(catalog)) or card)
+
     @tool(read_only=True)
     def check(paths: list[str], profile: Profile = "core") -> Json:
         """Check cards or folders. Each finding has its line, its cause and the fix."""
-        return check_cards(paths, profile=profile, catalog=catalog).to_dict()
+        return _without_secrets(check_cards(paths, profile=profile, catalog=catalog)).to_dict()
 
     @tool(read_only=True)
     def show(card: str) -> Json:
         """Sum up a card, and say what it lacks. A hidden reference stays hidden."""
-        return summarise(public(load_card(card, catalog=catalog)), catalog=catalog)
+        return summarise(shown(card), catalog=catalog)
 
     @tool(read_only=True)
     def query(sparql: str = "", parameters: dict[str, str | float] | None = None) -> Json:
@@ -78,8 +86,7 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
     @tool(read_only=False)
     def emit(card: str, out: str, to: Literal["python", "snakemake", "cwl"] = "python") -> Json:
         """Write a runnable pipeline for a contract or problem into `out`. Edited files are kept."""
-        shown = public(load_card(card, catalog=catalog))
-        return emit_pipeline(shown, out, to=to, catalog=catalog).to_dict()
+        return emit_pipeline(shown(card), out, to=to, catalog=catalog).to_dict()
 
     @tool(read_only=False)
     def score(card: str, predictions: str) -> Json:
@@ -89,6 +96,27 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
     @tool(read_only=False)
     def verify(run: str, contract: str | None = None) -> Json:
         """Judge a run's folder or archive on six axes. A trusted contract's command evaluator is run."""
-        return verifier.verify(run, contract=contract, catalog=catalog).to_dict()
+        verdict, resolver = (
+            verifier.verify(run, contract=contract, catalog=catalog),
+            Resolver(catalog),
+        )
+        trusted = (
+            resolver.open_task(contract) if contract else resolver.find(verdict.contract or "")
+        )
+        is_private = trusted and secret_version(trusted, resolver)
+        return (without_reference(verdict) if is_private else verdict).to_dict()
 
     server.run()
+
+
+def _without_secrets(report: Report) -> Report:
+    """A finding quotes its line, which must not hold a hidden reference or a record."""
+    resolver = Resolver()
+
+    def is_private(path: str) -> bool:
+        card = resolver.read(Path(path))
+        return bool(card and card.kind and (is_secret(card) or inline_records(card)))
+
+    private = set(filter(is_private, {finding.path for finding in report.findings}))
+    found = (f._replace(excerpt="") if f.path in private else f for f in report.findings)
+    return report._replace(findings=tuple(found))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from ..check.findings import CheckFailed, Finding, Report
 from ..contracts import pins
 from ..contracts.amendment import amended
 from ..contracts.frozen import FrozenContract
-from ..contracts.hidden_reference import hidden, revealed, salted
+from ..contracts.hidden_reference import hidden, is_secret, revealed, salted
 from ..errors import CroissantTasksError, InputError
 from ..scoring.evaluator import check_parameters, evaluate
 
@@ -51,7 +53,7 @@ def freeze(
 
     `amend` gives the reason for changing a frozen contract, and makes a new contract. With
     `hide_reference` the full contract stays in place, and `out` is the version for implementers.
-    `reveal` makes a hidden reference public.
+    `reveal` makes a hidden reference public. Both also apply to the contract in `catalog`.
     """
     resolver = Resolver(catalog)
     target = Path(out) if out else None
@@ -59,7 +61,7 @@ def freeze(
         if out or amend or hide_reference:
             raise CroissantTasksError("A reference is revealed in place, and by itself.")
         _write(secret := open_checked(card, resolver), [contract := revealed(secret)])
-        return Frozen(contract, None, ("Its reference is public now.",))
+        return Frozen(contract, None, tuple(_reveal_in(catalog, contract)))
     draft = (
         open_checked(card, resolver) if amend is None else amended(resolver.open(card), amend, id)
     )
@@ -94,14 +96,57 @@ def freeze(
         notes.append("There is no referenceScore, so runs can be verified but never reproduced.")
     public = None
     if hide_reference:
-        contract = salted(contract)
+        contract = _salted(contract, catalog)
         public = hidden(contract, target or (path and path.with_suffix(".hidden.jsonld")))
         if not public.read(Contract).holds_out_truth:
             notes.append(
                 'The contract says "heldOut": false, so solutions will still see the truth.'
             )
     _write(draft, [contract, *([public] if public else [])])
+    if public:
+        notes += _hide_in(catalog, contract, draft)
     return Frozen(contract, public, tuple(notes))
+
+
+def _existing(catalog: CatalogPath) -> Path | None:
+    return Path(catalog) if catalog and Path(catalog).is_dir() else None
+
+
+def _salted(contract: Card, catalog: CatalogPath) -> Card:
+    from ..catalog.storage.references import salted_as_in
+
+    folder = _existing(catalog)
+    return salted_as_in(folder, contract) if folder else salted(contract)
+
+
+def _hide_in(catalog: CatalogPath, contract: Card, before: Card) -> Iterator[str]:
+    """Hides the reference in the catalog too, and yields each place that still shows it."""
+    from ..catalog.storage.references import hide
+
+    reference = contract.read(Contract).reference
+    if reference and str(reference.value) in re.findall(r"\d+(?:\.\d+)?", contract.label):
+        yield f'The hidden version keeps the name "{contract.label}", which quotes the reference.'
+    if before.is_frozen and not is_secret(before):
+        yield "Runs, archives and embedded copies made until now still hold the reference."
+    if folder := _existing(catalog):
+        yield from hide(folder, contract)
+    else:
+        yield _unchanged(catalog, "STILL SHOWS the reference")
+
+
+def _reveal_in(catalog: CatalogPath, contract: Card) -> Iterator[str]:
+    from ..catalog.storage.references import reveal
+
+    yield f"The reference in {contract.path or 'this card'} may be shared now."
+    folder = _existing(catalog)
+    yield reveal(folder, contract) if folder else _unchanged(catalog, "still hides the reference")
+
+
+def _unchanged(catalog: CatalogPath, effect: str) -> str:
+    cause = f"There is no catalog at {Path(catalog)}" if catalog else "No catalog was named"
+    return (
+        f"{cause}. One that holds this contract {effect}, until you repeat this with its --catalog."
+    )
 
 
 def _try_classes(contract: FrozenContract, resolver: Resolver) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import dumps
 from ..base.paths import PathLike
-from ..cards.resolver import CardLike, CatalogPath
+from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..catalog.index.runs import require_verified
+from ..contracts.hidden_reference import secret_version
 from ..errors import InputError
 from ..runs import archive
 from ..runs.archive import SUBMISSION
-from ..runs.record import load_run
+from ..runs.record import PRIVATE, load_run, own_contract
 from ..runs.verification.verdict import Verdict
 from ..runs.verification.verifier import verify
 
@@ -50,6 +51,15 @@ def submit(
         logging.getLogger("croissant_tasks").warning(
             'The leaderboard will say "%s". Give the solution\'s card a "name", and run again.',
             record.system.name,
+        )
+    own = own_contract(record.folder).card
+    named = Resolver(catalog).open_task(contract) if contract else own
+    is_private = own.id == named.id and secret_version(named, Resolver(catalog))
+    # A run that was made after the reference was hidden has a mark, which packing warns of.
+    if is_private and not (record.folder / PRIVATE).exists():
+        logging.getLogger("croissant_tasks").warning(
+            "This run holds the reference of %s, which is hidden now. Share it once that is revealed.",
+            own.id,
         )
     signer = None
     if key:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from ..base.json_text import Json
 from ..base.jsonable import without_empty
+from ..errors import CardError
 from ..jsonld.context import iri_of
+from ..jsonld.embedded import embedded_text
 from ..jsonld.namespaces import TYPE
 from ..jsonld.parser import Parser, Site
 from ..jsonld.source import Source, value_at
@@ -69,6 +72,29 @@ def relocated(card: Card, host: Path, resolver: Resolver) -> Card:
         links = {k: ids[v] for k, v in site.data.items() if isinstance(v, str) and v in ids}
         value_at(data, site.pointer).update(links)
     return Card.from_dict(data, host)
+
+
+def without_embedded(card: Card, is_unwanted: Callable[[Card], bool]) -> Card:
+    """A dataset without some of the cards that are embedded in it."""
+    site = top_object(card)
+    keys = [k for k in site.data if site.context.term(k).iri == iri_of("subjectOf")] if site else []
+    if not keys:
+        return card
+    data = card.to_dict()
+    for key in keys:
+        entries = data[key] if isinstance(data[key], list) else [data[key]]
+        texts = [embedded_text(entry) for entry in entries]
+        kept = [not text or _is_wanted(text, is_unwanted) for text in texts]
+        if not all(kept):
+            data[key] = list(compress(entries, kept))
+    return Card.from_dict(data, card.path)
+
+
+def _is_wanted(text: str, is_unwanted: Callable[[Card], bool]) -> bool:
+    try:
+        return not is_unwanted(parse_card(text, "<embedded>"))
+    except CardError:
+        return False
 
 
 def main_facts(card: Card, key_for: Callable[[str], str]) -> Json:

@@ -31,7 +31,8 @@ class Links:
             return node
         found = self._resolver.resolve(node) if self._resolver else None
         missing = ANY_FILE if node.id in node.card.links else node.id
-        self.needs.add(self.identity(found) if found else missing)
+        # The index finds files by the ids that are written in them, so these are not renamed.
+        self.needs.add((found.iri or _derived_id(found)) if found else missing)
         return found
 
     def id(self, owner: Node, key: str) -> str | None:

@@ -7,6 +7,7 @@ from ..jsonld.graph import Literal, Value
 from ..jsonld.namespaces import CR, IX, XSD
 from .card import Card
 from .identity import Links
+from .inline_records import record_statements
 from .node import Node
 
 _STRING = XSD + "string"
@@ -15,8 +16,11 @@ _DATASET_PARTS = [CR + name for name in ("RecordSet", "Field", "FileObject", "Fi
 
 
 def statements(card: Card, links: Links, blanks: Iterator[str]) -> Iterator[str]:
-    """`blanks` supplies blank node labels. Only the catalog may make `ix:` statements."""
-    graph = card.graph
+    """`blanks` supplies blank node labels.
+
+    Inline records are left out, and so are `ix:` statements, which only the catalog may make.
+    """
+    graph, withheld = card.graph, record_statements(card)
     terms: dict[Value, str] = {}
     if card.kind == "dataset":
         terms = {node: next(blanks) for kind in _DATASET_PARTS for node in graph.instances(kind)}
@@ -37,6 +41,6 @@ def statements(card: Card, links: Links, blanks: Iterator[str]) -> Iterator[str]
     for subject, properties in graph.nodes.items():
         start = terms.get(subject) or term(subject)
         for predicate, values in properties.items():
-            if not predicate.startswith(IX):
+            if not predicate.startswith(IX) and (subject, predicate) not in withheld:
                 for value in values:
                     yield f"{start} <{predicate}> {terms.get(value) or term(value)} .\n"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import filecmp
 import json
 import logging
+import os
 import re
 import uuid
 from pathlib import Path
@@ -36,12 +37,37 @@ def require_catalog(folder: Path) -> None:
 def create(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / MARKER).exists():
-        if not (folder / ".gitattributes").exists():
-            comment = "# Files here are hashed, so git must not change their line ends."
-            write_text(folder / ".gitattributes", f"{comment}\n* -text\n")
         marker = {"formatVersion": FORMAT_VERSION, "id": uuid.uuid4().urn}
         write_text(folder / MARKER, json.dumps(marker) + "\n")
     require_catalog(folder)
+    protect_from_git(folder)
+
+
+def protect_from_git(folder: Path | None) -> None:
+    """Makes git keep every stored file, byte for byte, whatever the repository's own rules are."""
+    if folder is None or not (folder / MARKER).exists():
+        return
+    comment = "# Files here are hashed, so git must not change their line ends."
+    if not os.path.lexists(attributes := folder / ".gitattributes"):
+        write_text(attributes, f"{comment}\n* -text\n")
+    elif attributes.is_file() and attributes.read_bytes().split()[-2:] != [b"*", b"-text"]:
+        _end_with(attributes, [comment, f"/{CARDS}/** -text", f"/{RUNS}/** -text"])
+    kept = [MARKER, ".gitattributes", ".gitignore", CARDS, f"{CARDS}/**", RUNS, f"{RUNS}/**"]
+    comment = "# A run is valid only with all of its files, so git must ignore none of them."
+    _end_with(folder / ".gitignore", [comment, *(f"!/{name}" for name in kept)])
+
+
+def _end_with(path: Path, rules: list[str]) -> None:
+    """Puts rules at the end of one of git's files, where they override all others."""
+    # Git follows no link here, and one that came with a catalog could lead anywhere.
+    if path.is_symlink():
+        return
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    wanted = [rule.encode() for rule in rules]
+    if [line.rstrip() for line in lines[-len(wanted) :]] != wanted:
+        others = [line for line in lines if line.rstrip() not in wanted]
+        ended = (line if line.endswith(b"\n") else line + b"\n" for line in (*others, *wanted))
+        path.write_bytes(b"".join(ended))
 
 
 def catalog_id(folder: Path | None) -> str:

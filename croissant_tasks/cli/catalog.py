@@ -95,16 +95,20 @@ def export(out: str | None, to: tuple[str, ...], format_: str, catalog: api.Cata
     \b
     Example: ct catalog export --out release --catalog results
     """
-    if out:
-        _say_counts(catalog.export(out, to=to) if to else catalog.export(out), format_)
-    elif not catalog.endpoint:
+    if not out and not catalog.endpoint:
         raise click.UsageError("Give --out DIR for a release, or --endpoint URL to publish.")
-    if catalog.endpoint:
-        sent = catalog.publish()
+    found: dict[str, Any] = {}
+    if out:
+        release = catalog.export(out, to=to) if to else catalog.export(out)
+        found = release.to_dict()
         if format_ == "text":
-            say(f"Published: {sent:,} cards had to be sent.")
-        elif not out:
-            say_json({"sent": sent})
+            _say_counts(release, format_)
+    if catalog.endpoint:
+        found["sent"] = catalog.publish()
+        if format_ == "text":
+            say(f"Published: {found['sent']:,} cards had to be sent.")
+    if format_ == "json":
+        say_json(found)
 
 
 @group.command()

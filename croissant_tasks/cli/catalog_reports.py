@@ -176,6 +176,8 @@ def standing(contract: str, format_: str, catalog: api.Catalog) -> None:
     for verdict, runs in groups.items():
         for run in runs:
             say(f"  {verdict:<10}  {run}")
+    for text in found.notes:
+        say(text, dim=True)
 
 
 @click.command()

@@ -16,6 +16,7 @@ from ..base.json_text import Json
 from ..cards.card import Card
 from ..cards.edit import editable, moved, sealed
 from ..cards.node import Node
+from ..cards.resolver import Resolver
 from ..jsonld.namespaces import CT
 from .frozen import FrozenContract, HiddenContract
 
@@ -40,9 +41,21 @@ def is_secret(card: Card) -> bool:
     return card.root.has("salt")
 
 
+def secret_version(card: Card, resolver: Resolver) -> Card | None:
+    """The card if it is secret, or else the same contract in the catalog if that one is."""
+    if is_secret(card):
+        return card
+    held = card.is_frozen and not _salt(card) and resolver.card_for(card.id or "")
+    return held if held and is_secret(held) and held.hash == card.hash else None
+
+
+def _salt(contract: Card) -> str | None:
+    return contract.root.text("salt") or contract.root.text("revealedSalt")
+
+
 def commitment(contract: Card) -> str | None:
     """The value that the hidden version carries. The salt keeps anyone from guessing the score."""
-    salt = contract.root.text("salt") or contract.root.text("revealedSalt")
+    salt = _salt(contract)
     return text_hash(f"{salt}:{contract.hash}") if salt else None
 
 
@@ -58,12 +71,13 @@ def as_given_to_implementers(full: FrozenContract) -> FrozenContract:
     return replace(full, data_scope=replace(full.data_scope, held_out=held_out))
 
 
-def salted(contract: Card) -> Card:
-    """The contract with a salt. Salts are not part of a card's hash."""
+def salted(contract: Card, *copies: Card) -> Card:
+    """The contract with a salt: its own, a copy's, or a new one. A card's hash leaves salts out."""
     if is_secret(contract):
         return contract
     data = editable(contract)
-    data["salt"] = data.pop("revealedSalt", None) or secrets.token_hex(32)
+    data.pop("revealedSalt", None)
+    data["salt"] = next(filter(None, map(_salt, (contract, *copies))), secrets.token_hex(32))
     return Card.from_dict(data, contract.path)
 
 
@@ -81,6 +95,8 @@ def unsalted(contract: Card) -> Card:
 
 def revealed(contract: Card) -> Card:
     """The full contract with its salt made public. Its hash stays the same."""
+    if commitment(contract) and not is_secret(contract):
+        return contract
     data = editable(contract)
     if "salt" not in data:
         raise contract.error(
@@ -91,8 +107,15 @@ def revealed(contract: Card) -> Card:
 
 
 def replaced_ids(card: Card) -> tuple[str | None, ...]:
-    """The embedded cards that this one replaces: its older copy and, once revealed, its hidden one."""
-    return (card.id, hidden_id(card.id)) if card.root.has("revealedSalt") else (card.id,)
+    """The embedded cards that this one replaces: its older copy, and its other version.
+
+    A hidden version replaces the full one, and a revealed contract replaces its hidden version.
+    """
+    if card.root.has("revealedSalt"):
+        return card.id, hidden_id(card.id)
+    reference = card.root.node("referenceScore")
+    is_hidden = reference and reference.has("commitment")
+    return (card.id, full_id(card.id or "")) if is_hidden else (card.id,)
 
 
 def hidden(contract: Card, path: Path | None) -> Card:

@@ -1,4 +1,4 @@
-"""Makes the content for each path of the explorer. It never shows a secret reference."""
+"""Makes the content for each path of the explorer. It never shows a secret reference or a record."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ from ..base import units
 from ..base.diagrams import column_svg
 from ..base.json_text import dumps
 from ..cards.card import Card
+from ..cards.embed import without_embedded
 from ..cards.file_table import Role
+from ..cards.inline_records import inline_records, without_records
 from ..cards.model.contract import Contract
 from ..cards.model.details import DatasetDetails, TaskDetails
 from ..cards.model.view import About, V
@@ -29,6 +31,7 @@ from ..catalog.reports.comparability import DIRECTION_ADVICE
 from ..catalog.reports.contents import Listed
 from ..catalog.reports.leaderboard import Board, boards
 from ..catalog.reports.lineage import lineage
+from ..catalog.reports.standing import copied_note
 from ..catalog.sparql.text import saved_queries
 from ..check.card_check import Options, check_text
 from ..contracts.hidden_reference import full_id, hidden, is_secret, public
@@ -69,17 +72,32 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
+def _secret_owner(card: Card, resolver: IndexResolver) -> Card | None:
+    """The secret contract that has this card's id, which may be the card itself."""
+    held = resolver.card_for(card.id) if card.kind == "contract" and card.id else None
+    return next(
+        (found for found in (card, held) if found and found.kind and is_secret(found)), None
+    )
+
+
 class _CardFile:
     """The public forms of one card in the catalog."""
 
-    def __init__(self, card: Card) -> None:
-        self._full, self.shown = card, public(card)
+    def __init__(self, card: Card, resolver: IndexResolver) -> None:
+        # An older copy of a contract must not show what the contract now hides.
+        self._full, self._resolver = _secret_owner(card, resolver) or card, resolver
+        self.shown = public(self._full)
 
     @cached_property
     def download(self) -> Card:
         """For a contract with a secret reference, this is the hidden version, which others can run."""
         is_hidden = self._full.kind == "contract" and is_secret(self._full)
-        return hidden(self._full, None) if is_hidden else self.shown
+        card = without_records(hidden(self._full, None) if is_hidden else self.shown)
+        return without_embedded(card, self._is_private) if card.kind == "dataset" else card
+
+    def _is_private(self, card: Card) -> bool:
+        """Whether a copy of a card, such as an embedded one, holds what the catalog keeps back."""
+        return bool(_secret_owner(card, self._resolver) or inline_records(card))
 
     @cached_property
     def lacks(self) -> tuple[str, ...] | None:
@@ -146,7 +164,7 @@ class Pages:
         return page.render(**shared, **values).encode(errors="replace")
 
     def _read_file(self, name: str) -> _CardFile:
-        return _CardFile(self._resolver.open(self._snapshot.index.path(name)))
+        return _CardFile(self._resolver.open(self._snapshot.index.path(name)), self._resolver)
 
     def _file(self, iri: str) -> File | None:
         """The index's entry for the file that owns this id, if there is one."""
@@ -165,6 +183,7 @@ class Pages:
         if file := self._file(listed.id):
             card = self._read(file.path)
             values |= {"lacks": card.lacks, "download": f"cards/{file.sha}.jsonld"}
+            values["has_records"] = bool(inline_records(card.shown))
             if len(card.download.source.text) < _MAX_EMBEDDED:
                 values["json_ld"] = Markup(script_text(card.download))
         tasks = self._map.contents.tasks
@@ -239,6 +258,7 @@ class Pages:
         verify = ["ct", "verify", f"CATALOG/{path.rpartition('/')[0]}", "--catalog", "CATALOG"]
         return {
             "item": item,
+            "copied": item.copied and copied_note("This run", item.copied),
             "run": run,
             "contract": contract,
             "score": next((score for score in scores if score.origin == listed.id), None),

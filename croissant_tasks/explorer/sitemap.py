@@ -96,14 +96,19 @@ class Sitemap:
     def systems(self) -> list[tuple[str, Counter[str], list[Item]]]:
         """Each system's name, how many of its runs pass each column, and the runs."""
         runs: dict[str, list[Item]] = defaultdict(list)
+        names = {_solution(run): run.name for run in self.runs.values() if not run.unnamed}
         for run in self.runs.values():
-            runs[run.name].append(run)
+            runs[names.get(_solution(run), run.name) if run.unnamed else run.name].append(run)
         rows = [(name, Counter(_passes(found)), found) for name, found in runs.items()]
         return sorted(rows, key=lambda row: (-row[1]["reproduced"], -row[1]["replayed"], row[0]))
 
 
+def _solution(run: Item) -> str:
+    return next((iri for iri, role in run.uses.items() if role == "solution"), run.id)
+
+
 def _passes(runs: list[Item]) -> Iterator[str]:
     for run in runs:
-        yield from (column for column, axis in _AXES.items() if run.axes[axis][0] == "pass")
-        if run.verdict == "reproduced":
-            yield "reproduced"
+        passed = {column for column, axis in _AXES.items() if run.axes[axis][0] == "pass"}
+        passed |= {"reproduced"} & {run.verdict or ""}
+        yield from passed - {"executed", "reproduced"} if run.copied else passed

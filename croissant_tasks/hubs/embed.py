@@ -11,11 +11,13 @@ from ..base.files import write_text
 from ..base.jsonable import Jsonable
 from ..base.paths import PathLike, is_local
 from ..cards.card import Card
-from ..cards.embed import relocated, with_dependencies
+from ..cards.embed import parse_card, relocated, with_dependencies
+from ..cards.inline_records import inline_records
+from ..cards.model.contract import Contract
 from ..cards.model.view import View
 from ..cards.resolver import CardLike, CatalogPath, Resolver, several
 from ..check.checker import open_checked
-from ..contracts.hidden_reference import full_id, hidden, is_secret
+from ..contracts.hidden_reference import full_id, hidden, secret_version
 from ..errors import CroissantTasksError
 from ..jsonld.embedded import is_page
 from ..jsonld.source import BOM, read_text
@@ -55,6 +57,7 @@ def embed(
         text = (html if is_page(host) else croissant).add_cards(host, text, ready)
         ids = [card.id or "" for card in ready]
         notes = [note for card in ready for note in _notes(card, host)]
+        notes += _record_notes(ready, host, text)
     after = (BOM if before.startswith(BOM) else "") + text
     if after != before:
         write_text(host, after)
@@ -71,8 +74,8 @@ def _cards_for(item: CardLike, resolver: Resolver) -> list[Card]:
 
 
 def _embeddable(card: Card, host: Path, resolver: Resolver) -> Card:
-    if is_secret(card):
-        return hidden(card, None)
+    if secret := secret_version(card, resolver):
+        return hidden(secret, None)
     return card if card.recorded_hash or card.path is None else relocated(card, host, resolver)
 
 
@@ -87,3 +90,15 @@ def _notes(card: Card, host: Path) -> Iterator[str]:
     for code in card.read_all(_Code, "SoftwareSourceCode"):
         if (path := code.code_repository) and is_local(path):
             yield f'{card.id} names its code by the path "{path}", which must work from {host.name}.'
+
+
+def _record_notes(cards: list[Card], host: Path, text: str) -> Iterator[str]:
+    """The host is the user's own file, so its records stay. They may be labels that are held out."""
+    if not any(map(inline_records, cards if is_page(host) else [*cards, parse_card(text, host)])):
+        return
+    for card in cards:
+        if card.kind in croissant.TASK_KINDS and card.read(Contract).holds_out_truth:
+            yield (
+                f"{card.id} holds out its labels, but {host.name} has records written inside it. "
+                "If they are the scored ones, whoever gets the file gets the labels."
+            )

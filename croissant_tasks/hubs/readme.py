@@ -17,7 +17,7 @@ from ..cards.model.details import Selection
 from ..cards.model.task import Problem
 from ..cards.resolver import CardLike, Resolver
 from ..check.checker import open_checked
-from ..contracts.hidden_reference import hidden, is_secret, replaced_ids
+from ..contracts.hidden_reference import hidden, replaced_ids, secret_version
 from ..contracts.resolve import resolve
 from ..errors import InputError
 from ..formats.collect import gather
@@ -58,7 +58,8 @@ def add_cards(
     # A malformed index is reported as it is, never repaired or dropped.
     old = _scores(top())
     cards = [item if is_run_path(item) else open_checked(item, resolver) for item in given]
-    cards = [hidden(c, None) if isinstance(c, Card) and is_secret(c) else c for c in cards]
+    secrets = [isinstance(card, Card) and secret_version(card, resolver) for card in cards]
+    cards = [hidden(s, None) if s else card for card, s in zip(cards, secrets, strict=True)]
     tasks = [card for card in cards if isinstance(card, Card) and card.kind in TASK_KINDS]
     for task in tasks:
         entry = _task_entry(task, resolver)

@@ -57,6 +57,12 @@ class ScoreRecord(_Stored):
     date: str | None = None
     # The first 8 digits of the SHA-256 of the file that it was imported from.
     file: str | None = field(default=None, repr=False)
+    # For a run: whether its solution was given the truth, and `copied` and `unnamed` as in `Item`.
+    saw_labels: bool | None = field(default=None, repr=False)
+    copied: str | None = field(default=None, repr=False)
+    unnamed: bool | None = field(default=None, repr=False)
+    # `code` without files such as .gitignore, if it has any. A catalog stores code without them.
+    visible_code: str | None = field(default=None, repr=False)
 
     @property
     def verified(self) -> bool:
@@ -87,3 +93,7 @@ class Item(_Stored):
     verdict: str | None = None
     axes: Mapping[str, list[str]] = field(default_factory=dict)
     likeness: str | None = None
+    # The file in a run's code that already held its predictions.
+    copied: str | None = None
+    # Whether a run's name is a stand-in, since its solution's card was not at hand.
+    unnamed: bool | None = None

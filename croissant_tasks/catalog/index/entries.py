@@ -1,6 +1,6 @@
 """Turns one card into its index entry: its statements, its records and the ids to find it by.
 
-A hidden reference never enters the index, so no query, export or page can give it away.
+Neither a hidden reference nor a record enters the index, so no query or export can give one away.
 """
 
 from __future__ import annotations

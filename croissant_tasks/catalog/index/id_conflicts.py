@@ -1,9 +1,10 @@
-"""Finds the ids on which two cards conflict, without revealing a hidden reference."""
+"""Finds the ids on which two cards conflict, without revealing a hidden reference or a record."""
 
 from collections.abc import Iterable
 
 from ...cards.card import Card
 from ...cards.identity import card_id
+from ...cards.inline_records import inline_records, without_records
 from ...cards.shared_ids import contradictions, differing_ids
 from ...contracts.hidden_reference import is_secret, public
 
@@ -13,7 +14,11 @@ def conflicting_ids(old: Card, new: Card) -> list[tuple[str, str]]:
     if (is_secret(old) or is_secret(new)) and card_id(old) == card_id(new):
         same = old.hash == new.hash and is_secret(old) == is_secret(new)
         return [] if same else [(card_id(old), "one of them hides its reference")]
-    return list(contradictions(public(old), public(new)))
+    found = list(contradictions(public(old), public(new)))
+    if found and (inline_records(old) or inline_records(new)):
+        safe = dict(contradictions(*(without_records(public(card)) for card in (old, new))))
+        return [(iri, safe.get(iri, "their inline records differ")) for iri, _ in found]
+    return found
 
 
 def renamed_ids(card: Card, earlier: Iterable[Card], suffix: str) -> dict[str, str]:

@@ -21,18 +21,23 @@ from ...cards.model.score import Score
 from ...cards.model.view import About
 from ...cards.resolver import Resolver
 from ...contracts.frozen import FrozenContract
-from ...contracts.hidden_reference import commitment, full_id, is_secret
+from ...contracts.hidden_reference import as_given_to_implementers, commitment, full_id, is_secret
 from ...errors import InputError
 from ...results.items import run_links, task_and_setting
 from ...results.record import Item, ScoreRecord
 from ...runs.folder import require_intact
 from ...runs.record import CODE, Run, run_card
+from ...runs.verification.copies import stored_predictions
 from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
 from ..code_similarity import fingerprint
 from .entries import IndexEntry, to_entry
 
 _HIDDEN = Axis("unknown", "the reference is hidden")
+_GIT_ADVICE = (
+    " If git left it out, add anything to the original catalog, which repairs its .gitignore, and "
+    "commit that again. Or add the run here again."
+)
 
 
 def contract_for_run(run: Run, *resolvers: Resolver) -> Card:
@@ -56,15 +61,22 @@ def replay(folder: Path, contract: Card, run_evaluators: bool) -> Verdict:
     else:
         verdict = verify(folder, contract=contract)
     if verdict.verdict == "invalid":
-        require_verified(verdict)
+        require_verified(without_reference(verdict) if is_secret(contract) else verdict)
     if is_command and run_evaluators:
         found = verdict.score
         score = [found.metric, found.value, found.unit, found.rows] if found else None
         data = {"formatVersion": FORMAT_VERSION, "axes": _axes(verdict), "score": score}
         write_text(cached, json.dumps(data))
-    if is_secret(contract):
-        verdict = replace(verdict, axes={**verdict.axes, "reference": _HIDDEN})
-    return verdict
+    return without_reference(verdict) if is_secret(contract) else verdict
+
+
+def without_reference(verdict: Verdict) -> Verdict:
+    """The verdict as others may see it, while the contract's reference is hidden."""
+    evidence = verdict.axes["evidence"]
+    # A fault may quote how the run's contract differs from the secret one.
+    before, *quoted = evidence.reason.split("referenceScore")
+    evidence = replace(evidence, reason=f"{before}the references differ") if quoted else evidence
+    return replace(verdict, axes={**verdict.axes, "evidence": evidence, "reference": _HIDDEN})
 
 
 def require_verified(verdict: Verdict) -> Verdict:
@@ -100,7 +112,11 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
         contract = contract_for_run(run, resolver)
         verdict = replay(folder, contract, run_evaluators)
     except InputError as error:
-        return IndexEntry(needs=needs, error=str(error).removesuffix(".") + ".")
+        advice = _GIT_ADVICE if " is missing" in str(error) else ""
+        return IndexEntry(needs=needs, error=f"{str(error).removesuffix('.')}.{advice}")
+    frozen = FrozenContract.of(contract)
+    copied = stored_predictions(run, frozen)
+    command = [word for stage in run.system.stages for word in stage.command]
     contract_id, solution = run_links(card, contract, links)
     item = Item(
         run.id,
@@ -109,15 +125,21 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
         uses={contract_id: "contract"} | ({solution: "solution"} if solution else {}),
         verdict=verdict.verdict,
         axes=_axes(verdict),
-        likeness=fingerprint(folder / CODE / name for name in run.under(CODE)),
+        likeness=fingerprint((folder / CODE / name for name in run.under(CODE)), command),
+        copied=copied,
+        unnamed=_is_unnamed(run, frozen) or None,
     )
     scores = [run_score(card, contract, verdict, links)] if verdict.verdict in VERIFIED else []
+    if copied:
+        # Its score is real, but it neither confirms nor disputes the claim.
+        scores = [replace(score, status="verified", copied=copied) for score in scores]
     links.needs.update(needs)
     return to_entry(card, [card, verdict_card(verdict)], scores, [item], links)
 
 
 def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> ScoreRecord:
-    run, evaluator, score = card.read(Run), FrozenContract.of(contract).evaluator, verdict.score
+    run, frozen, score = card.read(Run), FrozenContract.of(contract), verdict.score
+    evaluator, lasting = frozen.evaluator, code_key(run, hidden_files=False)
     assert score
     task, setting = task_and_setting(contract, links)
     contract_id, solution = run_links(card, contract, links)
@@ -138,10 +160,27 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
         rows=score.rows,
         code=code_key(run),
         date=run.started_at[:10],
+        saw_labels=_saw_labels(run, frozen) or None,
+        unnamed=_is_unnamed(run, frozen) or None,
+        visible_code=None if lasting == code_key(run) else lasting,
     )
 
 
-def code_key(run: Run) -> str:
+def _saw_labels(run: Run, contract: FrozenContract) -> bool:
+    """A run of the hidden version may have had less than the full contract gives."""
+    given = contract if run.contract == contract.id else as_given_to_implementers(contract)
+    return not given.holds_out_truth and bool(contract.evaluator.truth_field)
+
+
+def _is_unnamed(run: Run, contract: FrozenContract) -> bool:
+    """A run of the contract's solution takes a stand-in name if that solution's card is absent."""
+    stand_ins = (contract.card.label, contract.implementation and contract.implementation.name)
+    return (
+        bool(run.system.id) and run.system.id == contract.solution and run.system.name in stand_ins
+    )
+
+
+def code_key(run: Run, *, hidden_files: bool = True) -> str:
     """Equal for runs of the same files and commands. Releases store it, so its text is fixed."""
     stages = [
         f"Stage(name={stage.name!r}, command={stage.command!r}, "
@@ -149,4 +188,7 @@ def code_key(run: Run) -> str:
         for stage in run.system.stages
     ]
     listed = f"({stages[0]},)" if len(stages) == 1 else f"({', '.join(stages)})"
-    return text_hash(tree_hash(run.under(CODE)) + listed)[:12]
+    files = {
+        name: sha for name, sha in run.under(CODE).items() if hidden_files or "/." not in f"/{name}"
+    }
+    return text_hash(tree_hash(files) + listed)[:12]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from ...results.record import REPORTED, Item, ScoreRecord
 from ...results.reported import read_number, standard_error
 from ..index import lookups
 from .comparability import comparable, direction, with_unit
+from .standing import copied_note
 
 _PER_RECORD = ("accuracy", "exact_match")
 
@@ -131,10 +132,9 @@ def _board(group: list[ScoreRecord], task: Item | None, lower: bool | None) -> B
         notes.append("Scores with no unit are read as percent, since some in their card exceed 1.")
     if len(numbers) < len(group):
         notes.append("Scores that are not numbers are left unranked.")
-    pools: dict[tuple[Any, ...], list[ScoreRecord]] = {}
-    for score in group:
-        pools.setdefault((score.system, _pool_key(score)), []).append(score)
-    entries = [_entry(pool, unit) for pool in pools.values()]
+    pools = _pools(group)
+    notes += _run_notes(pools)
+    entries = [_entry(pool, unit) for pool in pools]
     sign = 1 if lower else -1
     entries.sort(key=lambda e: (e.value is None, sign * _rounded(e), not e.verified, e.system))
     ranks: dict[float, int] = {}
@@ -147,12 +147,38 @@ def _board(group: list[ScoreRecord], task: Item | None, lower: bool | None) -> B
     return replace(board, notes=tuple(notes))
 
 
+def _run_notes(pools: list[list[ScoreRecord]]) -> Iterator[str]:
+    """What a reader must know before believing the verified scores."""
+    runs = [(pool[0].system, score) for pool in pools for score in pool if score.verified]
+    if saw := [system for system, score in runs if score.saw_labels]:
+        who = "every solution" if len(saw) == len(runs) else ", ".join(sorted(set(saw)))
+        yield f"The labels were not held out: {who} was given the answers that it was scored on."
+    for system, file in sorted({(system, score.copied) for system, score in runs if score.copied}):
+        yield copied_note(f"A run of {system}", file)
+
+
+def _pools(group: list[ScoreRecord]) -> list[list[ScoreRecord]]:
+    """The scores to average into each entry. The first of each has the name to show."""
+    pools: dict[tuple[Any, ...], list[ScoreRecord]] = {}
+    for score in group:
+        pools.setdefault(_pool_key(score), []).append(score)
+    found = []
+    for pool in pools.values():
+        if pool[0].verified:
+            pool.sort(key=lambda score: (not score.unnamed, score.date or ""), reverse=True)
+        # Code that differs only in hidden files is one solution, unless that changes a score.
+        is_alike = len({(s.seed, s.value) for s in pool}) == len({s.seed for s in pool})
+        codes = dict.fromkeys(score.code for score in pool)
+        found += [pool] if is_alike else [[s for s in pool if s.code == code] for code in codes]
+    return found
+
+
 def _pool_key(score: ScoreRecord) -> tuple[Any, ...]:
-    """A system's scores with the same key are averaged into one entry."""
     if score.verified:
-        return "verified", score.code, score.contract
+        code = score.visible_code or score.code
+        return "verified", score.solution or score.system, code, score.contract
     is_seeded = score.seed is not None and score.value is not None
-    return ("seeded", score.unit) if is_seeded else ("single", score.text, score.unit)
+    return score.system, score.unit, None if is_seeded else score.text
 
 
 def _rounded(entry: Entry) -> float:

@@ -24,8 +24,10 @@ class Standing(Jsonable):
     implementations: int = 0
     reproduced: tuple[str, ...] = ()
     differing: tuple[str, ...] = ()
-    # Verified runs with nothing to compare: of new systems, or under a hidden reference.
+    # Verified runs with nothing to compare: of new systems, under a hidden reference, or with
+    # predictions that came with their code.
     replayed: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         if self.status == "independent":
@@ -39,9 +41,18 @@ class Standing(Jsonable):
         return {**super().to_dict(), "summary": str(self)}
 
 
+def copied_note(subject: str, file: str) -> str:
+    return (
+        f"{subject} shows no execution, since its predictions were already in {file}. It neither "
+        "confirms nor disputes a claim. If that file is an earlier output, take it out of the code "
+        "and run again."
+    )
+
+
 def standing_of(contract: str, runs: list[Item]) -> Standing:
+    runs = [run for run in runs if run.verdict in ("reproduced", "differs", "verified")]
     agree, differ, other = (
-        tuple(run.id for run in runs if run.verdict == verdict)
+        tuple(run.id for run in runs if ("verified" if run.copied else run.verdict) == verdict)
         for verdict in ("reproduced", "differs", "verified")
     )
     implementations = len(agree)
@@ -51,7 +62,8 @@ def standing_of(contract: str, runs: list[Item]) -> Standing:
         implementations = max(len(families([r.likeness or "" for r in runs if r.id in agree])), 1)
     reached = (True, other, agree, implementations > 1, differ)
     status = [name for name, holds in zip(STATUSES, reached, strict=True) if holds][-1]
-    return Standing(contract, status, implementations, agree, differ, other)
+    notes = tuple(copied_note(f"The run {run.id}", run.copied) for run in runs if run.copied)
+    return Standing(contract, status, implementations, agree, differ, other, notes)
 
 
 def standings(source: lookups.Source, contracts: Iterable[str]) -> dict[str, Standing]:

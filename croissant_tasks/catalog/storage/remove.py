@@ -10,7 +10,7 @@ from ...base.progress import Progress
 from ...cards.discovery import RUN_FILE
 from ...cards.file_table import Role
 from ...errors import CroissantTasksError
-from .. import journal
+from .. import journal, layout
 from ..index.database import COPY, File
 from ..index.index import Index, Snapshot
 from ..index.lookups import resolve
@@ -30,18 +30,23 @@ def remove(folder: Path, names: Iterable[str], progress: Progress) -> tuple[str,
             for file in files:
                 dependents = snapshot.database.dependents(file.path)
                 runs = [p for p in dependents if p.endswith(RUN_FILE) and p not in paths]
-                if runs and file.kind == "contract":
+                if runs and file.kind == "contract" and not file.renamed:
                     raise CroissantTasksError(
                         f"Cannot remove {file.id}: runs depend on it ({len(runs)}, such as "
                         f"{index.path(runs[0]).parent}). Remove them in the same command."
                     )
                 change.removed.add(file.removal_path)
+        layout.protect_from_git(folder)
         index.refresh()
     return tuple(sorted({file.id or file.path for file in files}))
 
 
 def _files_of(snapshot: Snapshot, iri: str) -> list[File]:
     found = snapshot.database.having(iri, Role.OWNS)
+    if not found and "~" in iri:
+        iri, _, suffix = iri.rpartition("~")
+        owners = snapshot.database.having(iri, Role.OWNS)
+        found = [file for file in owners if file.renamed and file.sha[:8] == suffix]
     own = [file for file in found if file.id == iri and not file.bundled and file.rank != COPY]
     if own:
         return own

@@ -20,7 +20,7 @@ from ...cards.outline import top_level_ids
 from ...cards.resolver import Resolver
 from ...cards.shared_ids import same_content
 from ...contracts.frozen import FrozenContract
-from ...contracts.hidden_reference import is_secret
+from ...contracts.hidden_reference import commitment, is_secret
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.source import BOM, read_text
 from .. import journal, layout
@@ -34,6 +34,13 @@ if TYPE_CHECKING:
     from ...runs.verification.verdict import Verdict
 
 OnConflict = Literal["refuse", "skip", "replace", "keep"]
+
+# Git obeys the innermost rules, so the catalog's own cannot override those in a run's code.
+_CONVERTS = re.compile(rb"\s(text|eol|filter)\b")
+_CONVERTED = (
+    "%s of the run %s lets git change files, which would make the run invalid in a clone. "
+    'There, put "* -text -filter" in .git/info/attributes before checking out.'
+)
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,9 @@ class Staging:
         first, file = next(iter(same.items()))
         # Adding can hide a reference, but never reveals one.
         would_reveal = is_secret(self._open(first)) and not is_secret(card)
+        if would_reveal and commitment(card):
+            message = 'The catalog still hides the reference of %s. "ct freeze --reveal" shows it.'
+            layout.log.warning(message, card.id)
         if entry.names_files and file and not (file.bundled or would_reveal or outdated):
             attached = layout.attached_files(card, self._resolver)
             missing, differing = layout.changed_files(attached, first)
@@ -169,6 +179,7 @@ class Staging:
 
     def add_run(self, source: Path, terms: RunTerms) -> None:
         from ...runs import archive
+        from ...runs.folder import damaged_files
         from ...runs.record import load_run
         from ...runs.verification.verdict import save_verdict
 
@@ -184,8 +195,10 @@ class Staging:
                     self._replay(folder, terms)
                     if read_card(stored[0] / RUN_FILE).hash != read_card(folder / RUN_FILE).hash:
                         raise InputError(f"{stored[0]} is another run with this id")
-                    self.unchanged.append(run.id)
-                    return
+                    if stored[0] != index.path(name) or not damaged_files(load_run(stored[0])):
+                        self.unchanged.append(run.id)
+                        return
+                    self._change.removed.add(name)
                 # The copy is what gets replayed, so that nothing can change before it is stored.
                 for file in archive.evidence_files(run):
                     (target / file).parent.mkdir(parents=True, exist_ok=True)
@@ -196,6 +209,9 @@ class Staging:
             reason = re.sub(r"\S*/ct-run-\w+(/|: )", "", str(error)).rstrip(".")
             raise InputError(f"{source} was refused: {reason}.") from None
         save_verdict(verdict, target)
+        for file in run.files:
+            if file.endswith("/.gitattributes") and _CONVERTS.search((target / file).read_bytes()):
+                layout.log.warning(_CONVERTED, file, run.id)
         self.added.append(run.id)
 
     def _replay(self, folder: Path, terms: RunTerms) -> Verdict:
