@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import requests
 from outside import in_ci, needs, needs_program
-from projects import evaluation, reported, write
+from projects import cli, evaluation, reported, write
 from servers import free_port, listening, served
 from SPARQLWrapper import CSV, JSON, POST, TURTLE, XML, SPARQLWrapper
 
@@ -173,3 +173,10 @@ def test_a_cut_off_reply_is_an_error(missing):
         threading.Thread(target=server.handle_request, daemon=True).start()
         with pytest.raises(ct.CroissantTasksError, match="cut off"):
             ct.Catalog(endpoint=f"http://127.0.0.1:{server.server_port}/").query(CONTRACTS)
+
+
+def test_a_release_that_is_also_published_says_how_much_was_sent(tmp_path, monkeypatch):
+    monkeypatch.setattr(ct.Catalog, "publish", lambda self: 7)
+    options = ["--out", tmp_path / "release", "--endpoint", "http://127.0.0.1/unused"]
+    said = json.loads(cli("catalog", "export", *options, "--format", "json").stdout)
+    assert (said["sent"], said["passed"]) == (7, True)
