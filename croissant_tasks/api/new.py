@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from pathlib import Path
 
 from ..base import resources
+from ..base.digests import file_hash
 from ..base.json_text import Json
 from ..cards.card import Card
 from ..cards.metrics import find_metric, metric_plugin, metrics
@@ -42,11 +44,13 @@ def new_card(
     reproduces: bool = False,
     solution: CardLike | None = None,
     catalog: CatalogPath = None,
+    hold_out: bool = False,
 ) -> Card:
     """Makes a dataset, problem, solution, evaluator or contract. `out` must not exist yet.
 
     `dataset` is a table for a new dataset, and a Croissant file for a new problem. With `reproduces`,
     a solution says that it implements the method of the contract that is given as `task`.
+    With `hold_out`, a problem gives solutions the scored records without their truth.
     """
     if kind not in KINDS:
         raise CroissantTasksError(f'A new card is one of {", ".join(KINDS)}, not "{kind}".')
@@ -59,6 +63,8 @@ def new_card(
             "A dataset is for a problem, a task for a solution or contract, and a solution for a "
             "contract."
         )
+    if hold_out and kind != "problem":
+        raise CroissantTasksError("--hold-out is for a problem.")
     path = Path(out) if out else None
     if path and path.exists():
         raise CroissantTasksError(f"{path} exists. Name another file.")
@@ -87,6 +93,13 @@ def new_card(
         described = resolver.open(dataset) if dataset else None
         profile = DatasetProfile(described, record_set, truth, train_rows) if described else None
         body = _problem(profile, truth, metric, folder)
+        if hold_out:
+            body["dataScope"]["heldOut"] = True
+        elif profile and "trainingData" not in body:
+            logging.getLogger("croissant_tasks").warning(
+                "With no training data, solutions get the scored records with their labels. "
+                'To hold the labels out, pass --hold-out, or add "heldOut": true to "dataScope".'
+            )
     elif kind == "evaluator":
         settings = _evaluator(metric or "accuracy", "id", truth)
         body = {"@type": "Evaluator", "name": "TODO: a name", **settings}
@@ -112,7 +125,10 @@ def new_card(
 def _default_id(kind: str, file: Path | None, problem: Card | None) -> str:
     """The file's name, under the same prefix as the user's own problem."""
     stem = file.stem if file else kind
-    if file and kind == "solution":
+    if file and kind == "dataset":
+        # Many different tables are named data.csv.
+        stem = f"{stem}-{file_hash(file)[:12]}"
+    elif file and kind == "solution":
         # Solutions tend to have a folder each, and the same file name.
         stem = f"{file.parent.resolve().name}-{stem}"
     prefix, task = "https://example.org", (problem and problem.id) or ""

@@ -36,6 +36,7 @@ _SHOWN_SAMPLES = 20
 @click.option(
     "--train-rows", type=int, metavar="N", help="Train on the first N rows, and score the rest."
 )
+@opt.flag("--hold-out", "For a problem: solutions get the scored records without their truth.")
 @click.option("--metric", type=METRIC, help="By default accuracy, or rmse for a Float.")
 @click.option("--task", type=CARD, help="Its problem; for a solution, also a contract.")
 @opt.flag("--reproduces", "For a solution: it implements the method of the --task contract.")

@@ -12,9 +12,15 @@ from typing import Any
 from ..base.digests import file_hash
 from ..base.json_text import Json, one_line
 from ..errors import CroissantTasksError, InputError
-from .mlcroissant_adapter import JSON_LINES, NO_VALUE, croissant_context, read_frame
+from .cells import NO_VALUE
+from .columns import read_table
+from .mlcroissant_adapter import croissant_context
 
-_FORMATS = {".csv": "text/csv", ".tsv": "text/tab-separated-values", ".jsonl": JSON_LINES}
+_FORMATS = {
+    ".csv": "text/csv",
+    ".tsv": "text/tab-separated-values",
+    ".jsonl": "application/jsonlines",
+}
 _RECORDS = "records"
 # A column gets the first type that fits all its cells. 007 is text.
 _TYPES = {
@@ -35,10 +41,10 @@ def dataset_card(table: Path, folder: Path) -> Json:
         )
     form = _FORMATS[table.suffix.lower()]
     try:
-        frame = read_frame(table, form)
+        frame = read_table(table, table.suffix.lower()[1:])
     except ValueError as error:
-        raise InputError(str(error)) from None
-    names = [str(name) for name in frame.columns]
+        raise InputError(f"{table}: {error}") from None
+    names = list(frame)
     # Only the first column may go unnamed, as pandas writes its index. Empty ones are left out.
     unnamed = [name for at, name in enumerate(names) if at and name == f"Unnamed: {at}"]
     if filled := [name for name in unnamed if any(frame[name])]:
@@ -57,7 +63,7 @@ def dataset_card(table: Path, folder: Path) -> Json:
         {
             "@type": "cr:Field",
             "@id": f"{_RECORDS}/{field_id}",
-            **_infer_type(list(frame[name]), form == JSON_LINES, f'{table}: "{name}"'),
+            **_infer_type(frame[name], "json" in form, f'{table}: "{name}"'),
             "source": {"fileObject": file, "extract": {"column": name}},
         }
         for name, field_id in zip(names, _field_ids(names), strict=True)

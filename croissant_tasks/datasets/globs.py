@@ -1,46 +1,73 @@
-"""The files that a FileSet's `includes` and `excludes` select."""
+"""The files that a FileSet's `includes` and `excludes` select.
+
+As in a shell, `*` stays inside one folder, `**` spans any number, and neither matches a hidden
+name. A pattern with no slash matches at any depth, as the specification's examples need.
+"""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 
-def matches(name: str, pattern: str) -> bool:
-    """`*` stays inside one folder and `**` spans any number, except that a pattern with no slash
-    matches a file's name at any depth, as the specification's examples need."""
-    parts = name.split("/")
-    if "/" not in pattern:
-        return fnmatchcase(parts[-1], pattern)
-    return _matches(parts, [part for part in pattern.split("/") if part not in ("", ".")])
+def select(names: Sequence[str], includes: Sequence[str], excludes: Sequence[str]) -> list[str]:
+    def fits(name: str, patterns: Sequence[str]) -> bool:
+        return any(_matches(name.split("/"), form) for p in patterns for form in _forms(p))
+
+    # Excluding a folder excludes what it holds.
+    excludes = [*excludes, *(f"{pattern}/**" for pattern in excludes)]
+    return [name for name in names if fits(name, includes) and not fits(name, excludes)]
+
+
+def at_top(names: Sequence[str], includes: Sequence[str]) -> list[str]:
+    """For a folder that is no archive, where other files may lie further down: a pattern that
+    matches files at the top is kept to those."""
+    top = [name for name in names if "/" not in name]
+    return [f"./{p}" if "/" not in p and select(top, [p], ()) else p for p in includes]
+
+
+@cache
+def _forms(pattern: str) -> list[list[str]]:
+    """The pattern's parts as it is written, and with each choice of `{a,b}` or `(a|b)`."""
+    parts = [part for part in pattern.split("/") if part not in ("", ".")]
+    forms = [parts if "/" in pattern else ["**", *parts]]
+    if found := re.search(r"\{([^{}]*,[^{}]*)\}|\(([^()]*\|[^()]*)\)", pattern):
+        for choice in found[1].split(",") if found[1] else found[2].split("|"):
+            forms += _forms(pattern[: found.start()] + choice + pattern[found.end() :])
+    return forms
 
 
 def _matches(parts: list[str], pattern: list[str]) -> bool:
     if not parts or not pattern:
         return not parts and not pattern
     first, *rest = pattern
-    if "**" in first:
-        # Hubs write `data/**.csv` for `data/**/*.csv`.
-        start, _, end = first.partition("**")
-        if first == "**" and _matches(parts, rest):
-            return True
-        if len(parts) > 1 and fnmatchcase(parts[0], start + "*"):
-            if _matches(parts[1:], ["**" + end, *rest]):
-                return True
-    return fnmatchcase(parts[0], first) and _matches(parts[1:], rest)
-
-
-def selects(name: str, includes: Sequence[str], excludes: Sequence[str]) -> bool:
-    is_included = any(matches(name, pattern) for pattern in includes)
-    return is_included and not any(matches(name, pattern) for pattern in excludes)
+    if first == "**" and _matches(parts, rest):
+        return True
+    if parts[0].startswith(".") and not first.startswith("."):
+        return False
+    start, spans, end = first.partition("**")
+    if spans and fnmatchcase(parts[0], start + "*") and _matches(parts[1:], [spans + end, *rest]):
+        return True
+    return (parts[0] == first or fnmatchcase(parts[0], first)) and _matches(parts[1:], rest)
 
 
 def names_in(folder: Path) -> list[str]:
-    """The sorted paths of all files under a folder, relative to it."""
-    return sorted(
-        Path(base, name).relative_to(folder).as_posix()
-        for base, _, names in os.walk(folder)
-        for name in names
+    """The sorted paths of all files under a folder, relative to it. Links to folders are followed."""
+    found: list[str] = []
+    for base, folders, names in os.walk(folder, followlinks=True):
+        here = Path(base).relative_to(folder)
+        folders[:] = [name for name in folders if not _leads_back(folder, here / name)]
+        found += [(here / name).as_posix() for name in names]
+    return sorted(found)
+
+
+def _leads_back(folder: Path, name: Path) -> bool:
+    """Whether it is a link to a folder that holds it, where a walk would never end."""
+    return (folder / name).is_symlink() and any(
+        (folder / parent).resolve().is_relative_to((folder / name).resolve())
+        for parent in name.parents
     )

@@ -10,17 +10,18 @@ from typing import Any
 from urllib.parse import quote
 
 from ..base import resources
-from ..base.digests import file_hash, file_list
+from ..base.digests import file_list
 from ..base.json_text import Json
 from ..base.paths import host_of
 from ..cards.card import Card
 from ..cards.metrics import OF_ONE_CLASS, find_metric
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
-from .dataset import Dataset, field_type, is_croissant, is_inside, local_files
+from .dataset import Dataset, field_type, is_croissant, local_hashes
+from .description import short
+from .splits import SCORED, TRAINING, by_name, declared_splits
 
 _USUAL_TRUTH = ("label", "target", "answer", "class", "y")
-_SCORED_SPLITS = ("test", "validation", "valid", "val", "dev")
 
 _log = logging.getLogger("croissant_tasks")
 
@@ -52,21 +53,22 @@ class DatasetProfile:
             )
         self.record_set = record_set or max(
             sorted(names),
-            key=lambda n: (truth in self.dataset.fields(n), len(self.dataset.fields(n))),
+            key=lambda n: (self._find(truth, n) is not None, len(self.dataset.fields(n))),
         )
         self.fields = self.dataset.fields(self.record_set)
-        if truth not in (None, *self.fields):
+        if truth and not self._find(truth, self.record_set):
             raise CroissantTasksError(
                 f'"{self.record_set}" has no field "{truth}". It has: {", ".join(self.fields)}.'
             )
         labels = [name for name, field in self.fields.items() if _is_label(field)]
         usual = [name for name in self.fields if name.lower() in _USUAL_TRUTH]
-        self.truth = truth or next(iter(labels + usual), None)
+        self.truth = self._find(truth, self.record_set) or next(iter(labels + usual), None)
         sets = card.root.nodes("cr:recordSet")
         own = [found for found in sets if local_name(found.id) == local_name(self.record_set)]
         keys = own[0].nodes("cr:key") if own else []
         key = local_name(keys[0].id) if len(keys) == 1 else self._named("id")
-        self._split_field = self._named("split")
+        declared, self._split_names = declared_splits(self.dataset, self.record_set)
+        self._split_field = declared or self._named("split")
         self.key = key if key in self.fields and key != self.truth else None
         self.splits: Counter[str | None] = Counter()
         self.files: dict[str, str] = {}
@@ -76,6 +78,14 @@ class DatasetProfile:
         if not any(":" in (file.text("contentUrl") or "") for file in files):
             self._read()
 
+    def _find(self, name: str | None, record_set: str) -> str | None:
+        """The field that has this id, with or without its record set's, or this name or column."""
+        fields = self.dataset.fields(record_set)
+        if not name or short(name, record_set) in fields:
+            return name and short(name, record_set)
+        found = [key for key, f in fields.items() if name in (f.name, f.source.extract.column)]
+        return found[0] if len(found) == 1 else None
+
     def _named(self, usual: str) -> str | None:
         """The field of that name, in any letter case."""
         if usual in self.fields:
@@ -84,8 +94,10 @@ class DatasetProfile:
 
     def _read(self) -> None:
         ids = set()
+        self.files = local_hashes(self.card.root, {})
         for record in self.dataset.records(self.record_set):
-            split = str(record[self._split_field]) if self._split_field else None
+            value = record.get(self._split_field or "")
+            split = None if value is None else str(value)
             self.splits[split] += 1
             if (truth := record.get(self.truth or "")) in (None, ""):
                 self._unlabelled[split] += 1
@@ -94,16 +106,12 @@ class DatasetProfile:
             ids.add(str(record.get(self.key or "")))
         if len(ids) < self.splits.total():
             self.key = None
-        for written in local_files(self.card.root):
-            path = self.card.folder / written
-            if path.is_file() and is_inside(written):
-                self.files[Path(written).as_posix()] = file_hash(path)
 
     def evaluator_settings(self, metric: str) -> Json:
         known, settings = find_metric(metric)[0], Json()
         if known and known.id in OF_ONE_CLASS and len(self._classes) > 2:
             settings["parameters"] = {"average": "macro"}
-        scored = self._scored_split() if self.train_rows is None else None
+        scored = self._split_for(SCORED) if self.train_rows is None else None
         blank = self._unlabelled[scored] if scored else self._unlabelled.total()
         if self.truth and blank:
             _log.warning(
@@ -120,12 +128,9 @@ class DatasetProfile:
             )
         return "rmse" if kind == "Float" else "accuracy"
 
-    def _splits_by_name(self) -> dict[str, str]:
-        return {local_name(split).lower(): split for split in self.splits if split}
-
-    def _scored_split(self) -> str | None:
-        by_name = self._splits_by_name()
-        return next((by_name[name] for name in _SCORED_SPLITS if name in by_name), None)
+    def _split_for(self, names: tuple[str, ...]) -> str | None:
+        found = by_name(self.splits, self._split_names)
+        return next((found[name] for name in names if name in found), None)
 
     def scopes(self, folder: Path) -> Json:
         def scope(split: str | None) -> Json:
@@ -151,13 +156,21 @@ class DatasetProfile:
                 "trainingData": {"name": "train", **whole, "count": cut, "rows": f"0:{cut}"},
                 "dataScope": {"name": "test", **whole, **scored_count, "rows": f"{cut}:"},
             }
-        by_name, scored = self._splits_by_name(), self._scored_split()
+        scored, training = self._split_for(SCORED), self._split_for(TRAINING)
         if scored is None and (self._split_field or not self.splits):
-            listed = ", ".join(map(local_name, by_name.values()))
-            choices = f" ({listed})" if by_name else ', or "rows" or "count" in its place'
+            listed = ", ".join(local_name(split) for split in self.splits if split)
+            choices = f" ({listed})" if listed else ', or "rows" or "count" in its place'
             return {"dataScope": scope(f"TODO: the split to score{choices}")}
-        training = {"trainingData": scope(by_name["train"])} if "train" in by_name else {}
-        return {"dataScope": scope(scored), **training}
+        # A split with a usual name is left out on purpose. Any other may be a slip.
+        usual = by_name(self.splits, self._split_names)
+        known = {split for name, split in usual.items() if name in SCORED + TRAINING}
+        for split in [s for s in self.splits if scored and s not in known][:5]:
+            message = 'The split is "%s" in %d of the records, which are not used.'
+            _log.warning(message, split or "", self.splits[split])
+        return {
+            "dataScope": scope(scored),
+            **({"trainingData": scope(training)} if training else {}),
+        }
 
 
 def _is_label(field: Any) -> bool:

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
-from ..base.digests import file_hash
 from ..base.suggestions import did_you_mean
 from ..cards.card import Card
 from ..cards.model.evaluator import ROW, Evaluator
@@ -22,16 +22,15 @@ from ..cards.model.task import DataScope
 from ..cards.model.view import About
 from ..cards.node import Node
 from ..cards.resolver import Resolver
+from ..errors import InputError
 from ..jsonld.namespaces import local_name
-from .dataset import (
-    Dataset,
-    Record,
-    files_on_disk,
-    is_croissant,
-    is_inside,
-    local_files,
-    local_path,
-)
+from .dataset import Dataset, files_on_disk, is_croissant, local_hashes
+from .description import Record, short
+from .splits import spelling
+
+_AMEND = 'amend it: "ct freeze COPY --amend REASON" on a copy of the contract.'
+
+_log = logging.getLogger("croissant_tasks")
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class ScopeReader:
         self._truth_fields = evaluator.truth_fields if evaluator else ()
         for name in self._truth_fields:
             if name != ROW or self._id_field:
-                self._require(name, self.fields, "field", "recordSet")
+                self._require(short(name, self.record_set), self.fields, "field", "recordSet")
 
     def _require(self, name: str, choices: list[str], what: str, key: str) -> None:
         if name not in choices:
@@ -118,46 +117,81 @@ class ScopeReader:
 
     def file_hashes(self) -> dict[str, str]:
         """Hashes the local files. Raises if one differs from the dataset's or the scope's pin."""
-        hashes = {}
-        for written, file in local_files(self.dataset.node).items():
-            path = local_path(self.dataset.card, written)
-            if path.is_dir():
-                continue
-            if not path.is_file():
-                raise file.error(f'The data file "{written}" does not exist.', "contentUrl")
-            name, found = Path(written).as_posix(), file_hash(path)
-            declared = (file.text("sha256") or "").lower()
-            is_changed = len(declared) == 64 and declared != found
-            if is_changed or self.scope.files.get(name, found) != found:
-                message = f'The data file "{written}" does not have its recorded hash.'
-                raise file.error(message, "sha256")
-            # A pinned path stays inside the dataset's folder; recordsHash covers any other file.
-            if is_inside(name):
-                hashes[name] = found
-        return hashes
+        return local_hashes(self.dataset.node, self.scope.files)
 
     def records(self) -> Iterator[Record]:
-        records = self.dataset.records(self.record_set)
+        return self._selected(self.dataset.records(self.record_set))
+
+    def _selected(self, records: Iterator[Record]) -> Iterator[Record]:
         if ROW not in self.fields and not self._id_field:
             records = ({ROW: number, **record} for number, record in enumerate(records))
         if self.scope.split:
-            records = self._of_split(records)
+            records = self._of_split(records, self.scope.split)
+        # A field that the evaluator names by its whole id has that name in the records.
+        names = {short(n, self.record_set): n for n in self._truth_fields if n not in self.fields}
+        if set(names) - {ROW}:
+            records = ({names.get(k, k): v for k, v in record.items()} for record in records)
         start, _, stop = (self.scope.rows or ":").partition(":")
         return islice(records, int(start or 0), int(stop) if stop else None)
 
-    def _of_split(self, records: Iterator[Record]) -> Iterator[Record]:
-        seen = set()
+    def _of_split(self, records: Iterator[Record], wanted: str) -> Iterator[Record]:
+        seen: dict[str, bool] = {}
         for record in records:
             split = str(record[self.split_field])
-            seen.add(split)
-            if self.scope.split in (split, local_name(split)):
+            if split not in seen:
+                seen[split] = wanted in (split, local_name(split))
+            if seen[split]:
                 yield record
-        splits = sorted(seen | {local_name(split) for split in seen})
-        self._require(self.scope.split or "", splits, "split", "split")
+        self._require(wanted, sorted({*seen, *map(local_name, seen)}), "split", "split")
+        for split, is_taken in seen.items():
+            if not is_taken and spelling(wanted) in (spelling(split), spelling(local_name(split))):
+                message = (
+                    f'The split "{wanted}" leaves out the records whose "{self.split_field}" is '
+                    f'"{split}". Spell it one way in the data.'
+                )
+                if not self.scope.records_hash:
+                    raise self.scope.error(message, "split")
+                _log.warning("%s", message)
 
     def pin(self, copies: Copies = Copies(), limit: int | None = None) -> DataPins:
         """Reads and hashes the records, and checks them against the scope unless there is a `limit`."""
         files = self.file_hashes()
+        try:
+            pins = self._pins(files, copies, limit)
+            if limit is None:
+                self._compare(pins)
+        except InputError as error:
+            if self.scope.records_hash and (correction := self._correction()):
+                message = (
+                    "The data is unchanged, but the earlier version of croissant-tasks that froze "
+                    f"this contract misread it. {correction} Stored runs still verify. To run it "
+                    f"again, {_AMEND}"
+                )
+                raise self.scope.error(message, "recordsHash", "wrong-hash") from error
+            raise
+        return pins
+
+    def _correction(self) -> str | None:
+        """What we read differently now, if version 0.1.0's reading gives the frozen records."""
+        from . import reader_0_1
+
+        def before() -> Iterator[Record]:
+            return self._selected(reader_0_1.records(self.dataset.node, self.record_set))
+
+        digest = hashlib.sha256()
+        try:
+            for record in before():
+                digest.update(_line(record))
+        except Exception:  # That version could not read this data at all.
+            return None
+        if digest.hexdigest() != self.scope.records_hash:
+            return None
+        try:
+            return _difference(before(), self.records())
+        except InputError as error:
+            return f"Correct this first: {error}"
+
+    def _pins(self, files: dict[str, str], copies: Copies, limit: int | None) -> DataPins:
         hashes = [hashlib.sha256() for _ in range(3)]
         secret = self.evaluator.truth_field if self.evaluator else None
         ids: set[str] = set()
@@ -177,15 +211,12 @@ class ScopeReader:
                     {name: record[name] for name in self._truth_fields},
                 )
                 for form, digest, target in zip(forms, hashes, targets, strict=True):
-                    line = (json.dumps(form, sort_keys=True, separators=(",", ":")) + "\n").encode()
+                    line = _line(form)
                     digest.update(line)
                     if target:
                         target.write(line)
         version = self.dataset.node.text("version")
-        pins = DataPins(self.record_set, version, files, count, *(h.hexdigest() for h in hashes))
-        if limit is None:
-            self._compare(pins)
-        return pins
+        return DataPins(self.record_set, version, files, count, *(h.hexdigest() for h in hashes))
 
     def _check_id(self, field: str, record: Record, seen: set[str], number: int) -> None:
         key = record[field]
@@ -214,5 +245,26 @@ class ScopeReader:
                 f'The dataset that was found has version "{pins.version}".', "version"
             )
         if scope.records_hash not in (None, pins.records_hash):
-            message = "The dataset no longer gives the records that were frozen."
+            message = (
+                "The dataset no longer gives the records that were frozen: its Croissant file or "
+                f"its data has changed, or is now read differently. Restore it, or {_AMEND}"
+            )
             raise scope.error(message, "recordsHash", "wrong-hash")
+
+
+def _line(record: Record) -> bytes:
+    return (json.dumps(record, sort_keys=True, separators=(",", ":")) + "\n").encode()
+
+
+def _difference(before: Iterable[Record], after: Iterable[Record]) -> str | None:
+    counts = [0, 0]
+    changes: dict[str, str] = {}
+    for number, (old, new) in enumerate(zip_longest(before, after), 1):
+        counts = [counts[0] + (old is not None), counts[1] + (new is not None)]
+        for name in sorted(old.keys() | new.keys()) if old and new else ():
+            was, now = (json.dumps(record.get(name), sort_keys=True) for record in (old, new))
+            if was != now and name not in changes:
+                changes[name] = f'"{name}" in record {number} is {now[:60]}, not {was[:60]}.'
+    if counts[0] != counts[1]:
+        return f'The scope has {counts[1]} records, not {counts[0]}, so change its "count" too.'
+    return " ".join(list(changes.values())[:5]) or None

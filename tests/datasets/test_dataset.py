@@ -93,7 +93,7 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path):
         ("x,y\n1,cat, tabby\n", "data.csv: line 2 has 3 cells"),
         ('x,y\n1,"a" b\n', "data.csv: line 2 has a stray"),
         ("x,x\n1,2\n", 'two columns are named "x"'),
-        ("X;y\n1;2\n", 'data.csv has no column "x". It has "X;y"'),
+        ("X;y\n1;2\n", 'data.csv: there is no column "x". It has "X;y"'),
     ],
 )
 def test_a_damaged_table_is_refused_with_its_cause(tmp_path, rows, cause):

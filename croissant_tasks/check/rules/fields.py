@@ -46,9 +46,8 @@ def check_scope(scope: Node, dataset: Node) -> Iterator[Finding]:
         if scope.id in graph.values(owner, CT + "dataScope"):
             for evaluator in Node(scope.card, owner).nodes("evaluator"):
                 for key in ("idField", "truthField", "groupField"):
-                    yield from _check_name(
-                        evaluator, key, evaluator.text(key), [*fields, ROW], lacks
-                    )
+                    field = (evaluator.text(key) or "").removeprefix(f"{name}/")
+                    yield from _check_name(evaluator, key, field, [*fields, ROW], lacks)
 
 
 def check_fields(card: Card) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from ...base.messages import quote
 from ...base.paths import is_local
@@ -88,6 +89,8 @@ def _check_location(node: Node, key: str, folder: Path, missing: Severity) -> It
     if not written or not is_local(written) or written.startswith("TODO"):
         return
     path, shown = folder / written, quote(written)
+    if not os.path.exists(path) and os.path.exists(folder / unquote(written)):
+        path = folder / unquote(written)
     if Path(written).is_absolute():
         message = f"{shown} is absolute, so it works on one machine only. Make it relative."
         yield finding_at(node, key, missing, "bad-path", message, written)
@@ -131,7 +134,7 @@ def _validate(dataset: Node) -> Iterator[Finding]:
     severities: tuple[Severity, ...] = ("error", "info")
     for severity, messages in zip(severities, validate(dataset), strict=True):
         for message in messages:
-            text = "mlcroissant: " + " ".join(message.split())
+            text = " ".join(message.split())
             yield finding(dataset.card.source, _locate(dataset, message), severity, "dataset", text)
 
 

@@ -1,0 +1,169 @@
+"""A Croissant file as mlcroissant parses it. Reads no data file.
+
+mlcroissant drops the keys that it does not know, and rejects some forms that the specification
+gives. So those forms are rewritten first, and a key that would change the records is reported.
+"""
+
+from __future__ import annotations
+
+import copy
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..base.json_text import Json
+from ..base.suggestions import closest, suggest
+from ..cards.node import Node
+from ..jsonld.context import inlined
+from ..jsonld.namespaces import CR, SC, local_name
+from ..jsonld.source import value_at
+
+Record = dict[str, Any]
+
+_ORIGINS = ("field", "fileObject", "fileSet")
+_EXTRACT = ("column", "fileProperty", "jsonPath")
+_TRANSFORM = ("format", "jsonPath", "readLines", "regex", "replace", "separator", "unArchive")
+_SOURCE = (*_ORIGINS, "distribution", "extract", "format", "samplingRate", "transform")
+_FIELD = ("arrayShape", "isArray", "parentField", "references", "repeated", "source", "subField")
+_FILE = ("containedIn", "excludes", "includes", "md5")
+_TERMS = {*_EXTRACT, *_TRANSFORM, *_SOURCE, *_FIELD, *_FILE, "annotation"} - {"distribution"}
+# The names that version 1.0 of the specification gives to two transforms.
+_RENAMED = {"delimiter": "separator", "jsonQuery": "jsonPath"}
+_ATOMIC = {"Number": "Float", "Split": "Text", "String": "Text"}
+
+
+@dataclass(frozen=True)
+class Description:
+    metadata: Any
+    errors: list[str]
+    warnings: list[str]
+    unknown_keys: list[str]
+
+
+def short(field_id: str, record_set: str) -> str:
+    return field_id.removeprefix(record_set + "/")
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """mlcroissant logs the warnings that we report ourselves."""
+    logger = logging.getLogger("absl")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+def describe(dataset: Node) -> Description:
+    data = copy.deepcopy(document(dataset))
+    unknown = _Rewriter(data).unknown_keys
+    return Description(*load(dataset, data), unknown)
+
+
+def document(dataset: Node) -> Json:
+    """The dataset's JSON with one inline context, which is all that mlcroissant reads."""
+    card = dataset.card
+    site = max(card.sites_of(dataset.id), key=lambda found: len(found.data))
+    data = value_at(card.to_dict(inline=True), site.pointer)
+    context = inlined(site.data.get("@context"))
+    if not isinstance(context, dict):
+        context = {**site.context.definitions, "@vocab": site.context.vocab or SC}
+    # mlcroissant 1.1 fails on a context with no default language.
+    return {**data, "@context": {"@language": "en", **context}}
+
+
+def load(dataset: Node, data: Json) -> tuple[Any, list[str], list[str]]:
+    """mlcroissant's metadata, errors and warnings."""
+    import mlcroissant as mlc
+    from etils import epath
+
+    context = mlc.Context(folder=epath.Path(dataset.card.folder.resolve()))
+    metadata, crash = None, []
+    with quietly():
+        try:
+            metadata = mlc.Metadata.from_json(ctx=context, json_=data)
+        except Exception as error:  # mlcroissant raises many kinds on a malformed file.
+            crash = [f"{type(error).__name__}: {error}"]
+    return metadata, sorted(context.issues.errors) or crash, sorted(context.issues.warnings)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _objects(owner: Json, key: str) -> list[Json]:
+    values = _listed(owner.get(key, owner.get("cr:" + key)))
+    return [value for value in values if isinstance(value, dict)]
+
+
+def _fields(owner: Json) -> Iterator[Json]:
+    for field in _objects(owner, "field") + _objects(owner, "subField"):
+        yield field
+        yield from _fields(field)
+
+
+class _Rewriter:
+    """Changes the document in place."""
+
+    def __init__(self, data: Json) -> None:
+        self.unknown_keys: list[str] = []
+        self._context = data["@context"]
+        self._is_1_1 = "croissant/1.1" in str(data.get("conformsTo") or data.get("dct:conformsTo"))
+        files = _objects(data, "distribution")
+        fields = [field for found in _objects(data, "recordSet") for field in _fields(found)]
+        self._fields = {str(field["@id"]): field for field in fields if "@id" in field}
+        self._origins = dict.fromkeys(self._fields, "field")
+        for file in files:
+            self._keys(file, _FILE, f"FileObject({file.get('@id')})", is_closed=False)
+            self._origins[str(file.get("@id"))] = "fileSet" if "includes" in file else "fileObject"
+        for file in files:
+            for holder in _objects(file, "containedIn"):
+                if _objects(holder, "transform"):
+                    self._source(holder, f"FileObject({file.get('@id')})")
+        for field in fields:
+            where = f"Field({field.get('@id')})"
+            self._keys(field, (*_FIELD, "annotation"), where, is_closed=False)
+            for source in _objects(field, "source") + _objects(field, "references"):
+                self._source(source, where)
+            self._add_atomic_type(field)
+
+    def _keys(self, owner: Json, known: tuple[str, ...], where: str, is_closed: bool) -> None:
+        """Other vocabularies may add keys to an object that is not closed."""
+        for written in list(owner):
+            key = written.removeprefix("cr:").removeprefix("sc:")
+            key = _RENAMED.get(key, key)
+            if key in known:
+                owner[key] = owner.pop(written)
+                if key == "containedIn":  # It moved from schema.org in 1.1.
+                    self._context[key] = (CR if self._is_1_1 else SC) + key
+                elif key in _TERMS:
+                    self._context.setdefault(key, CR + key)
+            elif key[:1] != "@" and ":" not in key and key not in ("name", "description"):
+                meant = closest(key, _TERMS, 0.85)
+                if is_closed or meant:
+                    cause = f'"{written}" cannot be applied here. '
+                    hint = suggest(meant if meant != key else None, "")
+                    self.unknown_keys.append(f"[Metadata() > {where}] {cause}{hint}".strip())
+
+    def _source(self, source: Json, where: str) -> None:
+        if origin := self._origins.get(str(source.get("@id"))):
+            source[origin] = {"@id": source.pop("@id")}
+        self._keys(source, _SOURCE, where, is_closed=True)
+        for extract in _objects(source, "extract"):
+            self._keys(extract, _EXTRACT, where, is_closed=True)
+        for transform in _objects(source, "transform"):
+            self._keys(transform, (*_TRANSFORM, "samplingRate"), where, is_closed=True)
+
+    def _add_atomic_type(self, field: Json) -> None:
+        """A field with no type takes that of the field that it references."""
+        types = _listed(field.get("dataType"))
+        if not types and "subField" not in field:
+            for target in (t for r in _objects(field, "references") for t in _objects(r, "field")):
+                types = _listed(self._fields.get(str(target.get("@id")), {}).get("dataType"))
+        names = [local_name(name) for name in types if isinstance(name, str)]
+        if added := types + [SC + _ATOMIC[name] for name in names if name in _ATOMIC]:
+            field["dataType"] = added

@@ -1,0 +1,170 @@
+"""Finds the files of a FileObject or FileSet: downloads, checks, unpacks and selects them.
+
+A problem is raised as a `ValueError`.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import logging
+import os
+import re
+import tarfile
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import mlcroissant as mlc
+
+from ..base.digests import file_hash, text_hash
+from ..base.resources import user_cache
+from . import globs
+from .mlcroissant_adapter import download, extract, fetch_large_file
+
+_log = logging.getLogger("croissant_tasks")
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is its path in what holds it, and `formats` its encodingFormat."""
+
+    path: Path
+    name: str
+    formats: tuple[str, ...] = ()
+    is_in_git: bool = False
+    is_in_archived_set: bool = False
+
+    def ready(self) -> Path:
+        with self.path.open("rb") as opened:
+            if opened.read(23) == b"version https://git-lfs":
+                if not self.is_in_git:
+                    raise ValueError(f'{self.name} is a Git LFS pointer. Run "git lfs pull".')
+                fetch_large_file(self.path, self.name)
+        return self.path
+
+
+def is_gzip(path: Path) -> bool:
+    with path.open("rb") as opened:
+        return opened.read(2) == b"\x1f\x8b"
+
+
+def unpack(archive: Path) -> Path:
+    """The folder in the user's cache that holds the archive's files."""
+    target = user_cache() / "data" / text_hash(file_hash(archive) + archive.name)
+    if not target.exists():
+        _require_plain_files(archive)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            extract(archive, Path(scratch, "files"))
+            with suppress(OSError):  # Another process was quicker.
+                Path(scratch, "files").rename(target)
+    return target
+
+
+def _require_plain_files(path: Path) -> None:
+    if tarfile.is_tarfile(path):
+        with tarfile.open(path) as archive:
+            for member in archive:
+                names = [PurePosixPath(name) for name in (member.name, member.linkname)]
+                if member.isdev() or any(n.is_absolute() or ".." in n.parts for n in names):
+                    raise ValueError(f"{member.name} leads out of {path.name}")
+
+
+class Files:
+    def __init__(self, metadata: Any) -> None:
+        self._folder = Path(metadata.ctx.folder)
+        self._nodes = {node.uuid: node for node in metadata.distribution}
+        self._found: dict[str, list[File]] = {}
+
+    def of(self, node_id: str, within: tuple[str, ...] = ()) -> list[File]:
+        if node_id in within or node_id not in self._nodes:
+            raise ValueError(f'"{node_id}" is no file, or is "containedIn" itself.')
+        if node_id not in self._found:
+            node = self._nodes[node_id]
+            held = [f for h in node.contained_in for f in self._contents(h, (*within, node_id))]
+            is_set = isinstance(node, mlc.FileSet)
+            files = self._file_set(node, held) if is_set else [self._file_object(node, held)]
+            formats = tuple(node.encoding_formats)
+            self._found[node_id] = [replace(file, formats=formats) for file in files]
+        return self._found[node_id]
+
+    def _contents(self, holder: Any, within: tuple[str, ...]) -> list[File]:
+        holder_id = holder if isinstance(holder, str) else holder.uuid
+        for step in getattr(holder, "transforms", ()):
+            if step != mlc.Transform(un_archive=True):
+                name = "readLines" if step.read_lines else "transform"
+                raise ValueError(
+                    f'the "{name}" under "containedIn" of "{within[-1]}" is not supported.'
+                )
+        files = self.of(holder_id, within)
+        if isinstance(self._nodes[holder_id], mlc.FileSet):
+            is_packed = re.search(r"zip|tar\b", " ".join(files[0].formats).lower())
+            if not is_packed:
+                return files
+        contents = []
+        for file in files:
+            folder = file.path if file.path.is_dir() else unpack(file.ready())
+            is_git = "git+https" in file.formats
+            for name in globs.names_in(folder):
+                # A lone gzip file is unpacked under its name on disk, which a download loses.
+                is_lone = name == file.path.stem and folder != file.path
+                shown = PurePosixPath(file.name).stem if is_lone else name
+                contents.append(File(folder / name, shown, (), is_git, not is_git))
+        return contents
+
+    def _file_set(self, node: Any, held: list[File]) -> list[File]:
+        includes, excludes = node.includes, node.excludes or ()
+        if not node.contained_in:
+            held = [File(self._folder / name, name) for name in globs.names_in(self._folder)]
+        names = [file.name for file in held]
+        chosen = set(globs.select(names, includes, excludes))
+        if not node.contained_in:
+            kept = set(globs.select(names, globs.at_top(names, includes), excludes))
+            if below := chosen - kept:
+                message = (
+                    '"%s" leaves out files in subfolders, such as %s. Write **/ to include them.'
+                )
+                _log.warning(message, node.uuid, min(below))
+            chosen = kept
+        if not chosen:
+            near = [name for name in names if any(fnmatchcase(name, p) for p in includes)]
+            hint = f" For {near[0]}, write ** to span folders." if near and not excludes else ""
+            raise ValueError(f'no file matches the "includes" of "{node.uuid}".{hint}')
+        by_path = {os.fspath(file.path): file for file in held if file.name in chosen}
+        return [by_path[path] for path in sorted(by_path)]
+
+    def _file_object(self, node: Any, held: list[File]) -> File:
+        written = node.content_url or ""
+        if node.source:
+            raise ValueError(f'the "source" of the FileObject "{node.uuid}" is not supported.')
+        names = [Path(form).as_posix() for form in (written, unquote(written))]
+        if re.match("https?://", written) and not node.contained_in:
+            file = File(download(node), unquote(urlsplit(written).path).lstrip("/"))
+        else:
+            if not node.contained_in:
+                held = [File(self._folder / n, n) for n in names if (self._folder / n).exists()]
+            matching = [file for name in names for file in held if file.name == name]
+            if not matching:
+                where = " in its container" if node.contained_in else ""
+                raise ValueError(f'the data file "{written}" does not exist{where}.')
+            file = replace(matching[0], is_in_archived_set=False)
+        if not file.path.is_dir():
+            _check_hashes(node, file)
+        return file
+
+
+def _check_hashes(node: Any, file: File) -> None:
+    for name, declared in (("sha256", node.sha256), ("md5", node.md5)):
+        # The container's hash covers its files, so they may have a placeholder such as "main".
+        if declared and (len(declared) >= 24 or not node.contained_in):
+            with file.ready().open("rb") as opened:
+                found = hashlib.file_digest(opened, name).digest()
+            if declared.lower() != found.hex() and declared != base64.b64encode(found).decode():
+                raise ValueError(
+                    f'{file.path} does not have its recorded "{name}", {declared}, but {found.hex()}.'
+                )
