@@ -92,7 +92,7 @@ def _from_table(file: File, leaves: Sequence[Leaf]) -> Columns:
         except ValueError as error:
             errors.append(error)
             # A whole document on one line is not also JSON Lines of one record.
-            if form == "json" and sum(1 for _ in json_lines.numbered(_lines(file.path))) == 1:
+            if form == "json" and sum(1 for _ in json_lines.numbered(_lines(file.path))) < 2:
                 break
     raise next(iter(errors), None) or ValueError(
         f'columns cannot be read from the encodingFormat "{", ".join(file.formats)}", '

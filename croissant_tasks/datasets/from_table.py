@@ -53,6 +53,8 @@ def dataset_card(table: Path, folder: Path) -> Json:
             "one line of names, and no title above it."
         )
     names = [name for name in names if name not in unnamed]
+    if len(names) < 2 and "json" in form:
+        raise InputError(f"{table}: its lines must be objects with two or more keys.")
     if len(names) < 2:
         raise InputError(
             f"{table}: line 1 must name two or more columns, separated by "
@@ -99,9 +101,14 @@ def _infer_type(cells: list[Any], is_json: bool, shown: str) -> Json:
     fitting = (kind for kind, form in _TYPES.items() if texts and all(map(form.fullmatch, texts)))
     is_text = is_json and any(isinstance(value, str) for value in values)
     kind = "sc:Text" if is_text else next(fitting, "sc:Text")
-    if kind == "sc:Text" and not is_json:
-        others = sorted(text for text in texts if not _TYPES["sc:Float"].fullmatch(text))
-        if 0 < len(others) < len(texts) / 2 and not others[0].isdigit():
+    if kind == "sc:Text":
+        if is_json:
+            others = [value for value in values if isinstance(value, str)]
+            is_odd = any(type(value) in (int, float) for value in values)
+        else:
+            others = sorted(text for text in texts if not _TYPES["sc:Float"].fullmatch(text))
+            is_odd = 0 < len(others) < len(texts) / 2 and not others[0].isdigit()
+        if is_odd and others:
             message = "%s is taken as text, since it holds %s among its numbers."
             logging.getLogger("croissant_tasks").warning(message, shown, one_line(others[0]))
     return {"dataType": kind, **({"repeated": True} if is_list else {})}

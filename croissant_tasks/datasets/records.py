@@ -80,6 +80,8 @@ class Records:
                 values = [reader.column(found.pop(id)) for id, reader in readers.items()]
             except (ValueError, OSError, EOFError) as error:
                 raise ValueError(f"{name}: {error}") from None
+            if not values[0]:
+                _log.warning("%s holds no records.", name)
             for row in zip(*values, strict=True):
                 yield dict(zip(readers, row, strict=True))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from typing import Any
+from unicodedata import normalize
 
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
@@ -14,8 +15,8 @@ SCORED = ("test", "testing", "testsplit", "validation", "valid", "val", "dev", "
 
 
 def spelling(split: str) -> str:
-    """The same for names that differ only in letter case, or in the spaces around them."""
-    return split.strip().casefold()
+    """The same for names that differ only in letter case or width, outer spaces or a full stop."""
+    return normalize("NFKC", split).strip().rstrip(".").casefold()
 
 
 def _is_split(node: Any) -> bool:

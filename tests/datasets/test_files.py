@@ -189,3 +189,10 @@ def test_every_file_of_a_dataset_is_listed(data):
     assert found == [
         root / name for name in ("cards/in/a.csv", "cards/metadata.json", "out/my data.csv")
     ]
+
+
+def test_an_empty_file_in_a_set_is_reported(data, caplog):
+    data.put("a.csv", "x\n1\n")
+    data.put("b.csv", "")
+    assert data.file_set("*.csv").column() == ["1"]
+    assert "b.csv holds no records" in caplog.text

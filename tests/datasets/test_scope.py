@@ -127,3 +127,9 @@ def test_misread_files_and_values_that_are_now_refused_are_explained(data):
     (data.folder / "d/old/b.json").rename(data.folder / "d/b.json")
     with pytest.raises(ct.InputError, match=r"misread it. .*2\.7.*not a valid Integer.*--amend"):
         frozen(card, before).pin()
+
+
+def test_a_new_dataset_says_why_numbers_are_taken_as_text(data, caplog):
+    data.put("d.jsonl", '{"x": 1, "y": 0}\n{"x": "n/a", "y": 0}\n')
+    ct.new_card("dataset", dataset=data.folder / "d.jsonl")
+    assert '"x" is taken as text, since it holds "n/a"' in caplog.text
