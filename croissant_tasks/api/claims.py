@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -19,9 +20,17 @@ from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..check.checker import open_checked
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
-from ..results.scale import claim_is_percent
+from ..results.scale import claim_is_percent, is_proportion
 from ..scoring import tolerance
 from .score import evaluator_of, score
+
+# Papers use the name on the left for each of these metrics too.
+_ALSO_MEANS = {
+    "f1": ("token_f1", "set_f1", "multiset_f1"),
+    "accuracy": ("exact_match", "box_accuracy", "pass_at_k", "avg_at_k"),
+    "exact_match": ("accuracy",),
+    "recall": ("recall_at_k",),
+}
 
 
 @dataclass(frozen=True)
@@ -58,13 +67,20 @@ def check_claims(
         declared = None
     results = _results_of(opened, subtask)
     if metric := settings.pop("metric", None):
-        # The named metric says how to compute the card's result of that name, or its only one.
-        named = [r for r in results if metric_key(r.metric) == metric_key(metric)]
-        family = [r for r in results if metric_key(r.metric) in metric_key(metric)]
-        results = named or family or (results if len(results) == 1 else [])
+        if not (chosen := _computed_by(metric, results)):
+            raise CroissantTasksError(
+                f'{opened.source.path}: "{metric}" is not a metric that it reports: '
+                f"{listing(dict.fromkeys(result.metric for result in results))}. To score by it "
+                "without comparing, leave out the card."
+            )
+        results = chosen
     claims = []
     for result in results:
-        name = metric or result.metric
+        # For a result named ndcg@10, the metric ndcg means ndcg@10.
+        is_bare = metric and find_metric(metric) == (find_metric(result.metric)[0], ())
+        name = (
+            result.metric if is_bare and find_metric(result.metric)[1] else metric or result.metric
+        )
         fits = declared and metric_key(declared.metric) == metric_key(name)
         if result.value is None or not (metric or fits or find_metric(name)[0]):
             cause = "the card gives no number" if result.value is None else "not a built-in metric"
@@ -81,6 +97,29 @@ def check_claims(
             f"{opened.source.path}: cannot recompute {names or 'any result'}. Use --metric."
         )
     return tuple(claims)
+
+
+def _computed_by(metric: str, results: list[Result]) -> list[Result]:
+    """The results of this name; else those whose name can mean it; else the only one, if it may."""
+    ours, parameters = find_metric(metric)
+
+    def can_mean(name: str) -> bool:
+        theirs, implied = find_metric(name)
+        if ours is None or theirs is None or (implied and parameters and implied != parameters):
+            return False
+        return ours.id in (theirs.id, *_ALSO_MEANS.get(theirs.id, ()))
+
+    if found := [r for r in results if metric_key(r.metric) == metric_key(metric)]:
+        return found
+    if (found := [r for r in results if can_mean(r.metric)]) or len(results) != 1:
+        return found
+    # A plug-in, or a mean of each record's score, can compute anything.
+    if ours is None or ours.id == "mean":
+        return results
+    name = results[0].metric
+    words = [name] if find_metric(name)[0] else re.findall(r"[^\W_]+(?:@[\d.]+)?", name)
+    named = [word for word in words if find_metric(word)[0] and word.lower() != "mean"]
+    return results if not named or any(map(can_mean, named)) else []
 
 
 def _results_of(card: Card, subtask: str | None) -> list[Result]:
@@ -106,7 +145,9 @@ def _compare(result: Result, found: Score, siblings: list[Result]) -> Claim:
     if unit is None and proportion_scale(found.unit):
         percent = in_unit(found.value, "fraction", "percent") or Decimal(0)
         agrees = tolerance.compare(percent, reference, None).agrees
-        others = (other.value for other in siblings if other.value is not None)
+        # An RMSE of 3, or an R² of -3, says nothing about the scale.
+        alike = (r for r in siblings if r is result or (is_proportion(r.metric) and not r.unit))
+        others = (other.value for other in alike if other.value is not None and other.value > 1)
         unit = "percent" if claim_is_percent(result.value, others, agrees) else found.unit
     if (converted := in_unit(found.value, found.unit, unit)) is None:
         reason = f'the card is in "{unit}" and the score in "{found.unit}"'

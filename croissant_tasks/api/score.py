@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..cards.card import Card
+from ..cards.metrics import metric_key
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.score import Score
 from ..cards.model.task import DataScope
@@ -36,6 +37,11 @@ def score(
     resolver, scope = Resolver(catalog), None
     if not isinstance(evaluator, Evaluator):
         evaluator, scope = evaluator_of(open_checked(evaluator, resolver), resolver)
+    if metric_key(settings.get("metric", evaluator.metric)) != metric_key(evaluator.metric):
+        # These describe the metric that is being replaced.
+        evaluator = replace(
+            evaluator, version=None, unit=None, lower_is_better=None, implementation=None
+        )
     parameters = {**evaluator.parameters, **settings.pop("parameters", {})}
     evaluator = replace(evaluator, parameters=parameters, **settings)
     table = read_table_for(evaluator, Path(predictions))

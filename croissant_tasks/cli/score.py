@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import Any
 
@@ -49,14 +50,19 @@ def score(card: str | None, subtask: str | None, format_: str, **given: Any) -> 
     \b
     Example: ct score --metric accuracy --predictions out.csv --truth label --prediction guess
     """
-    given["parameters"] = opt.parse_pairs(given["parameters"], "--param")
-    given["filter"] = opt.parse_pairs(given["filter"], "--filter") or None
+    given["parameters"] = _pairs(given["parameters"], "--param")
+    given["filter"] = _pairs(given["filter"], "--filter") or None
     options = {name: value for name, value in given.items() if value is not None}
     if card is None and "metric" not in options:
         raise click.UsageError("Name a CARD or a --metric.")
     if card and api.load_card(card, catalog=given["catalog"]).results:
         _exit_with_claims(api.check_claims(card, subtask=subtask, **options), format_)
         return
+    if subtask is not None:
+        raise click.UsageError(
+            "--subtask chooses among the results that a card reports, and there are none. To score "
+            "part of the records, use --filter or --group."
+        )
     result = api.score(card or api.Evaluator(options["metric"]), **options)
     if format_ == "json":
         say_json(result)
@@ -64,6 +70,15 @@ def score(card: str | None, subtask: str | None, format_: str, **given: Any) -> 
         _say_score(result)
     for line in result.notes:
         note(f"warning: {line}")
+
+
+def _pairs(values: tuple[str, ...], option: str) -> dict[str, Any]:
+    """A class such as 3.10 keeps its digits, since the truth may also have 3.1."""
+    found = opt.parse_pairs(values, option)
+    for name, _, text in (value.partition("=") for value in values):
+        if (option == "--filter" or name == "positive") and re.fullmatch(r"\d+\.\d+", text):
+            found[name] = text
+    return found
 
 
 def _say_score(result: api.Score) -> None:
@@ -88,4 +103,8 @@ def _exit_with_claims(claims: Any, format_: str) -> None:
                 _say_score(claim.score)
         if differing:
             say("The card's values are not those of these predictions.", bold=True)
+    for line in dict.fromkeys(
+        line for claim in claims if claim.score for line in claim.score.notes
+    ):
+        note(f"warning: {line}")
     sys.exit(1 if differing else 0)

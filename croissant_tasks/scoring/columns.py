@@ -11,8 +11,8 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 
@@ -20,8 +20,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.messages import quote
+from ..cards.model.evaluator import Evaluator
 from ..errors import ScoringError
 from ..tables.cells import Cells
+from .corrections import corrected
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -31,6 +33,10 @@ Scorer = Callable[[Indices], float]
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,40})(\.[0-9]{1,40})?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+# How LIBSVM and NumPy write classes: +1 and 1.000e+00.
+_SIGNED = re.compile(r"\+[1-9][0-9]{0,8}|-?[0-9]\.[0-9]{1,40}[eE][+-][0-9]{2}")
+_PRINTED_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?[0-9][0-9.e+-]*+|True|False"""
+_PRINTED_ARRAY = re.compile(rf"\[\s*+(?:{_PRINTED_ITEM})(?:\s++(?:{_PRINTED_ITEM}))++\s*\]")
 
 
 def label(value: Any) -> str:
@@ -47,12 +53,47 @@ def label(value: Any) -> str:
     return "0" if text == "-0" else text
 
 
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else label(value)
+
+
+def as_written(value: Any) -> str:
+    """Like `label`, but text that looks like a number or a boolean keeps its spelling."""
+    return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else label(value)
+
+
+@corrected
+def naming(known: Iterable[Any]) -> Callable[[Any], str]:
+    """How to name classes or groups: by `label`, unless those known are codes such as 1.1 and 1.10."""
+    spellings = {value.strip() for value in known if isinstance(value, str) and "." in value}
+    names = [name for name in map(label, spellings) if "." in name]
+    return as_written if len(set(names)) < len(names) else _class_name
+
+
+def _class_name(value: Any) -> str:
+    return label(float(value) if isinstance(value, str) and _SIGNED.fullmatch(value) else value)
+
+
+@corrected
+def canonical(value: Any, normalise: Callable[[str], str]) -> str:
+    """A text that is the same for equal values, however deeply lists and objects hold them."""
+    if isinstance(value, list | tuple):
+        return repr([canonical(item, normalise) for item in value])
+    if isinstance(value, dict):
+        # Parquet gives every row the keys of all rows.
+        filled = ((text_of(key), item) for key, item in value.items() if item is not None)
+        return repr(sorted((key, canonical(item, normalise)) for key, item in filled)) + "{}"
+    return "null" if value is None else repr(normalise(text_of(value)))
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
     cells: Cells
     # The file and line of a row, for errors.
     where: Callable[[int], str]
+    # From CSV or TSV, where the number 1 and the text "1" look the same.
+    is_untyped: bool = False
 
     @property
     def values(self) -> list[Any]:
@@ -102,9 +143,43 @@ class Column:
             found.append(value)
         return found
 
+    def single(self, needed: str) -> Column:
+        """The column with one value in each row. A list of one gives its item; others are refused."""
+        if (found := containers(self)) is None:
+            return self
+        items = [v[0] if isinstance(v, list) and len(v) == 1 and v != [None] else v for v in found]
+        for row, item in enumerate(items):
+            if isinstance(item, list | dict):
+                raise self.fail(row, needed)
+        return replace(self, cells=Cells(items))
 
+
+@corrected
+def containers(column: Column) -> list[Any] | None:
+    """The parsed values if some are lists or objects, or all are text that spells one. Else None."""
+    cells = column.cells
+    if cells.types & {list, dict}:
+        return list(map(parse_cell, cells.values))
+    first = next((cells[row] for row in range(len(cells)) if cells[row] is not None), None)
+    if not isinstance(first, str) or not first.startswith(("[", "{")):
+        return None
+    found = list(map(parse_cell, cells.values))
+    return found if all(v is None or isinstance(v, list | dict) for v in found) else None
+
+
+@corrected
 def parse_cell(cell: Any) -> Any:
     """The list or object that is written in a text cell. Any other cell is returned as it is."""
+    if not isinstance(cell, str):
+        return cell
+    # NumPy prints no commas, and Python would read ['a' 'b'] as ['ab'].
+    if _PRINTED_ARRAY.fullmatch(text := cell.strip()):
+        text = f"[{', '.join(re.findall(_PRINTED_ITEM, text))}]"
+    return found if isinstance(found := read_literal(text), list | dict | set) else cell
+
+
+def read_literal(cell: Any) -> Any:
+    """Parses a cell that starts with a bracket, as JSON or else as Python."""
     if isinstance(cell, str) and cell.startswith(("[", "{", "(")):
         for read in (json.loads, ast.literal_eval):
             try:
@@ -120,6 +195,7 @@ def parse_cell(cell: Any) -> Any:
 class Rows:
     """Predictions joined to their truth. A metric adds to `notes` what the user should check."""
 
+    evaluator: Evaluator
     ids: Cells
     prediction: Column
     given_truth: Column | None
@@ -152,7 +228,7 @@ def mean_of(per_row: Sequence[float] | Floats) -> Scorer:
 
 def choice(name: str, value: Any, *allowed: Any) -> None:
     if value not in allowed:
-        options = ", ".join(map(quote, allowed))
+        options = ", ".join(quote(option) for option in allowed if option is not None)
         raise ScoringError(f'The parameter "{name}" must be one of {options}, not {quote(value)}.')
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,8 @@ from ..cards.metrics import find_metric, metric_plugin, metrics
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.score import Score
 from ..errors import CroissantTasksError, ScoringError
-from ..tables.reader import Table, read_table
-from . import external
+from ..tables.reader import Table, read_table, read_unchecked
+from . import external, version_1
 from .columns import Indices, Rows, Scorer
 from .join import Joined, join
 from .metrics import BUILT_IN
@@ -27,7 +28,7 @@ MAX_RESAMPLES = 100_000
 
 def read_table_for(evaluator: Evaluator, path: Path, shown: Path | str | None = None) -> Table:
     wanted = [*evaluator.truth_fields, evaluator.prediction_field or "prediction"]
-    return read_table(path, wanted, shown)
+    return (read_unchecked if version_1.applies(evaluator) else read_table)(path, wanted, shown)
 
 
 def evaluate(
@@ -41,8 +42,42 @@ def evaluate(
     """`code` is the folder in which a command evaluator runs; the caller must trust it."""
     if not 0 <= resamples <= MAX_RESAMPLES:
         raise CroissantTasksError(f"A bootstrap takes at most {MAX_RESAMPLES:,} resamples.")
+    _name_and_unit(evaluator)  # An unknown metric is reported before any fault in the files.
+    if not version_1.applies(evaluator):
+        return _score(join(evaluator, predictions, truth), code, resamples)
+    with version_1.in_force():
+        then = join(evaluator, predictions, truth)
+        pinned = _score(then, code, resamples)
+    try:
+        for table in filter(None, (predictions, truth)):
+            table.check_unambiguous()
+        now = join(evaluator, predictions, truth)
+        # A command may be slow, and may not give the same number twice.
+        is_external = evaluator.implementation or not find_metric(evaluator.metric)[0]
+        current = pinned if is_external and _contents(then) == _contents(now) else _score(now, code)
+    except ScoringError as error:
+        outcome = f"these predictions would now be refused: {error}"
+    else:
+        if _agree(pinned, current):
+            return replace(pinned, notes=current.notes)
+        parts = "" if pinned.groups == current.groups else ", with other scores for subtasks"
+        outcome = f"the score would now be {current}{parts}."
+    return replace(pinned, notes=(*pinned.notes, version_1.correction(evaluator, outcome)))
+
+
+def _contents(joined: Joined) -> list[object]:
+    rows = joined.rows
+    return [joined.groups, rows.prediction.values, rows.given_truth and rows.given_truth.values]
+
+
+def _agree(one: Score, other: Score) -> bool:
+    values = ([score.value, *score.groups.values()] for score in (one, other))
+    return list(one.groups) == list(other.groups) and all(map(math.isclose, *values))
+
+
+def _score(joined: Joined, code: Path | None, resamples: int = 0) -> Score:
+    evaluator = joined.rows.evaluator
     name, unit = _name_and_unit(evaluator)
-    joined = join(evaluator, predictions, truth)
     scorer = _scorer(evaluator, joined.rows, code)
     everything = np.arange(len(joined.rows.ids))
     members = _members(joined)
@@ -56,7 +91,7 @@ def evaluate(
     value = overall(everything, list(members.values()))
     if not math.isfinite(value):
         raise ScoringError(
-            f"{predictions.path}: {name} is not defined for these rows. It needs finite values "
+            f"{joined.rows.file}: {name} is not defined for these rows. It needs finite values "
             "and, in each subtask, more than one class or distinct number."
         )
     groups = {group: _score_or_nan(scorer, rows) for group, rows in members.items()}
@@ -114,7 +149,7 @@ def _scorer(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
     plugin = None if metric else metric_plugin(evaluator.metric)
     provider = plugin.dist if plugin else metric
     installed = provider.version if provider else None
-    if evaluator.version not in (None, installed):
+    if evaluator.version not in (None, installed) and not (metric and evaluator.version == "1"):
         raise CroissantTasksError(
             f'The evaluator pins version {evaluator.version} of "{evaluator.metric}", '
             f"and version {installed} is installed."

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ..base.messages import quote
+from ..cards.metrics import find_metric
 from ..cards.model.evaluator import Evaluator
 from ..errors import ScoringError
 from ..tables.cells import Cells
 from ..tables.reader import Table
-from .columns import Column, Indices, Rows, label
+from .columns import Column, Indices, Rows, label, naming
+from .corrections import corrected
+from .metrics import matching, text
 
 _ABSENT, _AMBIGUOUS = -1, -2
 # What pandas, R and spreadsheets write for "no value". A word that the truth uses is text.
-_NULL_WORDS = frozenset("NaN nan NAN null NULL None NA N/A n/a #N/A <NA>".split())
+NULL_WORDS = frozenset("NaN nan NAN null NULL None NA N/A n/a #N/A <NA>".split())
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,16 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
 
     keep = np.ones(len(ids), dtype=bool)
     for field, wanted in evaluator.filter.items():
-        allowed = {label(value) for value in (wanted if isinstance(wanted, list) else [wanted])}
-        keep &= np.array([label(v) in allowed for v in source.column(field).values], bool)[own]
+        cells = source.column(field).values
+        spell = naming(cells)
+        allowed = set(map(spell, wanted if isinstance(wanted, list) else [wanted]))
+        keep &= np.array([spell(cell) in allowed for cell in cells], bool)[own]
     answers = source.column(evaluator.truth_field) if evaluator.truth_field else Cells([])
     if evaluator.truth_field and evaluator.on_null_truth == "skip":
         keep &= ~answers.empty_or([""])[own]
-    is_null = np.append(nulls(values, answers), [False, False])[found]
+    is_null = np.append(values.empty_or(null_words(evaluator, values, answers)), [False, False])[
+        found
+    ]
     is_missing = found == _ABSENT
     counts = int((is_missing & keep).sum()), int((is_null & keep).sum())
     for absent, policy, what in (
@@ -79,18 +86,27 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
     if not keep.any():
         raise ScoringError(f"{source.path}: no record is left to score.")
 
+    if reads_text(evaluator) and evaluator.fill_value is None:
+        # Any text is scored as it stands, as the metric's library would, though it counts as null.
+        is_null = np.append(values.empty_or(()), [False, False])[found]
     own, found = own[keep], np.where(is_null, _ABSENT, found)[keep]
-    picked = values.take(found)
+    trim = not keeps_spaces(evaluator)
+    if not trim and predictions.size and predictions.fetch_untrimmed:
+        values = predictions.column(name, trim=False)
+    column = _column(name, values.take(found), found, predictions)
     if evaluator.fill_value is not None:
-        pairs = zip(picked.values, found.tolist(), strict=True)
-        picked = Cells([evaluator.fill_value if row == _ABSENT else value for value, row in pairs])
-    column = Column(name, picked, lambda row: _where(predictions, int(found[row])))
+        pairs = zip(column.values, found.tolist(), strict=True)
+        filled = [evaluator.fill_value if row == _ABSENT else value for value, row in pairs]
+        column = replace(column, cells=Cells(filled))
     groups = None
     if evaluator.group_field:
-        groups = list(map(label, source.column(evaluator.group_field).take(own).values))
+        cells = source.column(evaluator.group_field).take(own).values
+        groups = list(map(naming(cells), cells))
     given = _truth(evaluator.truth_field, answers, own, source) if evaluator.truth_field else None
+    if given and not trim and given.is_untyped:
+        given = replace(given, cells=source.column(given.name, trim=False).take(own))
     kept = ids if keep.all() else ids.take(np.flatnonzero(keep))
-    joined = Rows(kept, column, given, str(predictions.path))
+    joined = Rows(evaluator, kept, column, given, str(predictions.path))
     if extra:
         joined.notes.append(
             f"{extra} predictions have an id that the truth lacks, and were ignored."
@@ -132,11 +148,47 @@ def _truth(name: str, answers: Cells, rows: Indices, table: Table) -> Column:
             f'{_where(table, int(rows[empty[0]]))}: "{name}" is empty, so there is no truth to '
             'score against. Leave such records out with "onNullTruth": "skip" (--on-null-truth).'
         )
-    return Column(name, values, lambda row: _where(table, int(rows[row])))
+    return _column(name, values, rows, table)
 
 
-def nulls(values: Cells, answers: Cells) -> NDArray[np.bool_]:
-    return values.empty_or({"", *(_NULL_WORDS - answers.among(_NULL_WORDS))})
+def _column(name: str, cells: Cells, rows: Indices, table: Table) -> Column:
+    is_untyped = table.fetch_untrimmed is not None
+    return Column(name, cells, lambda row: _where(table, int(rows[row])), is_untyped)
+
+
+def _built_in(evaluator: Evaluator) -> str | None:
+    metric = None if evaluator.implementation else find_metric(evaluator.metric)[0]
+    return metric.id if metric else None
+
+
+@corrected
+def reads_text(evaluator: Evaluator) -> bool:
+    return _built_in(evaluator) in ("exact_match", *text.__all__)
+
+
+@corrected
+def keeps_spaces(evaluator: Evaluator) -> bool:
+    """Whether the spaces around a CSV cell can matter, as they do in code."""
+    return _built_in(evaluator) in ("exact_match", "pass_at_k", "avg_at_k", None)
+
+
+@corrected
+def null_words(evaluator: Evaluator, values: Cells, answers: Cells) -> set[str]:
+    """The texts that stand for no prediction: those that the truth never uses."""
+    words = {"", *NULL_WORDS}
+    is_text = reads_text(evaluator) or not _built_in(evaluator)
+    if not (is_text or "normalize" in evaluator.parameters or list in answers.types):
+        return words - answers.among(NULL_WORDS)
+    suspects = values.take(np.flatnonzero(values.empty_or(words))).values
+    if not (given := {value.strip() for value in suspects if isinstance(value, str)}):
+        return words
+    truths = [value for value in answers.values if value not in (None, "") and value == value]
+    if is_text and "" in given and any("" in (matching.accepted(v) or ()) for v in truths):
+        words.remove("")
+    joined = "\n".join(map(str, truths)).lower() if given - {""} else ""
+    return words - {
+        word for word in given - {""} if re.search(rf"(?<!\w){word.lower()}(?!\w)", joined)
+    }
 
 
 def _ids(table: Table, name: str) -> Cells:

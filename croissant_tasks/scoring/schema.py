@@ -8,10 +8,9 @@ from typing import Any
 from ..base.messages import quote
 from ..cards.model.task import Field
 from ..errors import ScoringError
-from ..tables.cells import Cells
 from ..tables.reader import Table
 from .columns import Column, label, parse_cell
-from .join import nulls
+from .join import NULL_WORDS
 
 _INTEGERS = re.compile(r"integer|long|u?int\d*")
 _FLOATS = re.compile(r"float\d*|double|decimal|number")
@@ -22,7 +21,7 @@ def check_schema(table: Table, fields: tuple[Field, ...]) -> None:
     for field in fields if table.size else ():
         cells = table.column(field.name)
         column = Column(field.name, cells, lambda row: f"{table.path}: {table.place(row)}")
-        is_null, seen = nulls(cells, Cells([])).tolist(), set[str]()
+        is_null, seen = cells.empty_or({"", *NULL_WORDS}).tolist(), set[str]()
         is_list = field.is_array or field.data_type == "BoundingBox"
         for row, value in enumerate(cells.values):
             if is_null[row] or (type(value) is str and value in seen):

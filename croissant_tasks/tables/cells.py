@@ -30,6 +30,11 @@ class Cells:
         found: list[Any] = self._values if self.text is None else self.text.to_numpy(False).tolist()
         return found
 
+    @cached_property
+    def types(self) -> set[type]:
+        """The types of the values. Arrow's text gives only `str`, even if some values are None."""
+        return set(map(type, self.values)) if self.text is None else {str}
+
     def take(self, rows: NDArray[np.intp]) -> Cells:
         """A negative row gives None."""
         if self.text is not None:
@@ -40,13 +45,16 @@ class Cells:
     def among(self, words: Collection[str]) -> set[str]:
         """The given words that occur in the column."""
         if self.text is None:
-            return {value for value in self.values if type(value) is str and value in words}
+            texts = self.values if str in self.types else []
+            return {value for value in texts if type(value) is str and value in words}
         return set(self.text.filter(self.empty_or(words)).unique().to_pylist())
 
     def empty_or(self, words: Collection[str]) -> NDArray[np.bool_]:
         """Where the value is None, NaN or one of the words."""
         if self.text is not None:
             return np.asarray(pc.is_in(self.text, pa.array([*words, None], self.text.type)))
+        if self.types <= {int, bool}:
+            return np.zeros(len(self), bool)
         found = (
             v is None or v != v or (type(v) is str and v.strip() in words) for v in self.values
         )

@@ -1,7 +1,7 @@
 """Splits CSV and TSV text into cells. A problem is raised as a `ValueError` that names its line.
 
 `read_strict` is for datasets: records are hashed, so every cell stays as written. `LenientText`
-is for files that people make by hand: it finds the header and separator, and trims cells.
+is for files that people make by hand: it finds the header and separator, and can trim cells.
 """
 
 from __future__ import annotations
@@ -38,39 +38,43 @@ def _wrong_width(line: int, cells: list[str], width: int, advice: str) -> ValueE
     return ValueError(f"line {line} has {len(cells)} cells, and the header has {width}. {advice}")
 
 
-def _without_gaps(text: str, separator: str) -> str:
-    """Turns ", " into "," outside quotes, if the header has a space after each of its separators.
+def _gap(header: str, separator: str) -> str:
+    """A pattern for the spaces that belong to a separator, if the header has one after each.
 
     Further spaces are data, unless the header has several too, as when columns are lined up.
     """
-    found = re.search(r"\S[^\r\n]*", text)
-    header = re.sub(r'"[^"]*"', '""', found[0] if found else "").rstrip(f"{separator} ")
+    header = re.sub(r'"[^"]*"', '""', header).rstrip(f"{separator} \r\n")
     if separator == "\t" or not 0 < header.count(separator) == header.count(f"{separator} "):
-        return text
-    gap = " *" if f"{separator}  " in header else '(?: +(?=")| ?)'
-    cell_start = rf'(?:(?<![^\r\n])(?=")|([{separator}]){gap})((?:"[^"]*")*)'
-    return re.sub(cell_start, r"\1\2", text)
+        return ""
+    return " *" if f"{separator}  " in header else " ?"
 
 
-def _check_tab_quotes(text: str, first_line: int = 1) -> None:
-    """Raises if quotes join lines of a TSV file that are also whole rows, so it reads in two ways."""
-    if '"' not in text:
-        return
-    lines = [line for line in io.StringIO(text, newline="") if line.strip()]
-    if len({line.count("\t") for line in lines}) > 1:
-        return
+def _without_gaps(text: str, separator: str, gap: str) -> str:
+    """Removes the gap after each separator outside quotes, and the spaces before a quoted cell."""
+    start = rf'(?<![^\r\n]) *(?=")|([{separator}])(?: +(?=")|{gap})'
+    return re.sub(rf'(?:{start})((?:"[^"]*")*)', r"\1\2", text)
+
+
+def _hidden_rows(text: str, first_line: int = 1) -> str | None:
+    """The problem, if quotes join lines of a TSV file that are also whole rows."""
+    lines = (line for line in io.StringIO(text, newline="") if line.strip())
+    if '"' not in text or len({line.count("\t") for line in lines}) > 1:
+        return None
     for line, cells in _split(io.StringIO(text, newline=""), "\t", first_line):
         # A line that starts with a tab is indented text, not a row.
         if any(re.search(r"[\r\n][^\t\r\n]", cell) for cell in cells):
-            raise ValueError(
+            return (
                 f"line {line} opens a quote that a later line closes, so these lines may be one row "
                 "or several. Save the table as CSV or JSON Lines, where quotes are unambiguous."
             )
+    return None
 
 
 def read_strict(file: IO[str], separator: str) -> tuple[list[str], list[list[str]]]:
     """The header and the rows. Only empty rows, and empty cells past the header's end, are dropped."""
-    text = _without_gaps(file.read(), separator)
+    text = file.read()
+    if (header := re.search(r"\S[^\r\n]*", text)) and (gap := _gap(header[0], separator)):
+        text = _without_gaps(text, separator, gap)
     try:
         rows = _strict_rows(text, separator, csv.QUOTE_MINIMAL)
     except ValueError:
@@ -79,8 +83,8 @@ def read_strict(file: IO[str], separator: str) -> tuple[list[str], list[list[str
         # Most TSV files quote nothing, so their quotes are text.
         rows = _strict_rows(text, separator, csv.QUOTE_NONE)
     else:
-        if separator == "\t":
-            _check_tab_quotes(text)
+        if separator == "\t" and (problem := _hidden_rows(text)):
+            raise ValueError(problem)
     names = rows[0] if rows else []
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise ValueError(f'two columns are named "{repeated[0]}".')
@@ -108,32 +112,40 @@ class LenientText:
         index, self._separator, names = _find_header(head, {folded(name) for name in wanted})
         self._names = [name.strip() for name in names]
         self._body, self._first_line = text[sum(map(len, head[: index + 1])) :], index + 2
+        self._gap = _gap(head[index], self._separator)
 
     def line_of(self, row: int) -> int:
-        return next(islice(self._rows(), row, None))[0]
+        return next(islice(self._rows(self._body), row, None))[0]
 
-    def columns(self) -> tuple[list[str], list[Any]]:
+    def ambiguity(self) -> str | None:
+        """Why the rows could be split in another way, if they could."""
+        return _hidden_rows(self._body, self._first_line) if self._separator == "\t" else None
+
+    def columns(self, *, trim: bool = True) -> tuple[list[str], list[Any]]:
         """The names and the columns, which are Arrow arrays if the fast path applies, else lists."""
-        names = self._names
-        if (columns := self._arrow_columns()) is not None:
+        names, body = self._names, self._body
+        if not trim and self._separator != "\t" and (self._gap or ' "' in body):
+            body = _without_gaps(body, self._separator, self._gap)
+        if (columns := self._arrow_columns(body, trim)) is not None:
             return names, columns
-        if self._separator == "\t":
-            _check_tab_quotes(self._body, self._first_line)
         width = max((index for index, name in enumerate(names) if name), default=0) + 1
         rows = []
-        for line, cells in self._rows():
+        for line, cells in self._rows(body, trim):
             if len(cells) < width or any(cell.strip() for cell in cells[len(names) :]):
                 advice = f"Remove it if it is a note, or quote cells that hold {self._separator!r}."
                 raise _wrong_width(line, cells, len(names), advice)
             rows.append(cells)
-        return names[:width], [[row[index].strip() for row in rows] for index in range(width)]
+        clean = str.strip if trim else str
+        return names[:width], [[clean(row[index]) for row in rows] for index in range(width)]
 
-    def _rows(self) -> _Rows:
-        lines, separator = io.StringIO(self._body, newline=""), self._separator
-        rows = _split(lines, separator, self._first_line, skipinitialspace=separator != "\t")
+    def _rows(self, body: str, trim: bool = True) -> _Rows:
+        lines, separator = io.StringIO(body, newline=""), self._separator
+        rows = _split(
+            lines, separator, self._first_line, skipinitialspace=trim and separator != "\t"
+        )
         return (row for row in rows if any(map(str.strip, row[1])))
 
-    def _arrow_columns(self) -> list[Any] | None:
+    def _arrow_columns(self, body: str, trim: bool) -> list[Any] | None:
         """None for a malformed file, and for the stray quotes and empty rows that Arrow would accept."""
         import pyarrow as pa
         import pyarrow.compute as pc
@@ -141,20 +153,22 @@ class LenientText:
 
         inner = rf"[^{self._separator}\r\n]"
         quoted_cell = rf'"(?<!{inner}")[^"\r\n]*"(?!{inner})'
-        if '"' in self._body and '"' in re.sub(quoted_cell, "", self._body):
+        if '"' in body and '"' in re.sub(quoted_cell, "", body):
             return None
         numbers = [str(index) for index in range(len(self._names))]
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(self._body.encode()),
+                pa.BufferReader(body.encode()),
                 arrow_csv.ReadOptions(column_names=numbers),
                 arrow_csv.ParseOptions(delimiter=self._separator),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
             )
-            columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
-            return None if pc.any(pc.equal(columns[0], "")).as_py() else columns
+            trimmed = [pc.utf8_trim_whitespace(column) for column in table.columns]
         except pa.ArrowInvalid:
             return None
+        if pc.any(pc.equal(trimmed[0], "")).as_py():
+            return None
+        return trimmed if trim else list(table.columns)
 
 
 def _find_header(lines: list[str], wanted: set[str]) -> tuple[int, str, list[str]]:

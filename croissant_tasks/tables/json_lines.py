@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -36,14 +37,16 @@ def numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
 
 
-def read_values(lines: list[str]) -> list[Any]:
+def read_values(text: str) -> list[Any]:
     """For predictions, in which a repeated key is an error."""
+    lines = io.StringIO(text, newline=None).read() if "\r" in text else text
     # One call for all lines is three times as fast. If it fails, we look for the line at fault.
-    filled = [line for line in lines if not line.isspace()]
+    filled = list(filter(str.strip, lines.split("\n")))
     with suppress(ValueError):
-        if len(values := parse("[" + ",".join(filled) + "]")) == len(filled):
-            return list(values)
-    return [parse(line.strip(), number) for number, line in numbered(lines)]
+        values: list[Any] = parse(f"[{','.join(filled)}]")
+        if len(values) == len(filled):
+            return values
+    return [parse(line.strip(), number) for number, line in numbered(io.StringIO(lines))]
 
 
 def read_objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,14 @@ class Table:
     fetch: Callable[[str], Any]
     # Where a row is in the file, such as "line 7".
     place: Callable[[int], str]
+    # Only for CSV and TSV: fetches a column without trimming its cells.
+    fetch_untrimmed: Callable[[str], Any] | None = None
+    # Why the rows could be split in another way.
+    ambiguity: str | None = None
+
+    def check_unambiguous(self) -> None:
+        if self.ambiguity:
+            raise ScoringError(f"{self.path}: {self.ambiguity}")
 
     def find(self, name: str) -> str | None:
         """The column of this name, or the only one that differs from it in case and spacing."""
@@ -38,9 +47,9 @@ class Table:
             raise ScoringError(f'{self.path}: {len(found)} columns are named "{name}". Keep one.')
         return found[0] if found else None
 
-    def column(self, name: str) -> Cells:
+    def column(self, name: str, *, trim: bool = True) -> Cells:
         if (found := self.find(name)) is not None:
-            return Cells(self.fetch(found))
+            return Cells((self.fetch if trim else self.fetch_untrimmed or self.fetch)(found))
         known = ", ".join(f'"{other}"' for other in self.names[:20])
         hint = did_you_mean(name, self.names, f"It has {known or 'no rows'}.")
         raise ScoringError(f'{self.path}: there is no column "{name}". {hint}')
@@ -48,6 +57,13 @@ class Table:
 
 def read_table(path: Path, wanted: Sequence[str], shown: Path | str | None = None) -> Table:
     """In a CSV file, the `wanted` columns tell the header from a title. Errors name `shown`."""
+    table = read_unchecked(path, wanted, shown)
+    table.check_unambiguous()
+    return table
+
+
+def read_unchecked(path: Path, wanted: Sequence[str], shown: Path | str | None = None) -> Table:
+    """Like `read_table`, but leaves the table's `ambiguity` to the caller."""
     name, suffix = shown or path, path.suffix.lower()
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -113,7 +129,7 @@ def _json_lines(text: str, path: Path | str) -> Table:
         lines = json_lines.numbered(io.StringIO(text, newline=None))
         return f"line {next(islice(lines, row, None))[0]}"
 
-    return from_records(json_lines.read_values(list(io.StringIO(text, newline=None))), path, place)
+    return from_records(json_lines.read_values(text), path, place)
 
 
 def _parquet(path: Path, name: Path | str) -> Table:
@@ -143,5 +159,13 @@ def _delimited(text: str, path: Path | str, wanted: Sequence[str]) -> Table:
         raise ValueError("line 1 is not UTF-8 text. Save the file as UTF-8.")
     file = LenientText(text, wanted)
     names, columns = file.columns()
-    fetch = dict(zip(names, columns, strict=False)).__getitem__
-    return Table(path, names, len(columns[0]), fetch, lambda row: f"line {file.line_of(row)}")
+    untrimmed = cache(lambda: dict(zip(*file.columns(trim=False), strict=False)))
+    return Table(
+        path,
+        names,
+        len(columns[0]),
+        dict(zip(names, columns, strict=False)).__getitem__,
+        lambda row: f"line {file.line_of(row)}",
+        lambda name: untrimmed()[name],
+        file.ambiguity(),
+    )

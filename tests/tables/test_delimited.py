@@ -3,8 +3,11 @@ import subprocess
 import sys
 
 import pytest
+from projects import write
 
+from croissant_tasks import ScoringError
 from croissant_tasks.tables.delimited import LenientText, read_strict
+from croissant_tasks.tables.reader import read_table
 
 
 def strict(text, separator=","):
@@ -29,11 +32,27 @@ def test_a_space_after_each_separator_is_no_part_of_the_cell(text, rows):
     assert strict(text) == (["a", "b"], rows)
 
 
-def test_a_tsv_whose_quotes_may_hide_rows_is_refused():
+def test_a_tsv_whose_quotes_may_hide_rows_is_refused(tmp_path):
     text = 'a\tb\n1\t"Stop\n2\tplease\n3\tnow"\n4\tyes\n'
-    for read in (lambda: strict(text, "\t"), LenientText(text, ["a"]).columns):
-        with pytest.raises(ValueError, match="line 2 opens a quote"):
-            read()
+    with pytest.raises(ValueError, match="line 2 opens a quote"):
+        strict(text, "\t")
+    with pytest.raises(ScoringError, match=r"t\.tsv: line 2 opens a quote"):
+        read_table(write(tmp_path / "t.tsv", text), ["a"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n1,    x = 1 \n",
+        'a,b\n1, "    x = 1 "\n\n,\n',
+        "a, b\n1,     x = 1 \n",
+        "Title\na\tb\n1\t    x = 1 \n",
+    ],
+)
+def test_a_cell_can_be_read_with_its_spaces(tmp_path, text):
+    table = read_table(write(tmp_path / "t.csv", text), ["a", "b"])
+    assert table.column("b").values == ["x = 1"]
+    assert table.column("b", trim=False).values == ["    x = 1 "]
 
 
 @pytest.mark.parametrize("cell", ["two\nlines", "def f():\n\treturn 1"])

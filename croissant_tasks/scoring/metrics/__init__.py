@@ -1,6 +1,7 @@
 """The built-in metrics. Each is a function named after its id in `vocab/metrics.ttl`.
 
 It takes the joined rows and its parameters, reads the columns once, and returns a `Scorer`.
+A value of a shape that it does not take is refused, with its place.
 """
 
 from __future__ import annotations
@@ -8,10 +9,28 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ..columns import Scorer
-from . import classification, detection, pass_at_k, probabilistic, ranking, regression, text
+from . import (
+    classification,
+    detection,
+    matching,
+    pass_at_k,
+    probabilistic,
+    ranking,
+    regression,
+    text,
+)
 
 BUILT_IN: dict[str, Callable[..., Scorer]] = {
     name: getattr(module, name)
-    for module in (classification, detection, pass_at_k, probabilistic, ranking, regression, text)
+    for module in (
+        classification,
+        detection,
+        matching,
+        pass_at_k,
+        probabilistic,
+        ranking,
+        regression,
+        text,
+    )
     for name in module.__all__
 }

@@ -1,23 +1,39 @@
-"""Metrics on predicted classes."""
+"""Metrics on predicted classes: one for each record, or a row of 0 and 1 that marks several."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ...base import units
 from ...base.messages import quote
 from ...errors import ScoringError
-from ..columns import Column, Indices, Rows, Scorer, choice, label
+from ..columns import (
+    Column,
+    Indices,
+    Rows,
+    Scorer,
+    as_written,
+    canonical,
+    choice,
+    containers,
+    label,
+    mean_of,
+    naming,
+    parse_cell,
+)
+from ..corrections import corrected
 from ..normalizers import normaliser
 
 __all__ = ["accuracy", "f1", "mcc", "precision", "recall"]
 
 _WRONG = -1
-_AS_BOOLEAN = {"1": "true", "0": "false"}
+_OTHER_SPELLING = {"1": "true", "0": "false", "true": "1", "false": "0"}
+ONE_CLASS = "one class is needed. For lists of labels use set_f1 or exact_match, or rows of 0 and 1"
 
 
 @dataclass(frozen=True)
@@ -29,39 +45,102 @@ class Classes:
     predicted: Indices
 
 
-def encode(
-    column: Column, normalise: Callable[[str], str] = str
-) -> tuple[list[str | None], Indices]:
-    """The label of each distinct value, and which of them each row holds."""
+def distinct(column: Column) -> tuple[list[Any], Indices]:
+    """The distinct values, and which of them each row holds."""
     if column.cells.text is not None:
         coded = column.cells.text.dictionary_encode(null_encoding="encode")
-        names = [None if n is None else normalise(label(n)) for n in coded.dictionary.to_pylist()]
-        return names, np.asarray(coded.indices, np.intp)
+        return coded.dictionary.to_pylist(), np.asarray(coded.indices, np.intp)
     values = column.values
-    if not set(map(type, values)) <= {str, int, type(None)}:
+    if not column.cells.types <= {str, int, type(None)}:
         values = [v if v is None or type(v) is str else label(v) for v in values]
-    distinct = {value: index for index, value in enumerate(dict.fromkeys(values))}
-    labels = [None if value is None else normalise(label(value)) for value in distinct]
-    return labels, np.fromiter(map(distinct.__getitem__, values), np.intp, len(values))
+    index = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(index), np.fromiter(map(index.__getitem__, values), np.intp, len(values))
+
+
+def _is_marks(value: Any, width: int) -> bool:
+    return isinstance(value, list) and len(value) == width and all(n in (0, 1) for n in value)
+
+
+def indicators(column: Column) -> Indices | None:
+    """The values as a matrix, if each is a row of 0 and 1 with a place for every class."""
+    found = containers(column)
+    width = len(found[0]) if found and isinstance(found[0], list) else 0
+    if found and width > 1 and all(_is_marks(value, width) for value in found):
+        return np.array(found, np.intp)
+    return None
+
+
+def _predicted_indicators(rows: Rows, truth: Indices) -> Indices:
+    """An absent prediction is wrong about every class."""
+    predicted, width = 1 - truth, truth.shape[1]
+    for row, value in enumerate(map(parse_cell, rows.prediction.values)):
+        if value is not None:
+            if not _is_marks(value, width):
+                needed = f"a row of {width} values, each 0 or 1, is needed, as in the truth"
+                raise rows.prediction.fail(row, needed)
+            predicted[row] = value
+    return predicted
+
+
+@corrected
+def with_same_booleans(true: list[Any], given: list[Any]) -> tuple[list[Any], list[Any]]:
+    """Where the truth has only 1 and 0, a predicted true or false is one of them, and the reverse."""
+    for pair in ({"1", "0"}, {"true", "false"}):
+        if set(true) <= pair:
+            return true, [n if n in pair else _OTHER_SPELLING.get(n, n) for n in given]
+    return true, given
+
+
+@corrected
+def check_not_scores(rows: Rows, true: list[Any], given: list[Any], given_rows: Indices) -> None:
+    """Refuses probabilities in place of classes. A stray fraction is only a wrong answer."""
+
+    def is_fraction(name: str | None) -> bool:
+        return name is not None and "." in name and -1 < (units.decimal(name) or 1) < 1
+
+    fractions = np.array(list(map(is_fraction, given)))[given_rows]
+    if 2 * fractions.sum() >= max(len(fractions), 2) and not any(map(is_fraction, true)):
+        needed = "a class is needed. Apply a threshold to scores, or use roc_auc"
+        raise rows.prediction.fail(int(fractions.argmax()), needed)
 
 
 def _classes(rows: Rows, normalize: Any = ()) -> Classes:
     normalise = normaliser(normalize)
-    true, true_rows = encode(rows.truth, normalise)
-    given, given_rows = encode(rows.prediction, normalise)
-    if merged := [name for name, count in Counter(true).items() if count > 1 and not normalize]:
+    true_values, true_rows = distinct(rows.truth.single(ONE_CLASS))
+    given_values, given_rows = distinct(rows.prediction.single("one class is needed"))
+    spell = naming(true_values)
+    true, given = with_same_booleans(
+        [normalise(spell(value)) for value in true_values],
+        [None if value is None else normalise(spell(value)) for value in given_values],
+    )
+    if not normalize:
+        _report_spellings(
+            rows, true, dict(zip(true, true_values, strict=True)), given, given_values
+        )
+    known, offered = set(true), set(given) - {None}
+    if unknown := sorted(offered - known):
+        check_not_scores(rows, true, given, given_rows)
+        _report_unknown(rows, unknown, sorted(known), none_fit=not known & offered)
+    names = [name for name in dict.fromkeys([*sorted(known), *given]) if name is not None]
+    index = {name: number for number, name in enumerate(names)}
+    codes = [np.array([index.get(n, _WRONG) for n in side], np.intp) for side in (true, given)]
+    return Classes(names, codes[0][true_rows], codes[1][given_rows])
+
+
+def _report_spellings(
+    rows: Rows, true: list[str], spelled: dict[str, Any], given: list[Any], given_values: list[Any]
+) -> None:
+    if merged := [name for name, count in Counter(true).items() if count > 1]:
         rows.notes.append(
             f"The truth spells {quote(merged[0])} in several ways, which count as one class."
         )
-    known, offered = set(true), set(given) - {None}
-    if (known | offered) <= {*_AS_BOOLEAN, *_AS_BOOLEAN.values()} and not known & offered:
-        true, given = ([_AS_BOOLEAN.get(n or "", n) for n in side] for side in (true, given))
-    elif unknown := sorted(map(str, offered - known)):
-        _report_unknown(rows, unknown, sorted(map(str, known)), none_fit=not known & offered)
-    names = [n for n in dict.fromkeys([*sorted(map(str, set(true))), *given]) if n is not None]
-    index = {name: number for number, name in enumerate(names)}
-    codes = [np.array([index.get(n, _WRONG) for n in side], np.intp) for side in (true, given)]  # type: ignore[arg-type]
-    return Classes(names, codes[0][true_rows], codes[1][given_rows])
+    for name, value in zip(given, given_values, strict=True):
+        if name in spelled and "." in name and as_written(value) != as_written(spelled[name]):
+            rows.notes.append(
+                f"The prediction {quote(value)} counts as the class {quote(spelled[name])}, since "
+                "they are one number. To compare them as text, use exact_match."
+            )
+            break
 
 
 def _report_unknown(rows: Rows, unknown: list[str], known: list[str], none_fit: bool) -> None:
@@ -88,43 +167,96 @@ def positive_class(names: list[str], positive: Any) -> str:
                 return pair[0]
         raise ScoringError(
             f'The truth has the classes {quote(names[:8])}. Declare the parameter "positive" with '
-            'the class that counts as positive, or "average" (macro, micro or weighted).'
+            'the class that counts as positive. Precision, recall and f1 may instead take "average" '
+            "(macro, micro or weighted)."
         )
-    name = label(positive)
-    name = name if name in names else _AS_BOOLEAN.get(name, name)
-    if name not in names:
-        raise ScoringError(f"The positive class {quote(positive)} is not among {quote(names[:8])}.")
-    return name
+    for name in (as_written(positive), label(positive), _OTHER_SPELLING.get(label(positive))):
+        if name is not None and name in names:
+            return name
+    raise ScoringError(f"The positive class {quote(positive)} is not among {quote(names[:8])}.")
+
+
+def _equal_lists(rows: Rows, truth: list[Any], normalize: Any) -> list[bool]:
+    """Whether each prediction is the truth's whole list, in order, or its whole object."""
+    normalise, predicted = normaliser(normalize), list(map(parse_cell, rows.prediction.values))
+    if not any(isinstance(value, list | dict) for value in predicted) and any(predicted):
+        raise rows.truth.fail(
+            0, "one class is needed. For a list of accepted answers, use exact_match"
+        )
+    pairs = list(zip(truth, predicted, strict=True))
+    right = [canonical(true, normalise) == canonical(given, normalise) for true, given in pairs]
+    for row, (true, given) in enumerate(pairs):
+        if isinstance(true, list) and not isinstance(given, list | dict | None) and given in true:
+            raise rows.truth.fail(row, "one class is needed. For accepted answers, use exact_match")
+    if any(
+        isinstance(true, list)
+        and isinstance(given, list)
+        and not is_right
+        and sorted(map(label, true)) == sorted(map(label, given))
+        for (true, given), is_right in zip(pairs, right, strict=True)
+    ):
+        rows.notes.append(
+            "Some lists differ from the truth only in order, and count as wrong. To ignore the "
+            'order, use exact_match with "ordered": false.'
+        )
+    return right
 
 
 def accuracy(rows: Rows, *, normalize: Any = ()) -> Scorer:
-    from sklearn.metrics import accuracy_score
-
+    if (marks := indicators(rows.truth)) is not None:
+        return mean_of((marks == _predicted_indicators(rows, marks)).all(axis=1))
+    lists = containers(rows.truth)
+    if lists and any(isinstance(v, dict) or (isinstance(v, list) and len(v) != 1) for v in lists):
+        return mean_of(_equal_lists(rows, lists, normalize))
     found = _classes(rows, normalize)
-    return lambda at: float(accuracy_score(found.truth[at], found.predicted[at]))
+    return mean_of((found.truth == found.predicted).astype(np.float64))
+
+
+@corrected
+def is_no_class(predicted: Indices, known: int, target: int) -> NDArray[np.bool_]:
+    """Where a prediction is absent, or is neither the positive class nor one of the truth's."""
+    return np.asarray((predicted == _WRONG) | ((predicted >= known) & (predicted != target)))
 
 
 def _from_counts(which: int, rows: Rows, average: str, positive: Any, normalize: Any) -> Scorer:
     from sklearn.metrics import precision_recall_fscore_support
 
+    def measure(truth: Indices, predicted: Indices, labels: Indices | None = None) -> float:
+        scores = precision_recall_fscore_support(
+            truth, predicted, labels=labels, average=average, zero_division=0
+        )
+        return float(scores[which])
+
+    if positive is not None and average != "binary":
+        rows.notes.append(f'"positive" has no effect, since "average" is {quote(average)}.')
+    if (marks := indicators(rows.truth)) is not None:
+        if average == "binary":
+            needed = (
+                'several classes need the parameter "average": micro, macro, weighted or samples'
+            )
+            raise rows.truth.fail(0, needed)
+        choice("average", average, "micro", "macro", "weighted", "samples")
+        marked = _predicted_indicators(rows, marks)
+        return lambda at: measure(marks[at], marked[at])
+
     choice("average", average, "binary", "micro", "macro", "weighted")
     found = _classes(rows, normalize)
     truth, predicted = found.truth, found.predicted
     if average == "binary":
-        in_truth = found.names[: truth.max() + 1]
-        name = positive_class(in_truth if positive is None else found.names, positive)
+        known = int(truth.max()) + 1
+        if normalize and isinstance(positive, str) and label(positive) not in found.names:
+            positive = normaliser(normalize)(positive)
+        name = positive_class(found.names[:known] if positive is None else found.names, positive)
         target = found.names.index(name) if name in found.names else len(found.names)
-        # An absent prediction is wrong whichever class is true.
-        is_positive = np.where(predicted == _WRONG, truth != target, predicted == target)
+        # A prediction that names no class is wrong whichever class is true.
+        is_wrong = is_no_class(predicted, known, target)
+        is_positive = np.where(is_wrong, truth != target, predicted == target)
         truth, predicted = (truth == target).astype(np.intp), is_positive.astype(np.intp)
 
     def score(at: Indices) -> float:
         present = np.union1d(truth[at], predicted[at])
         labels = present if average == "micro" else present[present != _WRONG]
-        scores = precision_recall_fscore_support(
-            truth[at], predicted[at], labels=labels, average=average, zero_division=0
-        )
-        return float(scores[which])
+        return measure(truth[at], predicted[at], labels)
 
     return score
 

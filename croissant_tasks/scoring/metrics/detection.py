@@ -26,9 +26,21 @@ def _corners(column: Column, layout: str) -> Floats:
     return boxes
 
 
+def _report_doubts(rows: Rows, true: Floats, given: Floats) -> None:
+    if (is_inverted := (true[:, 2:] < true[:, :2]).any(axis=1)).any():
+        doubt = (
+            'that box ends before it starts, so nothing overlaps it. Check the parameter "format"'
+        )
+        rows.notes.append(str(rows.truth.fail(int(is_inverted.argmax()), doubt)))
+    smaller, larger = sorted((true.max(), given.max()))
+    if 0 < smaller <= 1 and larger > 10:
+        rows.notes.append("One side's boxes seem to be in pixels, and the other's from 0 to 1.")
+
+
 def _overlaps(rows: Rows, layout: str) -> Floats:
     choice("format", layout, "xyxy", "xywh", "cxcywh")
     true, given = _corners(rows.truth, layout), _corners(rows.prediction, layout)
+    _report_doubts(rows, true, given)
 
     def area(low: Floats, high: Floats) -> Floats:
         return np.asarray(np.clip(high - low, 0, None).prod(axis=1))

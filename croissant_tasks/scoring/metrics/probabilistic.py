@@ -9,64 +9,136 @@ from typing import Any
 import numpy as np
 
 from ...base import units
+from ...base.messages import quote
 from ...errors import ScoringError
 from ...tables.cells import Cells
-from ..columns import Floats, Indices, Rows, Scorer, choice, label, mean_of, parse_cell
-from .classification import encode, positive_class
+from ..columns import Floats, Indices, Rows, Scorer, as_written, choice, mean_of, naming, parse_cell
+from ..corrections import corrected
+from .classification import distinct, indicators, positive_class
 
 __all__ = ["average_precision", "log_loss", "mean", "perplexity", "roc_auc"]
 
+_ONE_CLASS = "one class is needed, or a row of 0 and 1 with a place for each class"
+
 
 def _binary(rows: Rows, positive: Any) -> tuple[Indices, Floats]:
-    labels, codes = encode(rows.truth)
-    name = positive_class(sorted(set(map(str, labels))), positive)
+    values, codes = distinct(rows.truth.single(_ONE_CLASS))
+    labels = list(map(naming(values), values))
+    name = positive_class(sorted(set(labels)), positive)
     return np.array([found == name for found in labels], np.intp)[codes], rows.prediction.numbers()
 
 
-def _per_class(rows: Rows, classes: Any) -> tuple[Indices, Floats, list[str]] | None:
+def _matrix(rows: Rows, lists: list[Any], width: int) -> Floats:
+    matrix = np.full((len(lists), width), np.nan)
+    for row, scores in enumerate(lists):
+        if scores is not None:
+            if len(scores) != width or not all(_is_number(score) for score in scores):
+                needed = f'{width} numbers are needed, one per class, unless "classes" lists others'
+                raise rows.prediction.fail(row, needed)
+            matrix[row] = scores
+    return matrix
+
+
+def _per_class(rows: Rows, classes: Any, positive: Any) -> tuple[Indices, Floats, list[str]] | None:
     """None unless each prediction lists a score for every class, or maps classes to scores."""
     first = next((value for value in rows.prediction.values if value is not None), None)
     if not isinstance(parse_cell(first), list | dict):
         return None
-    truth = [label(value) for value in rows.truth.values]
-    predictions = [
-        {label(key): score for key, score in value.items()} if isinstance(value, dict) else value
-        for value in rows.prediction.structured((list, dict))
-    ]
-    keyed = [name for value in predictions if isinstance(value, dict) for name in value]
     if classes is not None and not isinstance(classes, list):
         raise ScoringError('The parameter "classes" must be a list.')
-    names = [label(name) for name in classes] if classes else sorted({*truth, *keyed}, key=_natural)
+    values = rows.truth.single(_ONE_CLASS).values
+    given = rows.prediction.structured((list, dict))
+    keys = [key for value in given if isinstance(value, dict) for key in value]
+    spell = naming(classes or values)
+    truth = list(map(spell, values))
+    given = [{spell(k): n for k, n in v.items()} if isinstance(v, dict) else v for v in given]
+    spelled = {spell(key): key for key in keys} | dict(zip(truth, values, strict=True))
+    pairs = list(zip(truth, given, strict=True))
+    names = list(map(spell, classes)) if classes else class_order(rows, spelled, pairs)
+    check_classes(rows, names, pairs, positive)
     index = {name: number for number, name in enumerate(names)}
-    matrix = np.full((len(truth), len(names)), np.nan)
-    for row, value in enumerate(predictions):
-        if truth[row] not in index:
+    for row, name in enumerate(truth):
+        if name not in index:
             raise rows.truth.fail(row, 'that is not among the evaluator\'s "classes"')
-        scores = [value.get(name, 0) for name in names] if isinstance(value, dict) else value
-        if scores is not None:
-            if len(scores) != len(names) or not all(_is_number(score) for score in scores):
-                raise rows.prediction.fail(row, f"{len(names)} numbers are needed, one per class")
-            matrix[row] = scores
-    return np.array([index[name] for name in truth], np.intp), matrix, names
+    lists = [[v.get(name, 0) for name in names] if isinstance(v, dict) else v for v in given]
+    return (
+        np.array([index[name] for name in truth], np.intp),
+        _matrix(rows, lists, len(names)),
+        names,
+    )
 
 
-def _natural(name: str) -> tuple[float, str]:
-    number = units.decimal(name)
-    return (math.inf if number is None else float(number)), name
+@corrected
+def class_order(rows: Rows, spelled: dict[str, Any], pairs: list[tuple[str, Any]]) -> list[str]:
+    """scikit-learn's order. `spelled` has each class as it was written; `pairs` are truth and scores."""
+    as_text = sorted(spelled, key=lambda name: as_written(spelled[name]))
+    if any(units.decimal(name) is None for name in spelled):
+        return sorted(spelled) if spelled.keys() <= {"true", "false"} else as_text
+    as_numbers = sorted(spelled, key=float)
+    lists = [(name, scores) for name, scores in pairs if isinstance(scores, list)]
+    if as_numbers == as_text or not lists or not any(isinstance(v, str) for v in spelled.values()):
+        return as_numbers
+    if rows.truth.is_untyped and as_numbers == [str(number) for number in range(len(spelled))]:
+        # In a CSV file 0, 1, 2 and so on are positions, unless the scores fit the other order better.
+        scores = np.nan_to_num(_matrix(rows, [found for _, found in pairs], len(spelled)))
+        places = [{name: at for at, name in enumerate(order)} for order in (as_numbers, as_text)]
+        fits = [sum(scores[row, at[name]] for row, (name, _) in enumerate(pairs)) for at in places]
+        if fits[0] > fits[1]:
+            rows.notes.append(
+                'Scores were taken in the order 0, 1, 2 and so on. Declare "classes" to say so.'
+            )
+            return as_numbers
+    raise ScoringError(
+        f"{rows.file}: the scores may be in the order {quote(as_numbers)} or, sorted as text, "
+        f'{quote(as_text)}. Declare the parameter "classes" with the order that they are in.'
+    )
+
+
+@corrected
+def check_classes(
+    rows: Rows, names: list[str], pairs: list[tuple[str, Any]], positive: Any
+) -> None:
+    if len(set(names)) < len(names):
+        raise ScoringError('The parameter "classes" lists a class twice.')
+    if positive is not None and len(names) > 2:
+        raise ScoringError(
+            f'"positive" is for two classes, and there are scores for {len(names)}. Remove it, or '
+            "predict only that class's score."
+        )
+    keyed = {row: scores for row, (_, scores) in enumerate(pairs) if isinstance(scores, dict)}
+    if keyed and not {name for name, _ in pairs} & {key for s in keyed.values() for key in s}:
+        needed = f"its keys must be the truth's classes, such as {quote(pairs[0][0])}"
+        raise rows.prediction.fail(min(keyed), needed)
+    for row, scores in keyed.items():
+        # A class that is left out scores 0, which would outrank a negative score.
+        if set(names) - scores.keys() and any(_is_number(n) and n < 0 for n in scores.values()):
+            raise rows.prediction.fail(row, "with negative scores, every class needs one")
+
+
+@corrected
+def positive_column(names: list[str], positive: Any, is_symmetric: bool) -> int:
+    """Which of two classes is positive. For a symmetric metric either will do."""
+    if positive is None and is_symmetric and set(names) not in ({"1", "0"}, {"true", "false"}):
+        return 1
+    return names.index(positive_class(names, positive))
 
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and abs(value) < 1e308
 
 
-def _ranked(metric: Any, rows: Rows, positive: Any, classes: Any, average: str) -> Scorer:
+def _ranked(
+    metric: Any, rows: Rows, positive: Any, classes: Any, average: str, *, is_symmetric: bool
+) -> Scorer:
     """With several classes, each is scored against the rest."""
     choice("average", average, "macro", "weighted")
-    if several := _per_class(rows, classes):
+    if (marks := indicators(rows.truth)) is not None:
+        targets, scores = marks, _matrix(rows, rows.prediction.structured(), marks.shape[1])
+    elif several := _per_class(rows, classes, positive):
         codes, scores, names = several
         targets = np.eye(scores.shape[1], dtype=np.intp)[codes]
         if scores.shape[1] == 2:
-            own = 1 if positive is None else names.index(positive_class(names, positive))
+            own = positive_column(names, positive, is_symmetric)
             targets, scores = targets[:, own], scores[:, own]
     else:
         targets, scores = _binary(rows, positive)
@@ -86,7 +158,7 @@ def roc_auc(
 ) -> Scorer:
     from sklearn.metrics import roc_auc_score
 
-    return _ranked(roc_auc_score, rows, positive, classes, average)
+    return _ranked(roc_auc_score, rows, positive, classes, average, is_symmetric=True)
 
 
 def average_precision(
@@ -94,13 +166,18 @@ def average_precision(
 ) -> Scorer:
     from sklearn.metrics import average_precision_score
 
-    return _ranked(average_precision_score, rows, positive, classes, average)
+    return _ranked(average_precision_score, rows, positive, classes, average, is_symmetric=False)
 
 
 def log_loss(rows: Rows, *, positive: Any = None, classes: Any = None) -> Scorer:
     from sklearn.metrics import log_loss as sklearn_log_loss
 
-    if several := _per_class(rows, classes):
+    if (marks := indicators(rows.truth)) is not None:
+        if (is_several := marks.sum(axis=1) != 1).any():
+            raise rows.truth.fail(int(is_several.argmax()), "exactly one class must be marked")
+        truth = marks.argmax(axis=1)
+        chances = _matrix(rows, rows.prediction.structured(), marks.shape[1])
+    elif several := _per_class(rows, classes, None):
         truth, chances, _ = several
     else:
         truth, chance = _binary(rows, positive)
@@ -137,7 +214,16 @@ def perplexity(rows: Rows, *, base: Any = "e") -> Scorer:
     return lambda at: float(np.exp(-nats[at].sum() / counts[at].sum()))
 
 
+@corrected
+def scale_and_worst(rows: Rows, numbers: Floats) -> tuple[int, int]:
+    """100 if the numbers are the percentages that the unit names, else 1; and the worse of 0 and 1."""
+    is_percent = units.proportion_scale(rows.evaluator.unit) == 100 and (abs(numbers) > 1).any()
+    return 100 if is_percent else 1, int(bool(rows.evaluator.lower_is_better))
+
+
 def mean(rows: Rows) -> Scorer:
     numbers = rows.prediction.numbers()
-    is_yes_or_no = np.isin(numbers[~np.isnan(numbers)], (0, 1)).all()
-    return mean_of(np.nan_to_num(numbers) if is_yes_or_no else rows.complete_numbers())
+    scale, worst = scale_and_worst(rows, numbers)
+    if np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
+        return mean_of(np.nan_to_num(numbers, nan=worst))
+    return mean_of(rows.complete_numbers() / scale)

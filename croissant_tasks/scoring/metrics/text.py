@@ -1,121 +1,108 @@
-"""Metrics on generated text and on lists of items. A text's truth may list several references."""
+"""Metrics on the words of generated text. A truth may list several references."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+import re
+import unicodedata
+from collections.abc import Callable
 from importlib import import_module
 from itertools import zip_longest
+from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from ...errors import ScoringError, missing_extra
-from ..columns import Indices, Rows, Scorer, choice, label, mean_of, parse_cell
+from ..columns import Indices, Rows, Scorer, choice, containers, mean_of, text_of
+from ..corrections import corrected
 from ..normalizers import normaliser
+from .matching import accepted, as_list, overlap, ratio
 
-__all__ = ["bleu", "exact_match", "multiset_f1", "rouge", "set_f1", "token_f1"]
+__all__ = ["bleu", "rouge", "token_f1"]
 
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else label(value)
-
-
-def _as_list(value: Any) -> Any:
-    """Parses a cell that holds a list of texts. "[0, 1]" and "(2, 3)" are answers, and stay text."""
-    found = parse_cell(value) if isinstance(value, str) and value.startswith("[") else value
-    return found if isinstance(found, list) and all(isinstance(i, str) for i in found) else value
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Chinese characters.
+_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
+)
 
 
-def _references(rows: Rows) -> list[list[str]]:
-    lists = (v if isinstance(v, list) else [v] for v in map(_as_list, rows.truth.values))
-    return [[*map(_text, answers)] or [""] for answers in lists]
+@corrected
+def references(rows: Rows) -> list[list[str]]:
+    values, found = rows.truth.values, []
+    # Text that spells objects is a saved column of them, unless predictions are such text too.
+    parsed = containers(rows.truth)
+    if parsed and isinstance(parsed[0], dict):
+        is_text = any(isinstance(v, str) and "{" in v for v in rows.prediction.values)
+        values = values if is_text else parsed
+    for row, answers in enumerate(map(accepted, values)):
+        if answers is None:
+            raise rows.truth.fail(row, "a text, or a list of accepted texts, is needed")
+        found.append([text_of(answer) for answer in answers])
+    return found
 
 
-def _hypotheses(rows: Rows) -> list[str]:
-    return ["" if value is None else _text(value) for value in rows.prediction.values]
+@corrected
+def hypotheses(rows: Rows) -> list[str | None]:
+    """A text that spells a list stays text, unless most do: then it is a saved column of lists."""
+    values = rows.prediction.values
+    parsed = list(map(as_list, values))
+    if 2 * sum(isinstance(value, list) for value in parsed) > len(values):
+        values = parsed
+    texts: list[str | None] = []
+    for row, value in enumerate(values):
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+            texts.append(value[0])
+        elif isinstance(value, list | dict):
+            raise rows.prediction.fail(row, "one text is needed")
+        else:
+            texts.append(value if value is None else text_of(value))
+    return texts
 
 
-def matcher(normalize: Any) -> Callable[[Any, Any], bool]:
-    """Two lists match as multisets; a text matches a list that has it as one of its references."""
-    normalise = normaliser(normalize)
-
-    def same(one: Any, other: Any) -> bool:
-        """4.0 is 4, but as text 3.10 is not 3.1."""
-        is_variant = label(one) == label(other) and _text(one).strip() != _text(other).strip()
-        both_text = isinstance(one, str) and isinstance(other, str)
-        equal_texts = normalise(_text(one)) == normalise(_text(other))
-        return equal_texts or (is_variant and not (both_text and "." in label(one)))
-
-    def matches(truth: Any, predicted: Any) -> bool:
-        listed = _as_list(truth), _as_list(predicted)
-        if isinstance(truth, str) and isinstance(predicted, list):
-            listed = parse_cell(truth), predicted
-        elif isinstance(truth, list) and isinstance(predicted, str):
-            listed = truth, predicted if predicted in truth else parse_cell(predicted)
-        if not all(isinstance(side, list) for side in listed):
-            answers = listed[0] if isinstance(listed[0], list) else [truth]
-            return predicted is not None and any(same(answer, predicted) for answer in answers)
-        if isinstance(truth, str) and isinstance(predicted, str):
-            # Text that only looks like a list, such as a program's output.
-            return same(truth, predicted)
-        true, given = (Counter(map(normalise, map(_text, side))) for side in listed)
-        return true == given
-
-    return matches
+def _is_unspaced(text: str) -> bool:
+    """Whether it is mostly in a script without spaces, and has not been split into words."""
+    count, words = len(_UNSPACED.findall(text)), len(text.split())
+    return count > 1 and 2 * count > sum(map(str.isalpha, text)) and not count / 4 < words > 1
 
 
-def exact_match(rows: Rows, *, normalize: Any = ()) -> Scorer:
-    return mean_of(list(map(matcher(normalize), rows.truth.values, rows.prediction.values)))
+def _is_not_latin(text: str) -> bool:
+    letters = [letter for letter in text if letter.isalpha()]
+    return 2 * sum(not letter.isascii() for letter in letters) > len(letters)
 
 
-def _overlap(truth: Iterable[str], predicted: Iterable[str]) -> tuple[int, int]:
-    """The numerator and denominator of F1: twice the shared items, and the items on both sides."""
-    true, given = Counter(truth), Counter(predicted)
-    return 2 * (true & given).total(), true.total() + given.total()
+@corrected
+def check_script(
+    rows: Rows, texts: list[list[str]], is_lost: Callable[[str], bool], advice: str
+) -> None:
+    """Refuses references whose words the default tokenizer cannot find, or reports a stray few."""
+    lost = [
+        row for row, found in enumerate(texts) if any(not t.isascii() and is_lost(t) for t in found)
+    ]
+    needed = (
+        f'the default tokenizer cannot find its words. Declare the parameter "tokenize": {advice}'
+    )
+    if 10 * len(lost) > len(texts):
+        raise rows.truth.fail(lost[0], needed)
+    if lost:
+        rows.notes.append(str(rows.truth.fail(lost[0], needed)))
 
 
-def _ratio(shared: float, total: float) -> float:
-    return shared / total if total else 1.0
+def _characters(text: str) -> list[str]:
+    return list("".join(text.split()))
 
 
-def token_f1(rows: Rows, *, normalize: Any = "squad") -> Scorer:
-    normalise = normaliser(normalize)
+def token_f1(rows: Rows, *, normalize: Any = "squad", tokenize: Any = None) -> Scorer:
+    choice("tokenize", tokenize, "whitespace", "char", None)
+    normalise, texts = normaliser(normalize), references(rows)
+    split = _characters if tokenize == "char" else str.split
+    if tokenize is None:
+        check_script(rows, texts, _is_unspaced, "tokenize=char, or whitespace to score it as it is")
 
-    def best(answers: list[str], predicted: Any) -> float:
+    def best(answers: list[str], predicted: str | None) -> float:
         if predicted is None:
             return 0.0
-        tokens = normalise(_text(predicted)).split()
-        return max(_ratio(*_overlap(normalise(answer).split(), tokens)) for answer in answers)
+        tokens = split(normalise(predicted))
+        return max(ratio(*overlap(split(normalise(answer)), tokens)) for answer in answers)
 
-    return mean_of(list(map(best, _references(rows), rows.prediction.values)))
-
-
-def _list_f1(
-    rows: Rows, collect: Callable[[Iterable[str]], Any], average: str, normalize: Any
-) -> Scorer:
-    choice("average", average, "micro", "samples")
-    normalise = normaliser(normalize)
-
-    def items(values: list[Any]) -> Any:
-        return collect(normalise(_text(value)) for value in values)
-
-    def overlap(truth: list[Any], given: list[Any] | None) -> tuple[int, int]:
-        true = items(truth)
-        return (0, max(len(true), 1)) if given is None else _overlap(true, items(given))
-
-    counts = np.array(list(map(overlap, rows.truth.structured(), rows.prediction.structured())))
-    if average == "samples":
-        return mean_of([_ratio(*row) for row in counts])
-    return lambda at: float(_ratio(*counts[at].sum(axis=0)))
-
-
-def set_f1(rows: Rows, *, average: str = "micro", normalize: Any = ()) -> Scorer:
-    return _list_f1(rows, set, average, normalize)
-
-
-def multiset_f1(rows: Rows, *, average: str = "micro", normalize: Any = ()) -> Scorer:
-    return _list_f1(rows, list, average, normalize)
+    return mean_of(list(map(best, texts, hypotheses(rows))))
 
 
 def _library(name: str) -> Any:
@@ -125,31 +112,67 @@ def _library(name: str) -> Any:
         raise missing_extra("This metric", "text") from None
 
 
-def bleu(rows: Rows, *, tokenize: str = "13a", lowercase: bool = False) -> Scorer:
+def _note_token_lists(rows: Rows, texts: list[list[str]]) -> None:
+    if all(len(found) > 1 and len(" ".join(found).split()) == len(found) for found in texts):
+        rows.notes.append(
+            "Each truth is a list of single words, and each word was taken as a whole reference. "
+            "If they are one sentence's tokens, join them with spaces."
+        )
+
+
+def bleu(rows: Rows, *, tokenize: Any = None, lowercase: bool = False) -> Scorer:
     # sacrebleu's other tokenizers download a model.
-    choice("tokenize", tokenize, "13a", "intl", "zh", "char", "none")
+    choice("tokenize", tokenize, "13a", "intl", "zh", "char", "none", None)
     choice("lowercase", lowercase, True, False)
-    metric = _library("sacrebleu").BLEU(tokenize=tokenize, lowercase=lowercase, force=True)
-    hypotheses, references = _hypotheses(rows), _references(rows)
+    metric = _library("sacrebleu").BLEU(tokenize=tokenize or "13a", lowercase=lowercase, force=True)
+    given, texts = hypotheses(rows), references(rows)
+    if tokenize is None:
+        advice = "tokenize=zh for Chinese, char for other scripts, or 13a to score it as it is"
+        check_script(rows, texts, _is_unspaced, advice)
+        _note_token_lists(rows, texts)
 
     def score(at: Indices) -> float:
-        streams = list(zip_longest(*(references[row] for row in at)))
-        percent = float(metric.corpus_score([hypotheses[row] for row in at], streams).score)
+        streams = list(zip_longest(*(texts[row] for row in at)))
+        percent = float(metric.corpus_score([given[row] or "" for row in at], streams).score)
         return min(1.0, percent / 100)
 
     return score
 
 
-def rouge(rows: Rows, *, variant: Any = None, stemmer: bool = False) -> Scorer:
+def _words(text: str) -> list[str]:
+    """Runs of letters, digits and marks in any script, in lower case."""
+    text = unicodedata.normalize("NFC", text).lower()
+    return "".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split()
+
+
+def rouge(
+    rows: Rows, *, variant: Any = None, stemmer: bool = False, tokenize: Any = None
+) -> Scorer:
     if variant is None:
         raise ScoringError(
             'Say which ROUGE: the parameter "variant" is rouge1, rouge2, rougeL or rougeLsum.'
         )
     choice("variant", variant, "rouge1", "rouge2", "rougeL", "rougeLsum")
     choice("stemmer", stemmer, True, False)
-    scorer = _library("rouge_score.rouge_scorer").RougeScorer([variant], use_stemmer=stemmer)
-    references = _references(rows)
-    if any(not c.isascii() and c.isalpha() for r in references for text in r for c in text):
-        rows.notes.append("rouge-score drops letters outside a-z, which some references have.")
-    pairs = zip(references, _hypotheses(rows), strict=True)
-    return mean_of([scorer.score_multi(answers, text)[variant].fmeasure for answers, text in pairs])
+    choice("tokenize", tokenize, "ascii", "unicode", "char", None)
+    split = {"unicode": _words, "char": lambda text: list("".join(_words(text)))}.get(tokenize)
+    if split and stemmer:
+        raise ScoringError('The stemmer is for English, so it needs "tokenize": "ascii".')
+    tokenizer = split and SimpleNamespace(tokenize=split)
+    scorer = _library("rouge_score.rouge_scorer").RougeScorer(
+        [variant], stemmer, tokenizer=tokenizer
+    )
+    texts = references(rows)
+    if tokenize is None:
+        advice = "tokenize=unicode, char for a script without spaces, or ascii to drop all but a-z"
+        check_script(rows, texts, _is_not_latin, advice)
+        _note_token_lists(rows, texts)
+        if any(not c.isascii() and c.isalpha() for found in texts for text in found for c in text):
+            rows.notes.append(
+                "rouge-score drops letters outside a-z, which some references have. To keep them, "
+                'declare the parameter "tokenize": "unicode".'
+            )
+    pairs = zip(texts, hypotheses(rows), strict=True)
+    return mean_of(
+        [scorer.score_multi(found, text or "")[variant].fmeasure for found, text in pairs]
+    )
