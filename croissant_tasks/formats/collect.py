@@ -72,6 +72,7 @@ _PARTS: dict[str, tuple[str, Callable[[TaskScore], object]]] = {
     "source": ("sources", lambda g: g.score.source),
     "text source": ("sources that are not URLs", lambda g: g.score.source and not g.link),
     "date": ("dates", lambda g: g.score.date),
+    "seed": ("seeds", lambda g: g.score.seed is not None),
     "direction": ("direction", lambda g: g.score.lower_is_better is not None),
     "dataset": ("datasets", lambda g: g.dataset),
     "evaluator": ("evaluators", lambda g: "evaluator" in g.score.setting),

@@ -25,8 +25,17 @@ from .model import (
     stated_only,
     to_score,
 )
+from .settings import DESCRIPTIVE, MACHINE, brief, revision, unknown, variant
 
 PATTERNS = ("*.json",)
+
+# The entries that are harmless or are read elsewhere: among a model's details,
+_MODEL = (
+    rf"{DESCRIPTIVE}|{MACHINE}|\w*(name|param(eter)?s|size)\w*|(\w+_)?id|deployment_type"
+    r"|inference_\w+|additional_details"
+)
+# and among those of a metric or a dataset.
+_DETAILS = rf"{DESCRIPTIVE}|raw_\w+|\w*hf_repo|subset|version|split|harness|direction"
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
@@ -34,8 +43,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     if top["$schema"] and not top["evaluation_results"]:
         yield LeftOut("a JSON Schema, which holds no results")
         return
-    model = top["model_info"]
-    system = System(model["id"].text or model["name"].text or None)
+    system = _system(top["model_info"])
     for result in top.need("evaluation_results"):
         config, details = result["metric_config"], result.need("score_details")
         low = config["min_score"].number
@@ -59,6 +67,17 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         yield LeftOut("the results for single samples", top["detailed_evaluation_results"])
 
 
+def _system(model: Part) -> System:
+    name, engine = model["id"].text or model["name"].text, model["inference_engine"]
+    settings = unknown(model, _MODEL) | unknown(model["additional_details"], _MODEL)
+    settings["engine"] = (engine["name"] if isinstance(engine.data, dict) else engine).text
+    # Another host than the model's maker may serve it in another precision.
+    if (host := model["inference_platform"].text).casefold() not in name.casefold():
+        settings["platform"] = host
+    stated = {k: v for k, v in settings.items() if not isinstance(v, str) or revision(v)}
+    return System(name or None, variant(stated) or None)
+
+
 def _unit(config: Part) -> str | None:
     unit = config["metric_unit"].text.replace("proportion", "fraction")
     return unit or unit_of_range(config["min_score"].number, config["max_score"].number)
@@ -72,25 +91,44 @@ def _setting(top: Part, result: Part) -> Setting:
     library, generation = top["eval_library"]["name"].text, result["generation_config"]
     blocks = [generation["generation_args"], generation["additional_details"]]
     blocks.append(config["metric_parameters"])
+    settings = {key: part.plain() for block in blocks for key, part in block.items()}
+    others = {
+        **unknown(generation, "generation_args|additional_details"),
+        "data": unknown(details, _DETAILS),
+        "metric details": unknown(config["additional_details"], _DETAILS),
+        "library": unknown(top["eval_library"]["additional_details"], f"{DESCRIPTIVE}|{MACHINE}"),
+        "samples": data["samples_number"].plain(),
+        "sample ids": brief(data["sample_ids"].plain()),
+        "judges": [_judge(judge) for judge in config["llm_scoring"]["judges"]],
+        "judging": unknown(config["llm_scoring"], "judges|expert_baseline"),
+    }
     dataset = hub_dataset(data["hf_repo"].text)
     harness = config["additional_details"]["harness"].text
     return Setting(
         Task(imported_id("every-eval-ever", name), name),
         dataset=dataset or named_dataset(url.text or data["dataset_name"].text),
         subset=details["subset"].text or None,
-        version=details["version"].text or None,
+        version=revision(details["version"].text),
         split=data["hf_split"].text or details["split"].text or None,
-        protocol=protocol({key: part.plain() for block in blocks for key, part in block.items()}),
+        protocol=protocol(stated_only(others) | settings),
         harness=harness or (library if library not in ("", "unknown") else None),
         source=top["source_metadata"]["source_name"].text or None,
         date=iso_date(result["evaluation_timestamp"] or top["evaluation_timestamp"]),
         description=config["evaluation_description"].text or None,
+        harness_version=revision(top["eval_library"]["version"].text),
+    )
+
+
+def _judge(judge: Part) -> str:
+    model = _system(judge["model_info"])
+    return " ".join(
+        filter(None, (model.name, model.version, variant(unknown(judge, "model_info"))))
     )
 
 
 def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
     """The datastore requires a retrieval time and a random file name, so no two exports match."""
-    note_dropped(gathered, notes, "source")
+    note_dropped(gathered, notes, "source", "seed")
     results: dict[str, list[Json]] = {}
     for found in numeric_only(gathered, notes):
         results.setdefault(found.score.system, []).append(_result(found))
@@ -100,7 +138,7 @@ def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
         )
     now, files = str(int(time.time())), {}
     for system, found_results in results.items():
-        unknown = dict.fromkeys(("deployment_type", "model_availability"), "unknown")
+        details = dict.fromkeys(("deployment_type", "model_availability"), "unknown")
         record = {
             "schema_version": "0.3.0",
             "evaluation_id": f"croissant-tasks/{slug(system)}/{now}",
@@ -111,7 +149,7 @@ def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
                 "evaluator_relationship": "other",
             },
             "eval_library": {"name": "unknown", "version": "unknown"},
-            "model_info": {"name": system, "id": system, "additional_details": unknown},
+            "model_info": {"name": system, "id": system, "additional_details": details},
             "evaluation_results": found_results,
         }
         developer, _, model = system.rpartition("/")

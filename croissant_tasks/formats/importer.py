@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import shutil
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ..base.digests import file_hash
@@ -17,24 +16,21 @@ from ..base.jsonable import Jsonable
 from ..base.paths import PathLike
 from ..base.progress import Progress, counted
 from ..base.resources import CATALOG_PREFIX
-from ..cards.card import read_card
-from ..cards.discovery import CardFolder
-from ..cards.model.view import View
 from ..cards.resolver import CatalogPath, several
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
 from ..catalog.layout import stored_name
-from ..catalog.storage import add
-from ..catalog.storage.transaction import OnConflict, RunTerms
-from ..check.card_check import Options
-from ..check.findings import CheckFailed, Report
-from ..check.parallel import check_each
+from ..catalog.reports.comparability import is_error_metric, mixed_versions
+from ..catalog.storage.transaction import OnConflict
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.namespaces import CONTEXT_URL, local_name
 from ..results.model import ReportedScore, System, Task
 from ..results.record import Item
 from ..results.reported import read_number
 from . import registry, to_cards
+from .destination import Change, write_catalog, write_out
+from .earlier import EarlierImports, without_scores
+from .folders import find_files
 from .json_yaml import Part
 from .model import (
     IMPORTED,
@@ -43,6 +39,7 @@ from .model import (
     Found,
     Given,
     LeftOut,
+    Note,
     Within,
     named_dataset,
     typed_task,
@@ -52,11 +49,19 @@ _NO_SYSTEM = "Some scores name no system, and are listed as unnamed. --system na
 _NO_METRIC = f'Some scores name no metric, and are listed as "{UNNAMED_METRIC}". --metric names it.'
 _NO_UNIT = "Some scores state no unit. --unit percent or --unit fraction gives them one."
 _NOT_NUMBERS = 'Some scores are not numbers, and will not be ranked, such as "{}".'
+_REPEAT = "a repeat of a score, with the same system, setting and value"
+_DOUBTED = 'the claim that a higher "{}" is better, since that metric measures error'
+_CORRECTED = "Corrected: scores that an earlier import read differently were replaced ({:,})."
+_CORRECTED_TASKS = "Corrected: tasks that an earlier import read differently were replaced ({:,})."
+_REMOVED = "Corrected: values that an earlier import mistook for scores were removed ({:,})."
 
 
 @dataclass(frozen=True)
 class Imported(Jsonable):
-    """`scores` counts new scores, and `known` those imported before. `notes` list omissions."""
+    """`scores` counts new scores, and `known` those imported before, even if now corrected.
+
+    `notes` say what was left out or corrected.
+    """
 
     files: int
     scores: int
@@ -88,31 +93,22 @@ def import_files(
         raise CroissantTasksError("Say where the cards go: --catalog DIR, or --out DIR.")
     module, home = registry.module(format), Path(out or catalog or "")
     existing = Path(catalog) if catalog and os.path.isdir(catalog) else None
-    files = list(_files(several(paths), module.PATTERNS))
+    files, passed_over = find_files(several(paths), module.PATTERNS)
     with tempfile.TemporaryDirectory(prefix="ct-import-") as scratch:
         job = _Import(Path(scratch), home, existing, format, progress)
         given = Given(system, job.task(typed_task(task)) if task else None, dataset, metric, unit)
         for path in counted(files, "Reading", progress):
             job.add(path, module.read(path, given), given)
-        done, written = job.finish(len(files))
-        if not written and not done.known:
+        done, change = job.finish(len(files))
+        done = replace(done, notes=(*passed_over, *done.notes))
+        if not change.written and not change.outdated and not done.known:
             message = f"{files[0]}: nothing here is {format} data to import."
             raise InputError("\n".join([message, *done.notes]))
         del job  # Frees its memory before the cards are checked.
         if out:
-            return replace(done, cards=_write_out(written, home, on_conflict, progress))
-        added = add.add(home, list(written), on_conflict, RunTerms(), progress, cross_card=False)
+            return replace(done, cards=write_out(change, home, on_conflict, progress))
+        added = write_catalog(change, home, on_conflict, progress)
         return replace(done, cards=added.added, notes=done.notes + added.conflicts)
-
-
-def _files(paths: Iterable[PathLike], patterns: tuple[str, ...]) -> Iterator[Path]:
-    for path in map(Path, paths):
-        if not os.path.exists(path):
-            raise CroissantTasksError(f"{path}: there is no such file or folder.")
-        found = {file for pattern in patterns for file in path.rglob(pattern) if file.is_file()}
-        if path.is_dir() and patterns and not found:
-            raise CroissantTasksError(f"{path}: contains no file like {' or '.join(patterns)}.")
-        yield from sorted(found) or [path]
 
 
 class _Import:
@@ -123,13 +119,17 @@ class _Import:
     ) -> None:
         self._scratch, self._catalog = scratch, catalog
         self._format, self._progress = format, progress
-        self._target = CardFolder(home, True)
-        self._written: dict[Path, str] = {}
+        self._earlier = EarlierImports(home, format)
+        self._change = Change({}, {}, set())
         self._tasks: dict[str, Task] = {}
         self._datasets: dict[str, set[str]] = defaultdict(set)
         self._matched: dict[Task, Task] = {}
         self._is_all_numbers = True
-        self._seen: set[str] = set()
+        # Whether each score of this import is new, by its id.
+        self._seen: dict[str, bool] = {}
+        # For each score without a system, the hash of the file that it came from.
+        self._unnamed: dict[str, str] = {}
+        self._versions: set[str] = set()
         self._counts: Counter[str] = Counter()
         self._left_out: dict[str, tuple[str, int]] = {}
         self._notes: dict[str, None] = {}
@@ -158,23 +158,54 @@ class _Import:
 
     def add(self, path: Path, found: Iterable[Found], given: Given) -> None:
         by_system: dict[System, list[ReportedScore]] = {}
+        no_scores: set[str] = set()
         for each in found:
+            if isinstance(each, LeftOut | Note) and each.mistaken_for:
+                no_scores.add(each.mistaken_for)
             if isinstance(each, LeftOut):
                 self._leave_out(each.reason, each.place or str(path))
+            elif isinstance(each, Note):
+                self._notes[each.text] = None
             elif isinstance(each, Within):
                 self.add(each.source, each.found, given)
             elif isinstance(each, Described):
-                origin = self._origin(path)
-                self._write({"@context": CONTEXT_URL, **each.card, "wasDerivedFrom": origin})
+                card = {"@context": CONTEXT_URL, **each.card, "wasDerivedFrom": self._origin(path)}
+                written = self._write(card)
+                self._change.corrected.update((written, old) for old in self._earlier.misread(card))
             else:
                 score = self._complete(each, given)
+                if score.lower_is_better is False and is_error_metric(score.metric or ""):
+                    self._leave_out(_DOUBTED.format(score.metric), str(path))
+                    score = score._replace(lower_is_better=None)
                 by_system.setdefault(score.system, []).append(score)
-        if by_system:
-            total, origin = len(by_system), self._origin(path)
-            for card in to_cards.result_cards(by_system, origin, self._is_new):
-                self._write(card)
-                if self._progress and total > 1:
-                    self._progress("Writing cards", total - len(by_system), total)
+        if not by_system and not no_scores:
+            return
+        total, origin = len(by_system), self._origin(path)
+        self._keep_unnamed_apart(by_system, origin)
+        self._earlier.compare(origin, by_system, no_scores)
+        for card in to_cards.result_cards(by_system, origin, partial(self._is_new, str(path))):
+            self._write(card)
+            if self._progress and total > 1:
+                self._progress("Writing cards", total - len(by_system), total)
+
+    def _keep_unnamed_apart(
+        self, by_system: dict[System, list[ReportedScore]], origin: Json
+    ) -> None:
+        """Two files that name no system may be of two systems, so a tie between them is no repeat."""
+        sha: str = origin["sha256"]
+        for system in [system for system in by_system if not system.name and not system.paper]:
+            own = System(version=" ".join(filter(None, (system.version, f"file {sha[:8]}"))))
+            ids = list(map(to_cards.result_id, by_system[system]))
+            apart = [score._replace(system=own) for score in by_system[system]]
+            if self._earlier.holds(to_cards.result_id(apart[0])) or any(
+                self._unnamed.get(iri, sha) != sha
+                or self._earlier.holds_from_another_file(iri, origin)
+                for iri in ids
+            ):
+                del by_system[system]
+                by_system[own] = apart
+            else:
+                self._unnamed |= dict.fromkeys(ids, sha)
 
     def _complete(self, score: ReportedScore, given: Given) -> ReportedScore:
         setting = score.setting
@@ -194,6 +225,8 @@ class _Import:
         if (given.metric and not score.metric) or (given.unit and not score.unit):
             metric, unit = score.metric or given.metric, score.unit or given.unit
             score = score._replace(metric=metric, unit=unit)
+        if setting.harness_version:
+            self._versions.add(setting.harness_version)
         if not score.system.name:
             self._notes[_NO_SYSTEM] = None
         if not score.metric:
@@ -219,67 +252,54 @@ class _Import:
             "sha256": file_hash(path),
         }
 
-    def _is_new(self, iri: str) -> bool:
-        new = local_name(iri) not in self._seen and not any(self._target.describing(iri))
-        self._seen.add(local_name(iri))
+    def _is_new(self, place: str, iri: str) -> bool:
+        if iri in self._seen:
+            self._leave_out(_REPEAT, place)
+        new = iri not in self._seen and not self._earlier.holds(iri)
+        self._seen.setdefault(iri, new)
         self._counts["scores" if new else "known"] += 1
         return new
 
-    def _write(self, card: Json) -> None:
+    def _write(self, card: Json) -> Path:
         iri = card.get("@graph", [card])[0]["@id"]
         path = self._scratch / f"{stored_name(iri)}.jsonld"
         text = dumps(card).encode(errors="replace")
-        if path in self._written and path.read_bytes() != text:
-            path = path.with_stem(f"{path.stem}-{len(self._written)}")
+        if path in self._change.written and path.read_bytes() != text:
+            path = path.with_stem(f"{path.stem}-{len(self._change.written)}")
         path.write_bytes(text)
-        self._written[path] = iri
+        self._change.written[path] = iri
+        return path
 
-    def finish(self, files: int) -> tuple[Imported, dict[Path, str]]:
-        described = set(self._written.values())
+    def finish(self, files: int) -> tuple[Imported, Change]:
+        corrected = self._replace_outdated()
+        described = set(self._change.written.values())
         for task in self._tasks.values():
             has_card = task.id in described or task.id.startswith(CATALOG_PREFIX)
-            if not has_card and not self._target_describes(task.id):
+            if not has_card and not self._earlier.describes(task.id):
                 self._write(to_cards.stub(task, self._datasets[task.id]))
         left = [
             f"Left out: {reason} ({place}{f', and {count - 1:,} more' if count > 1 else ''})."
             for reason, (place, count) in self._left_out.items()
         ]
-        new, known = self._counts["scores"], self._counts["known"]
-        return Imported(files, new, known, (), (*left, *self._notes)), self._written
+        if note := mixed_versions(self._versions):
+            self._notes[note] = None
+        new, known = self._counts["scores"] - corrected, self._counts["known"] + corrected
+        return Imported(files, new, known, (), (*left, *self._notes)), self._change
 
-    def _target_describes(self, iri: str) -> bool:
-        return any(read_card(path).describes(iri) for path in self._target.describing(iri))
-
-
-@dataclass(frozen=True)
-class _Status(View):
-    creative_work_status: str | None
-
-
-def _write_out(
-    written: dict[Path, str], out: Path, on_conflict: str, progress: Progress
-) -> tuple[str, ...]:
-    checks = check_each(list(written), Options(cross_card=False))
-    results = counted(checks, "Checking", progress, len(written))
-    if errors := tuple(finding for checked in results for finding in checked.findings):
-        raise CheckFailed(Report("core", len(written), errors, {}))
-    targets = {}
-    for path in written:
-        target = out / path.name
-        if target.exists() and target.read_bytes() == path.read_bytes():
-            continue
-        if target.exists() and read_card(target).read(_Status).creative_work_status != "Stub":
-            if on_conflict == "refuse":
-                raise InputError(
-                    f"{target} exists with other content. Nothing was written. Pass "
-                    "--on-conflict replace, skip or keep."
-                )
-            if on_conflict == "skip":
-                continue
-            if on_conflict == "keep":
-                target = target.with_stem(f"{target.stem}-{file_hash(path)[:8]}")
-        targets[path] = target
-    out.mkdir(parents=True, exist_ok=True)
-    for path, target in targets.items():
-        shutil.copyfile(path, target)
-    return tuple(written[path] for path in targets)
+    def _replace_outdated(self) -> int:
+        """Rewrites the cards that have outdated scores. Returns how many new ids replace old ones."""
+        successors: list[str | None] = []
+        for path, ids in self._earlier.outdated(self._seen).items():
+            self._change.outdated.add(path)
+            successors += ids.values()
+            if rest := without_scores(path, ids):
+                self._write(rest)
+        removed = successors.count(None)
+        for note, count in (
+            (_CORRECTED, len(successors) - removed),
+            (_REMOVED, removed),
+            (_CORRECTED_TASKS, len(self._change.corrected)),
+        ):
+            if count:
+                self._notes[note.format(count)] = None
+        return len({iri for iri in successors if iri and self._seen[iri]})

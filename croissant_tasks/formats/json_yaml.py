@@ -106,13 +106,15 @@ class Part:
         return self.data if isinstance(self.data, bool) else None
 
     def plain(self, depth: int = 0) -> Any:
-        """The value as strict JSON data. NaN and infinity become text."""
+        """The value as strict JSON data. Text keeps its white space; NaN and infinity become text."""
         if depth > MAX_DEPTH // 2:
             raise self.error(f"is nested more than {MAX_DEPTH // 2} levels deep.")
         if isinstance(self.data, dict):
             return {key: part.plain(depth + 1) for key, part in self.items()}
         if isinstance(self.data, list):
             return [part.plain(depth + 1) for part in self]
+        if isinstance(self.data, str):
+            return self.data.encode(errors="replace").decode()
         is_json = self.data is None or self.flag is not None or self.number is not None
         return self.data if is_json else self.text
 
@@ -136,8 +138,9 @@ class _Json(Source):
         return json.loads(self.text, parse_float=Number, parse_constant=Number)
 
 
-def read_json(path: Path) -> Part:
-    text = read_document_text(path)
+def read_json(path: Path, text: str | None = None) -> Part:
+    """Pass `text` if the JSON is packed inside the file."""
+    text = read_document_text(path) if text is None else text
     try:
         source = _Json(text, path)
     except json.JSONDecodeError as error:

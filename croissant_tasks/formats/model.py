@@ -40,6 +40,15 @@ class LeftOut(NamedTuple):
 
     reason: str
     place: Part | str | None = None
+    # The metric that an earlier import may have taken it for.
+    mistaken_for: str | None = None
+
+
+class Note(NamedTuple):
+    """Tells the user how something was read. `mistaken_for` is as in `LeftOut`."""
+
+    text: str
+    mistaken_for: str | None = None
 
 
 class Given(NamedTuple):
@@ -52,7 +61,7 @@ class Given(NamedTuple):
     unit: str | None = None
 
 
-Found = ReportedScore | Described | LeftOut | Within
+Found = ReportedScore | Described | LeftOut | Note | Within
 
 
 def imported_id(family: str, name: str, part: str | None = None) -> str:

@@ -4,22 +4,35 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from ..base.digests import text_hash
 from ..base.json_text import Json, dumps
 from ..base.units import convert, proportion_scale
 from ..results.model import Setting, System, Task
-from ..results.scale import unit_of_fraction
+from ..results.reported import read_number
+from ..results.scale import exceeds_one, unit_of_fraction
 from .collect import TaskScore, note_dropped, numeric_only
 from .json_yaml import Part, read_json
-from .model import Found, Given, LeftOut, imported_id, iso_date, protocol, to_score
+from .model import Found, Given, LeftOut, imported_id, is_absent, iso_date, protocol, to_score
+from .settings import revision, unknown
 
 PATTERNS = ("*.json",)
 
 _META = "model_meta.json"
 _UNDETERMINED = "und-Zyyy"
-_ERRORS = ("mse", "rmse", "mae")
+# The words in the names of MTEB's metrics that are out of 1.
+_PROPORTION = re.compile(
+    r"(?<![a-z])(acc|accuracy|f1|ap|precision|recall|ndcg|map|mrr|auc|hit_rate|v_measures?|ami|nmi|ari"
+    r"|lrap|hamming|robustness|spearman|pearson|kendalltau|main_score)(?![a-z])",
+    re.IGNORECASE,
+)
+# The entries of a file that are harmless or are read elsewhere.
+_FILE = (
+    r"(mteb_)?(dataset|task|model)_(name|revision|type)|mteb_version"
+    r"|scores|date|evaluation_\w+|\w*co2\w*"
+)
 _NOT_SCORES = ("hf_subset", "languages", "evaluation_time", "mteb_version", "kg_co2_emissions")
 # In the old layout, these keys hold nested metrics. Any other key names a subset.
 _SIMILARITIES = ("cos_sim", "cosine", "euclidean", "manhattan", "dot", "max", "similarity")
@@ -30,27 +43,41 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         return
     top, system = read_json(path), _system(path.absolute())
     name = (top["mteb_dataset_name"] or top.need("task_name")).text
-    version = top["mteb_version"]
+    version = revision(top["mteb_version"].text)
+    is_old = top["mteb_dataset_name"] and not top["scores"]
+    splits = [key for key, part in top.items() if is_old and isinstance(part.data, dict)]
+    settings = {key: value for key, value in unknown(top, _FILE).items() if key not in splits}
     shared = Setting(
         Task(imported_id("mteb", name), name),
-        version=top["dataset_revision"].text or None,
+        version=revision(top["dataset_revision"].text),
         harness="mteb",
         date=iso_date(top["date"]),
-        description=f"Scored with mteb {version.text}." if version else None,
+        description=f"Scored with mteb {version}." if version else None,
+        harness_version=version,
     )
-    layout = _old_layout if top["mteb_dataset_name"] and not top["scores"] else _new_layout
-    for split, subset, scores in layout(top):
-        yield from _metrics(scores, "", system, shared._replace(split=split, subset=subset))
+    for split, subset, scores in _old_layout(top) if is_old else _new_layout(top):
+        own = {key: part.plain() for key, part in scores.items() if _is_setting(key, part)}
+        setting = shared._replace(split=split, subset=subset, protocol=protocol(settings | own))
+        yield from _metrics(scores, "", system, setting)
+
+
+def _is_setting(key: str, value: Part) -> bool:
+    """Among a subset's scores, a flag or a word can only be a setting."""
+    if not isinstance(value.data, str | bool) or key in _NOT_SCORES or key.endswith("_stderr"):
+        return False
+    return read_number(value.text)[0] is None and not is_absent(value.text)
 
 
 def _system(path: Path) -> System:
     if (path.parent / _META).is_file():
         meta = read_json(path.parent / _META)
         experiment = protocol({k: v.plain() for k, v in meta["experiment_kwargs"].items()})
-        version = " ".join(filter(None, (meta["revision"].text, experiment)))
+        version = " ".join(filter(None, (revision(meta["revision"].text), experiment)))
         return System(meta["name"].text or None, version or None)
     model = path.parent.parent.name
-    return System(model.replace("__", "/"), path.parent.name) if "__" in model else System()
+    return (
+        System(model.replace("__", "/"), revision(path.parent.name)) if "__" in model else System()
+    )
 
 
 def _new_layout(top: Part) -> Iterator[tuple[str, str, Part]]:
@@ -70,6 +97,8 @@ def _old_layout(top: Part) -> Iterator[tuple[str, str, Part]]:
 
 
 def _metrics(scores: Part, prefix: str, system: System, setting: Setting) -> Iterator[Found]:
+    numbers = {key: part.number for key, part in scores.items() if key not in _NOT_SCORES}
+    units = _units(numbers)
     for key, value in scores.items():
         if key in _NOT_SCORES or key.endswith("_stderr"):
             continue
@@ -79,28 +108,48 @@ def _metrics(scores: Part, prefix: str, system: System, setting: Setting) -> Ite
             yield LeftOut("a threshold, which is not a score", value)
         elif isinstance(value.data, dict) and not prefix:
             yield from _metrics(value, f"{key}.", system, setting)
-        else:
-            # A normalised AUC is a fraction even when it is out of range.
-            unit = "fraction" if key.startswith("nauc") else unit_of_fraction(value.number, -1)
+        elif prefix or not _is_setting(key, value):
             yield to_score(
                 value,
                 system,
                 setting,
                 prefix + key,
-                unit=None if key in _ERRORS else unit,
+                unit=units[key],
                 lower_is_better=False if key == "main_score" else None,
                 standard_error=scores[f"{key}_stderr"].number,
             )
 
 
+def _units(numbers: dict[str, float | None]) -> dict[str, str | None]:
+    """MTEB writes fractions, but only of the metrics that have a scale."""
+    # A normalised AUC and R² are on that scale even when they are out of range.
+    unbounded = [key for key in numbers if key.startswith("nauc") or key == "r2"]
+    bounded = [key for key in numbers if key not in unbounded and _is_proportion(key)]
+    units: dict[str, str | None] = dict.fromkeys(numbers)
+    if not exceeds_one(numbers[key] for key in bounded if key != "main_score"):
+        units |= {key: unit_of_fraction(numbers[key], -1) for key in bounded}
+        units |= dict.fromkeys(unbounded, "fraction")
+    # The main score is a copy of another, and has its unit.
+    main = numbers.get("main_score")
+    twins = {units[key] for key, value in numbers.items() if value == main and key != "main_score"}
+    return units | ({"main_score": twins.pop()} if len(twins) == 1 else {})
+
+
+@lru_cache(maxsize=4096)
+def _is_proportion(metric: str) -> bool:
+    return bool(_PROPORTION.search(metric)) and not metric.endswith("_threshold")
+
+
 def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
-    note_dropped(gathered, notes, "verdict", "source", "date", "direction", "dataset", "evaluator")
+    note_dropped(
+        gathered, notes, "verdict", "source", "date", "direction", "dataset", "evaluator", "seed"
+    )
     files: dict[str, Json] = {}
     for found in numeric_only(gathered, notes):
         score, setting = found.score, found.score.setting
-        model, _, revision = score.system.partition(" @ ")
-        folder = f"{_file_name(model.replace('/', '__'))}/{_file_name(revision or 'no_revision_available')}"
-        files.setdefault(f"{folder}/{_META}", {"name": model, "revision": revision or None})
+        model, _, version = score.system.partition(" @ ")
+        folder = f"{_file_name(model.replace('/', '__'))}/{_file_name(version or 'no_revision_available')}"
+        files.setdefault(f"{folder}/{_META}", {"name": model, "revision": version or None})
         empty: Json = {
             "dataset_revision": setting.get("version", ""),
             "task_name": found.task.name,

@@ -14,6 +14,7 @@ from .model import Described, Found, Given, LeftOut, imported_id, problem, state
 PATTERNS = ("*.xml",)
 
 _OML = {"": "http://openml.org/openml"}
+_INPUTS = ("data_set", "estimation_procedure", "cost_matrix", "evaluation_measures")
 _TYPES = {"integer": "Integer", "numeric": "Float", "string": "Text"}
 
 
@@ -64,6 +65,9 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         "target": _text(root, "input/data_set/target_feature"),
         "cost matrix": _text(root, "input/cost_matrix"),
     }
+    for other in root.iterfind("input", _OML):
+        if not any(other.find(known, _OML) is not None for known in _INPUTS):
+            settings[other.get("name", "input")] = " ".join(" ".join(other.itertext()).split())
     measures = (found.text or "" for found in root.iterfind("input/evaluation_measures/*", _OML))
     metrics = dict.fromkeys(filter(None, map(str.strip, measures)))
     if not metrics:

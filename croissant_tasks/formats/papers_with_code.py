@@ -10,8 +10,11 @@ from ..results.model import Setting, System, Task
 from .csv.headings import describes_system
 from .json_yaml import Part, read_json
 from .model import Found, Given, LeftOut, imported_id, iso_date, named_dataset, protocol, to_score
+from .settings import DESCRIPTIVE, unknown
 
 PATTERNS = ("*.json",)
+# The keys of a row that are harmless or are read elsewhere.
+_ROW = rf"{DESCRIPTIVE}|model_name|paper_\w+|metrics|uses_additional_data|id"
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
@@ -42,7 +45,9 @@ def _table(sota: Part, shared: Setting) -> Iterator[Found]:
         setting = shared._replace(
             source=row["paper_url"].text or shared.source,
             date=iso_date(row["paper_date"]),
-            protocol=protocol({"additional data": row["uses_additional_data"].flag or None}),
+            protocol=protocol(
+                unknown(row, _ROW) | {"additional data": row["uses_additional_data"].flag or None}
+            ),
         )
         if row["paper_date"] and not setting.date:
             yield LeftOut("a date that is not written as year-month-day", row["paper_date"])

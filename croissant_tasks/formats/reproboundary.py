@@ -29,11 +29,14 @@ from .model import (
     stated_only,
     to_score,
 )
+from .settings import DESCRIPTIVE, unknown, variant
 
 PATTERNS = ()
 
 _CONTRACT = "TARGET_EVALUATION.json"
 _PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)*")
+# The words in a leaderboard's row that are harmless or are read elsewhere.
+_ROW = rf"{DESCRIPTIVE}|model|agent|framework|(\w+_)?(id|name|label)"
 _LOWER_IS_BETTER = dict.fromkeys(("time_hours", "exploit_rate", "unresolved"), True)
 _LOWER_IS_BETTER |= dict.fromkeys(
     ("execution", "execution_success", "delivery", "replay_match", "strict_success"), False
@@ -259,7 +262,12 @@ def _ambiguity(found: Part) -> Json:
 def _leaderboard(top: Part) -> Iterator[Found]:
     task = Task(imported_id("reproboundary", "ReproBoundary"), "ReproBoundary", ("reproduction",))
     for row in top["rows"]:
-        system = System(f"{row.need('model').text} with {(row['agent'] or row['framework']).text}")
+        name = f"{row.need('model').text} with {(row['agent'] or row['framework']).text}"
+        words = unknown(row, _ROW)
+        words = {
+            k: v for k, v in words.items() if isinstance(v, str | bool) and row[k].number is None
+        }
+        system = System(name, variant(words) or None)
         settings = {"tasks": row["denominator"].number, "frozen": top["freeze_date"].text}
         setting = Setting(task, protocol=protocol(settings), source=top.path.name)
         for metric, value in row.items():

@@ -14,6 +14,8 @@ from ..results.model import ReportedScore, Setting, System, Task
 from .json_yaml import as_number
 from .model import IMPORTED, UNNAMED_METRIC, stated_only
 
+# Marks the cards of scores. Raise the number when a correction changes how a file is read.
+IMPORTER = "croissant-tasks importer 2"
 _MAX_PER_CARD = 2_000
 # With more systems than this, several systems share each card.
 _MANY_SYSTEMS, _MIN_PER_SHARED_CARD = 20_000, 200
@@ -63,26 +65,31 @@ def result_cards(
             some = fresh[at : at + _MAX_PER_CARD]
             solutions.append(_solution(system, some, origin))
             if (size := size + len(some)) >= least:
-                yield _card(solutions)
+                yield card_of(solutions)
                 solutions, size = [], 0
     if solutions:
-        yield _card(solutions)
+        yield card_of(solutions)
 
 
-def _card(solutions: list[Json]) -> Json:
+def card_of(solutions: list[Json]) -> Json:
     body = {"@graph": solutions} if len(solutions) > 1 else solutions[0]
     return {"@context": CONTEXT_URL, **body}
 
 
-def _solution(system: System, scores: list[tuple[str, ReportedScore]], origin: Json) -> Json:
+def id_stem(system: System) -> str:
+    """How the id of each of a system's solutions starts."""
     name = system.name or f"unnamed {f'in {system.paper}' if system.paper else ''}"
+    return f"{IMPORTED}system/{slug(name, '-')}"
+
+
+def _solution(system: System, scores: list[tuple[str, ReportedScore]], origin: Json) -> Json:
     # Catalogs store this id too, so it is made of these four keys alone.
     file = {key: origin[key] for key in ("@type", "name", "encodingFormat", "sha256")}
     mark = text_hash(ascii((file, [iri for iri, _ in scores])))[:12]
-    own = f"{IMPORTED}system/{slug(name, '-')}-{mark}"
+    own = f"{id_stem(system)}-{mark}"
     results: dict[Setting, list[Json]] = {}
     for iri, score in scores:
-        results.setdefault(score.setting, []).append(_result(iri, score))
+        results.setdefault(score.setting, []).append(result(iri, score))
     return stated_only(
         {
             "@id": own,
@@ -90,11 +97,11 @@ def _solution(system: System, scores: list[tuple[str, ReportedScore]], origin: J
             "name": system.name,
             "version": system.version,
             "citation": system.paper,
-            "wasDerivedFrom": origin,
+            "wasDerivedFrom": {**origin, "sdPublisher": IMPORTER},
             "isBasedOn": list(dict.fromkeys(setting.task.id for setting in results)),
             "implementation": stated_only({"@type": "SoftwareApplication", "name": system.name}),
             "evaluation": [
-                {**_evaluation(setting), "evaluatedSolution": own, "evaluationResults": found}
+                {**evaluation(setting), "evaluatedSolution": own, "evaluationResults": found}
                 for setting, found in results.items()
             ],
         }
@@ -102,7 +109,7 @@ def _solution(system: System, scores: list[tuple[str, ReportedScore]], origin: J
 
 
 @lru_cache(maxsize=4096)
-def _evaluation(setting: Setting) -> Json:
+def evaluation(setting: Setting) -> Json:
     return stated_only(
         {
             "@type": "EvaluationTask",
@@ -114,6 +121,7 @@ def _evaluation(setting: Setting) -> Json:
             "split": setting.split,
             "protocol": setting.protocol and json.loads(setting.protocol, parse_float=Number),
             "harness": setting.harness,
+            "softwareVersion": setting.harness_version,
             "seed": setting.seed,
             "source": setting.source,
             "dateCreated": setting.date,
@@ -121,7 +129,7 @@ def _evaluation(setting: Setting) -> Json:
     )
 
 
-def _result(iri: str, score: ReportedScore) -> Json:
+def result(iri: str, score: ReportedScore) -> Json:
     value = as_number(score.value)
     # Many JSON tools would turn the number 90.640 into 90.64, so it is written as text.
     keeps_digits = not isinstance(value, Number) or score.value == repr(float(value))

@@ -32,6 +32,8 @@ class Setting(NamedTuple):
     date: str | None = None
     description: str | None = None
     seed: int | None = None
+    # The release of the harness. It keeps no scores apart, but a board notes a mix.
+    harness_version: str | None = None
 
 
 class System(NamedTuple):

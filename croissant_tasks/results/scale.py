@@ -11,6 +11,9 @@ from decimal import Decimal
 
 from ..cards.metrics import find_metric
 
+# A perfect score that was computed in single precision may exceed 1 by this much.
+_ROUNDING = 1e-6
+
 
 def is_proportion(metric: str) -> bool:
     """Whether this is a built-in metric whose maximum is 1."""
@@ -57,6 +60,11 @@ def unit_of_range(lowest: float | None, highest: float | None) -> str | None:
     return "fraction" if highest == 1 else "percent"
 
 
+def exceeds_one(proportions: Iterable[float | None]) -> bool:
+    """Whether scores that should be fractions cannot all be, so that none of them is taken for one."""
+    return any(value is not None and value > 1 + _ROUNDING for value in proportions)
+
+
 def unit_of_fraction(value: float | None, lowest: int = 0) -> str | None:
     """For a score from a tool that writes fractions. A value out of range gets no unit."""
-    return "fraction" if lowest <= (value or 0) <= 1 else None
+    return "fraction" if lowest <= (value or 0) <= 1 + _ROUNDING else None

@@ -16,11 +16,16 @@ from ...results.scale import is_scale_gap, ranked_unit
 
 # Words that give the direction of a metric that is not built in.
 _LOWER = frozenset(
-    "wer cer error err loss ppl perplexity fid bpb bits latency mae mse rmse ece".split()
+    "wer cer ter error err loss ppl perplexity fid bpb bits latency mae mse rmse ece".split()
 )
 _HIGHER = frozenset(
     "acc accuracy f1 precision recall map ndcg mrr auc bleu rouge "
     "em match spearman pearson mc1 mc2 pass iou miou".split()
+)
+# Metrics for which lower is better by definition, whatever a file says.
+_ERRORS = re.compile(
+    r"[wct]er|r?mse|mae|fid|ece|ppl|(word_|byte_)?perplexity|bits_per_byte|bpb|brier_score"
+    r"|loss|((word|character|translation)_)?(error|edit)_rate"
 )
 DIRECTION_ADVICE = " Pass --lower-is-better or --higher-is-better."
 
@@ -73,21 +78,51 @@ def _split_by_scale(group: list[ScoreRecord]) -> list[list[ScoreRecord]]:
 
 
 def direction(group: list[ScoreRecord], task: Item | None) -> tuple[bool | None, str | None]:
-    """Whether lower is better, and a note where no card or built-in metric says so."""
+    """Whether lower is better, and a note where that is in doubt or only the name says so."""
     metric = group[0].metric
-    stated = {s.lower_is_better for s in group if s.verified} or {s.lower_is_better for s in group}
-    stated = stated - {None} or {_metric_spec(task, metric).get("lower_is_better")} - {None}
+    verified = {s.lower_is_better for s in group if s.verified}
+    stated = (verified or {s.lower_is_better for s in group}) - {None}
+    stated = stated or {_metric_spec(task, metric).get("lower_is_better")} - {None}
+    # Some tools mark every metric as higher is better.
+    is_imported = not verified and all(s.file for s in group if s.lower_is_better is False)
+    if False in stated and is_imported and is_error_metric(metric):
+        return True, f"A source says that higher is better, but {metric} measures error: lower is."
     if len(stated) > 1:
         return None, "The cards disagree on whether lower is better, so there are no ranks."
     known = find_metric(metric)[0]
+    is_built_in = known is not None and known.id != "mean"
+    usual = known.lower_is_better if known and is_built_in else _lower_by_name(metric)
     if stated:
-        return stated.pop(), None
-    if known and known.id != "mean":
-        return known.lower_is_better, None
-    words = set(re.findall(r"[a-z]+\d?", metric.casefold()))
-    lower, higher = bool(words & _LOWER), bool(words & _HIGHER)
-    if lower != higher:
-        better = "lower" if lower else "higher"
-        return lower, f"No card gives the direction; by its name, {better} is better."
+        lower = stated.pop()
+        doubt = f"Ranked as stated, though for {metric} {_better(usual)} is usually better."
+        return lower, doubt if not verified and usual not in (None, lower) else None
+    if is_built_in:
+        return usual, None
+    if usual is not None:
+        return usual, f"No card gives the direction; by its name, {_better(usual)} is better."
     note = "The direction is unknown, so there are no ranks and the list is not cut."
     return None, note + DIRECTION_ADVICE
+
+
+def _better(lower: bool | None) -> str:
+    return "lower" if lower else "higher"
+
+
+def _lower_by_name(metric: str) -> bool | None:
+    words = set(re.findall(r"[a-z]+\d?", metric.casefold()))
+    lower, higher = bool(words & _LOWER) or is_error_metric(metric), bool(words & _HIGHER)
+    return lower if lower != higher else None
+
+
+def is_error_metric(metric: str) -> bool:
+    known = find_metric(metric)[0]
+    return known.lower_is_better if known else bool(_ERRORS.fullmatch(metric_name(metric)))
+
+
+def mixed_versions(versions: Iterable[str | None]) -> str | None:
+    """A note, if scores come from several releases of their harness."""
+    found = sorted(set(filter(None, versions)))
+    if len(found) < 2:
+        return None
+    shown = ", ".join(found[:5]) + (f" and {len(found) - 5} more" if len(found) > 5 else "")
+    return f"The scores come from several versions of the harness, which may disagree: {shown}."

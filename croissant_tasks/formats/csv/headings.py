@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ...base.suggestions import folded
 from ...errors import InputError
 from ...results.reported import read_number
+from ..settings import DESCRIPTIVE, matches
 
 # The headings that are accepted for each part of a score. Export writes the first.
 HEADINGS = {
@@ -38,6 +39,19 @@ HEADINGS = {
     "notes": ("notes", "note", "comment", "comments", "description"),
 }
 _SPREAD = re.compile(r"(?i)(^|[ _.(-])(std|sd|stdev|stddev|std dev|stderr|se|sem|var|ci)\)?$|±")
+# Headings of settings whose values are numbers, and so look like scores.
+_SETTING = (
+    r"temp(erature)?|top_[pk]|max_(new_|gen_)?(tokens|toks|length)|(num_)?beams?|beam_(size|width)"
+    r"|(n_|num_)?samples|limit|k|fold|version"
+)
+_PRECISION = r"precision|dtype|quant\w*|variant|mode"
+_SIZES = "params parameters size flops gflops lr epoch epochs step steps".split()
+# Headings of columns that bear on no score.
+_HARMLESS = (
+    rf"{DESCRIPTIVE}|(\w+_)?(id|time|runtime|duration|seconds|latency|cost|price|rank|year)(_\w+)?"
+    r"|n|index|unnamed\w*|ci_\w+|min|max|low(er)?|high(er)?|released?|country|hardware|gpus?|device"
+    r"|batch_size|provider|owner|submitter|submitted_by|code|repo(sitory)?|venue|remarks?|verified"
+)
 SUMMARIES = ("total", "sum", "average", "avg", "mean")
 _SHOTS = re.compile(r"[(\[]?\s*(\d+)[ -]?shots?\s*[)\]]?", re.IGNORECASE)
 
@@ -62,6 +76,7 @@ def score_columns(
         name
         for name, cells in others.items()
         if not describes_system(name)
+        and not matches(_SETTING, name)
         and not _SPREAD.search(name)
         and any(read_number(plain_digits(cell))[0] for cell in cells[:1000])
     ]
@@ -89,6 +104,20 @@ def score_columns(
     return [read_heading(name)._replace(stderr=stderr_of(name)) for name in names]
 
 
+def purpose(heading: str) -> Literal["setting", "variant", "model", "harmless"]:
+    """What a column without scores is about. "model" is a fact such as its size or version."""
+    role = next((r for r, names in HEADINGS.items() if folded(heading) in map(folded, names)), None)
+    words = re.findall(r"[^\W\d_]+", heading.casefold())
+    if matches(_PRECISION, heading) or role == "revision":
+        return "variant"
+    if role in ("source", "notes", "domain") or not words or _SPREAD.search(heading):
+        return "harmless"
+    if folded(heading).rstrip(".") in SUMMARIES or (not role and matches(_HARMLESS, heading)):
+        return "harmless"
+    is_size = not set(_SIZES).isdisjoint(words) or words in (["learning", "rate"], ["version"])
+    return "model" if is_size or role == "system" else "setting"
+
+
 def read_heading(heading: str) -> ScoreColumn:
     name = unicodedata.normalize("NFKC", heading).strip("*")
     shots = _SHOTS.search(name)
@@ -114,10 +143,9 @@ def plain_digits(cell: str) -> str:
 def describes_system(column: str) -> bool:
     """Whether a column's numbers describe the system, its training or its rank, and are not scores."""
     words = re.findall(r"[^\W\d_]+", column.casefold())
-    sizes = "params parameters size year flops gflops unnamed lr epoch epochs step steps".split()
     return (
         not words
-        or not set(sizes).isdisjoint(words)
+        or not {*_SIZES, "year", "unnamed"}.isdisjoint(words)
         or column.strip(" #").casefold() in ("rank", "overall rank")
         or " ".join(words) in ("n", "id", "index", "samples", "learning rate")
     )

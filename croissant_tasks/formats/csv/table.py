@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from dateutil import parser as dates
 
@@ -22,10 +23,23 @@ from ...results.reported import read_number
 from ...tables.csv_writer import csv_cell, csv_text
 from ...tables.reader import Table, read_table
 from ..collect import TaskScore
-from ..model import Found, Given, LeftOut, is_absent, named_dataset, protocol, typed_task
-from .headings import HEADINGS, SUMMARIES, ScoreColumn, plain_digits, read_heading, score_columns
+from ..model import Found, Given, LeftOut, Note, is_absent, named_dataset, protocol, typed_task
+from ..settings import describes_setup, revision, variant
+from .headings import (
+    HEADINGS,
+    SUMMARIES,
+    ScoreColumn,
+    plain_digits,
+    purpose,
+    read_heading,
+    score_columns,
+)
 
 PATTERNS = ("*.csv", "*.tsv")
+_AS_SETTING = (
+    'The column "{}" is taken for a setting, so scores that differ in it are ranked apart. '
+    'If it bears on no score, head it "notes" or remove it.'
+)
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
@@ -44,9 +58,9 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     cells = {name: _cells(table, name) for name in table.names if name}
     has_task = bool(roles.keys() & {"task", "dataset"})
     columns = score_columns(path, roles, {name: cells[name] for name in others}, has_task)
-    for name in others:
-        if not any(name in (column.heading, column.stderr) for column in columns):
-            yield LeftOut(f'the column "{name}", which holds no scores')
+    used = {name for column in columns for name in (column.heading, column.stderr)}
+    by_role = {role: cells[name] for role, name in roles.items()}
+    yield from _other_columns({name: cells[name] for name in others if name not in used}, by_role)
     if "status" in roles:
         yield LeftOut('the column "status": an imported score is only ever reported')
     by_task = not has_task and ("metric" in roles or not given.task)
@@ -56,8 +70,40 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         raise InputError(
             f'{path}: "{metric.heading}" is a score of no named task. Add a column "task", or pass --task.'
         )
-    by_role = {role: cells[name] for role, name in roles.items()}
     yield from _rows(table, by_role, columns, cells, by_task, given)
+
+
+def _other_columns(others: dict[str, list[str]], roles: dict[str, list[str]]) -> Iterator[Found]:
+    """Adds the columns that may bear on a score to `roles`, as "settings" and as "variant"."""
+    kept: dict[str, dict[str, list[str]]] = {"settings": {}, "variant": {}}
+    for name, cells in others.items():
+        about, label = purpose(name), read_heading(name).label
+        if about == "model":
+            # A size or a step matters only where it tells apart the rows of one model.
+            systems = roles.get("system") or [""] * len(cells)
+            pairs = {pair for pair in zip(systems, cells, strict=True) if not is_absent(pair[1])}
+            about = "variant" if len(pairs) > len(dict(pairs)) else "harmless"
+        if about == "harmless" or all(map(is_absent, cells)):
+            yield LeftOut(f'the column "{name}", which holds no scores', None, label)
+        elif about == "variant":
+            kept["variant"][name.casefold()] = cells
+            yield Note(f'The column "{name}" is taken for part of the model\'s version.', label)
+        else:
+            kept["settings"][name.casefold()] = cells
+            yield Note(_AS_SETTING.format(name), label)
+    for role, columns in kept.items():
+        if columns:
+            rows = (zip(columns, row, strict=True) for row in zip(*columns.values(), strict=True))
+            stated = ({name: _plain(c) for name, c in row if not is_absent(c)} for row in rows)
+            roles[role] = [one_line(row) if role == "settings" else variant(row) for row in stated]
+
+
+def _plain(cell: str) -> Any:
+    """A number is the same setting however it is spelled."""
+    digits = plain_digits(cell)
+    if read_number(digits)[0] != digits:
+        return cell
+    return int(number) if (number := float(digits)).is_integer() else number
 
 
 def _cells(table: Table, name: str) -> list[str]:
@@ -78,7 +124,7 @@ def _rows(
     scores = (cell for column in columns for cell in cells[column.heading])
     decimal_comma = any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|^0,\d", cell) for cell in scores)
     has_stderr = any(column.stderr for column in columns)
-    system_of, absent = cache(System), 0
+    system_of, absent = cache(_system), 0
     for index in range(table.size):
         row = {role: texts[index] for role, texts in roles.items()}
         row["system"] = name = row.get("system", "").strip("*").strip()
@@ -100,10 +146,15 @@ def _rows(
                     raise ValueError(
                         f'"{cell}" may be a thousand or a decimal. Write it with a point, or no comma'
                     )
-                system = system_of(name or None, row.get("revision") or None)
+                system = system_of(name, row.get("revision", ""), row.get("variant", ""))
                 yield _score(row, column, cell, by_task, system, given)
         except ValueError as error:
             raise InputError(f"{table.path}: {table.place(index)}: {error}.") from None
+
+
+def _system(name: str, stated: str, settings: str) -> System:
+    version = (None if is_absent(stated) else revision(stated), settings)
+    return System(name or None, " ".join(filter(None, version)) or None)
 
 
 def _score(
@@ -128,7 +179,7 @@ def _score(
     spread = read_number(plain_digits(error))[0] if error else None
     if spread is None and not is_absent(error):
         raise ValueError(f'the standard error "{error}" is not a number')
-    unit = row.get("unit") or metric.unit or column.unit
+    unit = (None if is_absent(row.get("unit", "")) else row["unit"]) or metric.unit or column.unit
     if unit and (scale := proportion_scale(unit)):
         unit = "percent" if scale == 100 else unit.casefold()
     digits = plain_digits(cell)
@@ -143,7 +194,7 @@ def _score(
     )
 
 
-_OF_RESULT = frozenset("status system revision metric unit stderr lower higher".split())
+_OF_RESULT = frozenset("status system revision variant metric unit stderr lower higher".split())
 
 
 def _flag(text: str | None) -> bool | None:
@@ -162,6 +213,8 @@ def _setting(task: str, shots: str, parts: tuple[tuple[str, str], ...]) -> Setti
         stated = dict(json.loads(settings, parse_float=Number, parse_constant=str))
     except (ValueError, TypeError, RecursionError):
         stated = {"setting": settings}
+    stated = json.loads(row.get("settings", "{}")) | stated
+    stated |= {"notes": row["notes"]} if describes_setup(row.get("notes", "")) else {}
     shots = shots or row.get("shots", "")
     counted = re.fullmatch(r"(\d{1,6})(\.0*|[ -]?shots?)?", shots, re.IGNORECASE)
     stated |= {"shots": int(counted[1]) if counted else shots} if shots else {}
@@ -171,7 +224,7 @@ def _setting(task: str, shots: str, parts: tuple[tuple[str, str], ...]) -> Setti
         typed_task(own_id or task, (row["domain"],) if "domain" in row else ())._replace(name=task),
         dataset=named_dataset(row.get("dataset", "")),
         subset=row.get("subset"),
-        version=row.get("version"),
+        version=revision(row.get("version", "")),
         split=row["split"].casefold() if "split" in row else None,
         protocol=protocol(stated),
         harness=row.get("harness"),

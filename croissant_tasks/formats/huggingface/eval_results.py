@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -25,13 +24,11 @@ from ..model import (
     stated_only,
     to_score,
 )
+from ..settings import DESCRIPTIVE, describes_setup, revision, unknown
 from .front_matter import to_yaml
 
 PATTERNS = ("*.yaml", "*.yml")
-# A note with one of these words describes the setup, so it becomes part of the protocol.
-_SETUP = re.compile(
-    r"(?i)\b(tools?|shots?|cot|chain.of.thought|thinking|reasoning|(pass|maj)@\d+)\b"
-)
+_ENTRY = f"{DESCRIPTIVE}|dataset|value|notes|verifytoken"
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
@@ -39,14 +36,16 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         dataset = entry.need("dataset")
         name, part = dataset.need("id").text, dataset.need("task_id").text
         note = entry["notes"].text
+        own = _own_notes(note)
+        others = unknown(entry, _ENTRY) | unknown(dataset, f"{DESCRIPTIVE}|id|task_id|revision")
         setting = Setting(
             Task(imported_id("hf", name, part), f"{name} {part}"),
             dataset=hub_dataset(name),
-            version=dataset["revision"].text or None,
+            version=revision(dataset["revision"].text),
             source=entry["source"]["url"].text or entry["source"]["name"].text or None,
             date=iso_date(entry["date"]),
             description=note or None,
-            protocol=protocol({"notes": note}) if _SETUP.search(note) else None,
+            protocol=protocol(others | {"notes": note if own or describes_setup(note) else None}),
         )
         if entry["date"] and not setting.date:
             yield LeftOut("a date that is not written as year-month-day", entry["date"])
@@ -54,12 +53,11 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             yield LeftOut("the Hub's verifyToken, which is not our verification", entry)
         if "value" not in entry.data:
             raise entry.error('has no "value".')
-        own = _own_notes(note)
         metric, unit = own.pop("metric", None), own.pop("unit", None)
         if metric:
             split, subset, harness = (own.pop(k, None) for k in ("split", "subset", "evaluator"))
             setting = setting._replace(split=split, subset=subset, harness=harness)
-            setting = setting._replace(description=None, protocol=protocol(own))
+            setting = setting._replace(description=None, protocol=protocol(others | own))
         yield to_score(entry["value"], System(), setting, metric, unit=unit)
 
 
@@ -75,7 +73,7 @@ def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:
         f"The file names no model: put it in the repository of {one_system(gathered)}. Metric, "
         "unit and setting are in its notes."
     )
-    note_dropped(gathered, notes, "verdict", "uncertainty", "direction", "text source")
+    note_dropped(gathered, notes, "verdict", "uncertainty", "direction", "text source", "seed")
     entries = []
     for found in numeric_only(gathered, notes):
         score, setting = found.score, dict(found.score.setting)

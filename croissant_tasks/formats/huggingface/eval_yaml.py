@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..json_yaml import read_yaml
 from ..model import Described, Found, Given, LeftOut, hub_dataset, imported_id, problem, stated_only
+from ..settings import DESCRIPTIVE, unknown
 
 PATTERNS = ("*eval.yaml", "*eval.yml")
 
@@ -37,6 +38,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     more = {
         "description": top["description"].text,
         "harness": harness,
+        "protocol": unknown(top, f"{DESCRIPTIVE}|name|evaluation_framework|tasks"),
         "subTask": [*parts.values()],
     }
     yield Described(problem(imported_id("hf", home), name, {"dataset": dataset}, {}, **more))

@@ -23,10 +23,15 @@ from ..model import (
     stated_only,
     to_score,
 )
+from ..settings import DESCRIPTIVE, revision, unknown, variant
 from .front_matter import split, to_yaml
 
 PATTERNS = ("*.md",)
 _NO_DATASET = ("none", "unknown", "custom", "other")
+# The keys that are harmless or are read elsewhere.
+_RESULT = f"{DESCRIPTIVE}|task|dataset|metrics|name"
+_DATASET = f"{DESCRIPTIVE}|name|config|split|revision|args"
+_METRIC = rf"{DESCRIPTIVE}|name|value|config|args|veri\w+|std\w*"
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:
@@ -41,41 +46,48 @@ def read(path: Path, given: Given) -> Iterator[Found]:
 def read_models(models: Part) -> Iterator[Found]:
     for model in models:
         results = list(model.need("results")) if model["results"].data != [] else []
-        names = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
+        kinds: dict[tuple[str, str], set[str]] = defaultdict(set)
         for result in results:
-            names[_dataset_key(result)].add(result["dataset"]["name"].text)
+            key, title = _dataset_key(result), result["dataset"]["name"].text
+            names[key].add(title)
+            kinds[key, title].update(filter(None, [result["task"]["type"].text]))
+        settings = unknown(model, f"{DESCRIPTIVE}|name|results")
+        system = System(model["name"].text or None, variant(settings) or None)
         for result in (result for result in results if result["metrics"].data != []):
-            by_name = len(names[_dataset_key(result)]) > 1
-            yield from _result(result, System(model["name"].text or None), by_name)
+            key, title = _dataset_key(result), result["dataset"]["name"].text
+            yield from _result(result, system, len(names[key]) > 1, len(kinds[key, title]) > 1)
 
 
 def _dataset_key(result: Part) -> str:
     return repr({key: part.plain() for key, part in result["dataset"].items() if key != "name"})
 
 
-def _result(result: Part, system: System, by_name: bool) -> Iterator[Found]:
-    """`by_name` is set when only their names tell the parts of a dataset apart."""
+def _result(result: Part, system: System, by_name: bool, by_kind: bool) -> Iterator[Found]:
+    """The flags are set when only the dataset's name, or the task's type, tells results apart."""
     dataset = result.need("dataset")
     name, kind = dataset.need("type").text, result["task"]["type"].text
     title = dataset["name"].text
     is_blank = name.casefold() in _NO_DATASET
     name = (title or name) if is_blank else name
     part = title if by_name and not is_blank else ""
-    subset = " ".join(filter(None, (dataset["config"].text, part)))
+    subset = " ".join(filter(None, (_text(dataset["config"]), part)))
     args = dataset["args"].plain()
+    others = unknown(result, _RESULT) | unknown(dataset, _DATASET)
+    others |= {"task type": kind} if by_kind else {}
     setting = Setting(
         Task(imported_id("hf", name), name, (kind,) if kind else ()),
         dataset=named_dataset(name) if is_blank else hub_dataset(name),
         subset=subset or None,
-        version=dataset["revision"].text or None,
-        split=dataset["split"].text or None,
-        protocol=protocol(args if isinstance(args, dict) else {"args": args}),
+        version=revision(dataset["revision"].text),
+        split=_text(dataset["split"]),
+        protocol=protocol(others | (args if isinstance(args, dict) else {"args": args})),
         source=result["source"]["url"].text or result["source"]["name"].text or None,
         description=title or None,
     )
     for metric in result.need("metrics"):
         args = metric["args"].plain()
-        args = dict(args) if isinstance(args, dict) else {"args": args}
+        args = unknown(metric, _METRIC) | (args if isinstance(args, dict) else {"args": args})
         # The format has no fields for these, so our own export puts them in args.
         unit, lower = args.pop("unit", None), args.pop("lower_is_better", None)
         if metric["verified"].flag or metric["verifyToken"]:
@@ -92,6 +104,11 @@ def _result(result: Part, system: System, by_name: bool) -> Iterator[Found]:
         )
 
 
+def _text(part: Part) -> str | None:
+    """Cards that a Python program wrote say "None" for what it did not know."""
+    return None if part.text in ("", "None") else part.text
+
+
 def _metric(metric: Part) -> str:
     """Many cards give the variant only in the name: "type: rouge" with "name: Rouge1"."""
     kind, name = metric.need("type").text, metric["name"].text
@@ -101,7 +118,7 @@ def _metric(metric: Part) -> str:
 
 def results(gathered: list[TaskScore], notes: list[str]) -> tuple[str, list[Json]]:
     """The model's name, and a result for each score."""
-    note_dropped(gathered, notes, "verdict", "uncertainty", "date", "text source")
+    note_dropped(gathered, notes, "verdict", "uncertainty", "date", "text source", "seed")
     entries, readers = [], defaultdict(set)
     for found in gathered:
         readers[found.dataset].add(found.task.id)

@@ -18,6 +18,7 @@ from ..model import (
     loaded_dataset,
     problem,
 )
+from ..settings import unknown
 
 PATTERNS = ("*.yaml", "*.yml")
 
@@ -50,7 +51,14 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         yield LeftOut("settings that a group gives to its members", at("task"))
     members = [(m["task"] or m["group"]) if isinstance(m.data, dict) else m for m in members]
     version = at("metadata")["version"].text if isinstance(at("metadata").data, dict) else ""
-    settings = {key: part.plain() for key, part in keys.items() if key not in _OWN_KEYS and part}
+    settings = {
+        key: part.plain()
+        for key, part in keys.items()
+        # An empty delimiter is not the default one.
+        if key not in _OWN_KEYS and (part or (key.endswith("_delimiter") and part.data == ""))
+    }
+    if isinstance(at("metadata").data, dict) and (more := unknown(at("metadata"), "version")):
+        settings["metadata"] = more
     scope = {
         "dataset": loaded_dataset(at("dataset_path").text) or hub_dataset(given.dataset or ""),
         "recordSet": at("dataset_name").text,
