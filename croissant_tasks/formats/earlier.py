@@ -22,7 +22,7 @@ from ..errors import InputError
 from ..results.model import ReportedScore, System
 from . import to_cards
 from .json_yaml import Part, as_number, read_json
-from .model import UNNAMED_METRIC, typed_task
+from .model import IMPORTED, UNNAMED_METRIC, typed_task
 from .settings import revision
 
 # An imported card names its system and its source within this many bytes.
@@ -31,6 +31,7 @@ _HEAD = re.compile(
     rb'"([^"]*/imported/system/[^"]*)-\w{12}".*?"wasDerivedFrom"\s*:\s*(\{(?:"(?:\\.|[^"\\])*"|[^"}])*\})',
     re.DOTALL,
 )
+_RESULT_ID = re.compile(re.escape(f"{IMPORTED}result/").encode() + rb"\w+")
 
 
 class _Stored(NamedTuple):
@@ -93,10 +94,10 @@ class EarlierImports:
         if not cards:
             return
         scores = {to_cards.result_id(s): s for found in by_system.values() for s in found}
-        stored = [old for path in sorted(cards) for old in _scores_in(path)]
-        held = {old.id for old in stored}
+        held = {iri.decode() for path in cards for iri in _RESULT_ID.findall(path.read_bytes())}
         if held <= scores.keys():
             return
+        stored = [old for path in sorted(cards) for old in _scores_in(path)]
         successors = _by_key(scores.items())
         no_tasks = {typed_task(name).id for name in no_scores}
         for old in (old for old in stored if old.id not in scores):

@@ -120,7 +120,7 @@ def _settings(top: Part) -> Json:
     epochs = run["config"]["epochs"].number or 1
     partial = done and size and done.number != size * epochs
     options = {k: v for k, v in unknown(run["config"], _OPTIONS).items() if v is not False}
-    if done and size and isinstance(options.get("limit"), int):
+    if done and size and run["config"]["limit"].number:
         del options["limit"]  # "samples" says what came of it.
     if epochs == 1 or options.get("epochs_reducer") == ["mean"]:
         options.pop("epochs_reducer", None)
@@ -131,7 +131,7 @@ def _settings(top: Part) -> Json:
         **options,
         "status": status if status != "success" else None,
         "invalidated": top["invalidated"].flag or None,
-        "samples": f"{done.text} of {size * epochs}" if partial and size else None,
+        "samples": f"{done.number or 0:.15g} of {size * epochs:.15g}" if partial and size else None,
         "shuffled samples": brief(run["dataset"]["sample_ids"].plain() or True)
         if partial and run["dataset"]["shuffled"].flag
         else None,

@@ -16,7 +16,7 @@ from ..results.scale import exceeds_one, unit_of_fraction
 from .collect import TaskScore, note_dropped, numeric_only
 from .json_yaml import Part, read_json
 from .model import Found, Given, LeftOut, imported_id, is_absent, iso_date, protocol, to_score
-from .settings import revision, unknown
+from .settings import DESCRIPTIVE, revision, unknown
 
 PATTERNS = ("*.json",)
 
@@ -46,7 +46,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     version = revision(top["mteb_version"].text)
     is_old = top["mteb_dataset_name"] and not top["scores"]
     splits = [key for key, part in top.items() if is_old and isinstance(part.data, dict)]
-    settings = {key: value for key, value in unknown(top, _FILE).items() if key not in splits}
+    settings = {key: value for key, value in unknown(top, f"{DESCRIPTIVE}|{_FILE}").items() if key not in splits}
     shared = Setting(
         Task(imported_id("mteb", name), name),
         version=revision(top["dataset_revision"].text),

@@ -28,6 +28,7 @@ DESCRIPTIVE = (
     r"(\w+_)?(url|link|links|license|licence|date|timestamp|description|citation|paper|source)"
     r"|org|organi[sz]ation|developer|creator|company|vendor|authors?|team|institution|affiliation"
     r"|(model_)?(family|type|availability)|architecture|(open|closed)(_source|_weights?)?|rank"
+    r"|notes?|remarks?|comments?"
 )
 _NO_REVISION = frozenset("none null nan na n/a - unknown no_revision_available external".split())
 _SETUP = re.compile(

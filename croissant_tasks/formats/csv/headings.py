@@ -50,7 +50,7 @@ _SIZES = "params parameters size flops gflops lr epoch epochs step steps".split(
 _HARMLESS = (
     rf"{DESCRIPTIVE}|(\w+_)?(id|time|runtime|duration|seconds|latency|cost|price|rank|year)(_\w+)?"
     r"|n|index|unnamed\w*|ci_\w+|min|max|low(er)?|high(er)?|released?|country|hardware|gpus?|device"
-    r"|batch_size|provider|owner|submitter|submitted_by|code|repo(sitory)?|venue|remarks?|verified"
+    r"|batch_size|provider|owner|submitter|submitted_by|code|repo(sitory)?|venue|verified"
 )
 SUMMARIES = ("total", "sum", "average", "avg", "mean")
 _SHOTS = re.compile(r"[(\[]?\s*(\d+)[ -]?shots?\s*[)\]]?", re.IGNORECASE)

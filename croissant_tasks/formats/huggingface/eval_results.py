@@ -28,7 +28,7 @@ from ..settings import DESCRIPTIVE, describes_setup, revision, unknown
 from .front_matter import to_yaml
 
 PATTERNS = ("*.yaml", "*.yml")
-_ENTRY = f"{DESCRIPTIVE}|dataset|value|notes|verifytoken"
+_ENTRY = f"{DESCRIPTIVE}|dataset|value|verifytoken"
 
 
 def read(path: Path, given: Given) -> Iterator[Found]:

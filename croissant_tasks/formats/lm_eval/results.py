@@ -34,7 +34,7 @@ _RUN = (
 _TASK = frozenset(
     "task task_alias tag group group_alias version unsafe_code trust_remote_code higher_is_better "
     "should_decontaminate doc_to_decontamination_query config_source dataset_path dataset_name "
-    "test_split num_fewshot generation_kwargs".split()
+    "test_split num_fewshot generation_kwargs notes remarks comment".split()
 )
 _DEFAULTS = {"target_delimiter": " ", "fewshot_delimiter": "\n\n", "repeats": 1}
 _DEFAULTS |= {"description": "", "sampler": "default"}
