@@ -46,7 +46,11 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     version = revision(top["mteb_version"].text)
     is_old = top["mteb_dataset_name"] and not top["scores"]
     splits = [key for key, part in top.items() if is_old and isinstance(part.data, dict)]
-    settings = {key: value for key, value in unknown(top, f"{DESCRIPTIVE}|{_FILE}").items() if key not in splits}
+    settings = {
+        key: value
+        for key, value in unknown(top, f"{DESCRIPTIVE}|{_FILE}").items()
+        if key not in splits
+    }
     shared = Setting(
         Task(imported_id("mteb", name), name),
         version=revision(top["dataset_revision"].text),
