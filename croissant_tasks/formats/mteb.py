@@ -25,7 +25,7 @@ _UNDETERMINED = "und-Zyyy"
 # The words in the names of MTEB's metrics that are out of 1.
 _PROPORTION = re.compile(
     r"(?<![a-z])(acc|accuracy|f1|ap|precision|recall|ndcg|map|mrr|auc|hit_rate|v_measures?|ami|nmi|ari"
-    r"|lrap|hamming|robustness|spearman|pearson|kendalltau|main_score)(?![a-z])",
+    r"|lrap|r_cap|hamming|robustness|spearman|pearson|kendalltau|main_score)(?![a-z])",
     re.IGNORECASE,
 )
 # The entries of a file that are harmless or are read elsewhere.

@@ -30,7 +30,9 @@ DESCRIPTIVE = (
     r"|(model_)?(family|type|availability)|architecture|(open|closed)(_source|_weights?)?|rank"
     r"|notes?|remarks?|comments?"
 )
-_NO_REVISION = frozenset("none null nan na n/a - unknown no_revision_available external".split())
+_NO_REVISION = frozenset(
+    "none null nan na n/a - unknown no_revision no_revision_available external".split()
+)
 _SETUP = re.compile(
     r"(?i)\b(tools?|shots?|cot|chain.of.thought|thinking|reasoning|(pass|maj|avg|cons)@\d+"
     r"|best.of|self.consistency|majority|ensemble|temperature|greedy|prompt\w*|judge\w*|grader"
