@@ -171,7 +171,8 @@ def test_ordinary_input_and_declared_readings_work(
     ("metric", "truth", "predicted", "words"),
     [
         ("exact_match", *TAGS, '"ordered": true'),
-        ("exact_match", ["a"], ["a\n"], "spaces around"),
+        ("exact_match", ["a"], ["a\n"], "only in spaces"),
+        ("exact_match", ["Zoë's café"], ["Zoë\u2019s\xa0café"], "style of quotes"),
         ("accuracy", *TAGS, "only in order"),
         ("accuracy", ["1.1", "2.5"], ["1.10", "2.5"], "one number"),
         ("mrr", ["d1,d2"], [["d1"]], "No ranking has"),

@@ -19,13 +19,14 @@ __all__ = ["exact_match", "multiset_f1", "set_f1"]
 Normalise = Callable[[str], str]
 # One space at the edge of a CSV cell is padding. More is indentation.
 _PADDING = re.compile(r"\A (?!\s)|(?<!\s) \Z")
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 _DOUBTS = {
     "order": "match only if the order of a list's items is ignored, as it was. For sequences, "
     'declare the parameter "ordered": true',
     "text": "differ from the truth as text, but not as lists or objects. To compare them as those, "
     'declare the parameter "ordered" as true or false',
-    "spaces": "differ from the truth only in the spaces around them, and count as wrong. If those "
-    'should not count, declare the parameter "normalize": "whitespace"',
+    "spaces": "differ from the truth only in spaces, or in the style of quotes or dashes, and count "
+    'as wrong. If spaces should not count, declare the parameter "normalize": "whitespace"',
     "shape": "are not a list or object where the truth is one, or the reverse, and count as wrong",
 }
 
@@ -93,8 +94,11 @@ def _compare(truth: Any, given: Any, normalise: Normalise, ordered: Any) -> tupl
     is_judgement = isinstance(given, bool) and not _is_boolean(answers)
     if is_object or is_judgement or isinstance(as_list(given), list):
         return False, "shape"
-    stripped = (text_of(answer).strip() for answer in answers)
-    return False, "spaces" if text_of(given).strip() in stripped else None
+    return False, "spaces" if _plain(given) in map(_plain, answers) else None
+
+
+def _plain(value: Any) -> list[str]:
+    return text_of(value).translate(_TYPOGRAPHY).split()
 
 
 def _is_boolean(answers: list[Any]) -> bool:
