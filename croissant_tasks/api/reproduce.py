@@ -19,7 +19,7 @@ from ..runs.execution.job import contract_and_solution
 from ..runs.execution.rerun import rerun
 from ..runs.execution.runner import run
 from ..runs.verification.verdict import VERIFIED, Verdict, save_verdict
-from ..runs.verification.verifier import verify
+from ..runs.verification.verifier import verify, verify_executed
 
 
 def reproduce(
@@ -41,13 +41,13 @@ def reproduce(
 
     Given a run, it runs that run's code again on its records, under `contract` if one is named.
     """
-    resolver, notes = Resolver(catalog), []
+    resolver = Resolver(catalog)
     if is_run_path(card):
         if solution or subtask or resume:
             raise CroissantTasksError(
                 "A run is run again as it is: with no solution, subtask or resuming."
             )
-        done, trusted, compared = rerun(
+        done, compared = rerun(
             Path(card),
             Path(out),
             contract,
@@ -58,12 +58,8 @@ def reproduce(
             environment=Path(environment) if environment else None,
             log=log,
         )
-        notes.append(compared)
-        if not contract and not resolver.find(done.contract):
-            notes.append(
-                "It was judged by its own contract. Compare the hash with one that you trust: "
-                f"{trusted.hash}"
-            )
+        verdict = verify_executed(done, contract, resolver)
+        verdict = replace(verdict, notes=(compared, *verdict.notes))
     elif contract:
         raise CroissantTasksError("--contract goes with a run. Give a contract in the run's place.")
     else:
@@ -83,12 +79,12 @@ def reproduce(
             catalog=catalog,
             log=log,
         )
-    verdict = verify(done, contract=trusted, catalog=catalog)
+        verdict = verify(done, contract=trusted, catalog=catalog)
     save_verdict(verdict, done.folder)
-    notes += [done.reason] if done.reason else []
+    notes = [done.reason] if done.reason else []
     if catalog and verdict.verdict not in VERIFIED:
         notes.append("Not recorded: a catalog keeps only verified scores.")
-    elif catalog and not Resolver(catalog).find(trusted.id or ""):
+    elif catalog and not Resolver(catalog).find(verdict.contract or ""):
         notes.append("Not recorded: the catalog does not hold the contract.")
     elif catalog:
         Catalog(catalog).add(done.folder, run_evaluators=True)

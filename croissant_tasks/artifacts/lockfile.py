@@ -10,7 +10,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 from ..errors import CroissantTasksError, missing_extra
-from ..runs.execution.environment import RUNNERS_OWN
+from ..process.environment import RUNNERS_OWN
 from ..runs.record import CODE, Run
 
 _INSTALLERS = ("pip", "setuptools", "wheel")

@@ -29,14 +29,14 @@ from ..cards.resolver import CardLike, CatalogPath, Resolver
 from ..contracts.attachments import Attachments
 from ..contracts.code import read_code
 from ..contracts.frozen import FrozenContract, HiddenContract
-from ..contracts.hidden_reference import hidden, is_secret, salted, unsalted
+from ..contracts.hidden_reference import hidden, is_secret, salted
 from ..datasets.scope import about_dataset
 from ..errors import CardError, CroissantTasksError, InputError
 from ..pipelines import wheel
 from ..pipelines.folder import CARDS, with_attachments
 from ..pipelines.skeleton import solution_card
+from ..process.environment import installed
 from ..runs import archive
-from ..runs.execution.environment import installed
 from ..runs.record import CODE, Run, load_run
 from ..runs.verification.verdict import VERIFIED, Verdict
 from ..runs.verification.verifier import contract_of, verify
@@ -156,9 +156,8 @@ def _files(
     learned: Learned | None,
 ) -> Files:
     contract, system = FrozenContract.of(card), record.system
-    public = unsalted(card)
-    attached = Attachments(public, resolver, by_id=True, code=False)
-    files = with_attachments(public, attached)
+    attached = Attachments(card, resolver, by_id=True, code=False)
+    files = with_attachments(card, attached)
     code = {name: record.folder / CODE / name for name in record.under(CODE)}
     files |= {CODEBASE + name: path for name, path in code.items()}
     changes = original and patch(original, {name: path.read_bytes() for name, path in code.items()})

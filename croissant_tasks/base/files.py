@@ -32,6 +32,8 @@ def write_text(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+# The file that marks a run, pipeline or artifact as holding a hidden reference.
+PRIVATE = "PRIVATE.txt"
 # Text that we made, or a file to copy.
 Files = dict[str, bytes | Path]
 

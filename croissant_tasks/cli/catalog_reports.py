@@ -42,7 +42,7 @@ def query(
     elif format_ == "csv":
         sys.stdout.write(answer.to_csv())
     elif format_ == "turtle" or answer.triples is not None:
-        for line in answer.to_turtle().splitlines():
+        for line in answer.to_turtle().removesuffix("\n").split("\n"):
             say(line)
     elif answer.boolean is not None:
         say(str(answer.boolean).lower())

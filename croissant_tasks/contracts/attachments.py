@@ -10,11 +10,12 @@ from urllib.parse import unquote
 from ..base.digests import file_hash, text_hash
 from ..base.paths import host_of, is_local
 from ..cards.card import Card
+from ..cards.model.solution import Implementation
 from ..cards.model.view import pinned_files
 from ..cards.node import Node
 from ..cards.resolver import Resolver, linked_path
 from ..datasets.dataset import local_files
-from .code import code_files
+from .code import code_files, pinned_names
 
 MAX_BYTES = 100 * 2**20
 
@@ -34,6 +35,7 @@ class Attachments:
             self._home = self._home.with_name(f"{name}.carried.jsonld")
         self._sources: dict[Path, Path] = {}
         self.left_behind: list[Path] = []
+        cards: dict[Path, Card] = {}
         size, pending = 0, [(card, self._home)]
         while pending:
             current, at = pending.pop()
@@ -47,10 +49,13 @@ class Attachments:
                     self.left_behind.append(source)
                     continue
                 self._sources[place], size = source, size + source.stat().st_size
-                pending += [(inner, place)] if inner else []
+                if inner:
+                    pending.append((inner, place))
+                    cards[place] = inner
         top = Path(os.path.commonpath([path.parent for path in (self._home, *self._sources)]))
         # The card's path in the copy, and the source of each other file by its path in the copy.
         self.card = self._home.relative_to(top).as_posix()
+        self.cards = {place.relative_to(top).as_posix(): c for place, c in cards.items()}
         self.files = {
             p.relative_to(top).as_posix(): source for p, source in sorted(self._sources.items())
         }
@@ -90,7 +95,11 @@ class Attachments:
             if location and is_local(location) and os.path.isdir(folder):
                 own = {file.text("path") or "": file.text("sha256") for file in code.nodes("files")}
                 if code.has("revision"):
-                    self.left_behind.append(folder)
+                    # The working copy will do for the commit, if it has the same files.
+                    names = pinned_names(Implementation.read(code), folder)
+                    pins |= {f"{location}/{name}": own.get(name) for name in names or ()}
+                    if not names or not (own or folder.resolve().is_relative_to(home)):
+                        self.left_behind.append(folder)
                 elif own or folder.resolve().is_relative_to(home):
                     files = own or dict.fromkeys(code_files(folder))
                     pins |= {f"{location}/{name}": pin for name, pin in files.items()}

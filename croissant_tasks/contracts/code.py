@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..base.digests import file_hash, tree_hash
 from ..base.files import copy_file
 from ..base.paths import is_local
+from ..base.progress import Log, silent
 from ..cards.discovery import RUN_FILE
 from ..cards.model.solution import Implementation
+from ..errors import CroissantTasksError
 from .git import export_commit, is_clean_checkout
 
 MAX_FILES = 50_000
@@ -40,25 +45,55 @@ def take_code(declared: Implementation, target: Path) -> Code:
     if folder and not folder.is_dir():
         message = f'"{location}" is not a folder. Give the folder that holds the code.'
         raise declared.error(message, "codeRepository")
-    commit = None
-    if (
-        folder is None
-        or declared.revision
-        or (not declared.files and is_clean_checkout(folder, code_files(folder)))
-    ):
-        with tempfile.TemporaryDirectory(prefix="ct-git-") as scratch:
-            commit = export_commit(
-                declared, folder or location, declared.revision or "HEAD", Path(scratch), MAX_BYTES
-            )
-            tree = Path(scratch) / "tree"
-            files = _copy(declared, tree, list(code_files(tree, tracked=True)), target)
-    else:
-        files = _copy(declared, folder, list(declared.files or code_files(folder)), target)
-    changed = [name for name, pinned in declared.files.items() if files.get(name) != pinned]
-    if changed or declared.tree_hash not in (None, tree_hash(files)):
-        what = f'"{changed[0]}" has' if changed else "The code at this revision has"
-        raise declared.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
-    return Code(files, commit)
+    if folder and not _is_in_git(declared, folder):
+        return Code(_copy(declared, folder, list(declared.files or _list(folder)), target))
+    try:
+        return _from_git(declared, folder or location, declared.revision or "HEAD", target)
+    except CroissantTasksError:
+        # A shallow clone, an archive or a catalog lacks the commit, but may have the same files.
+        if not (folder and declared.tree_hash):
+            raise
+        if names := pinned_names(declared, folder):
+            return Code(_copy(declared, folder, names, target), declared.revision)
+        with suppress(CroissantTasksError):
+            return Code(_from_git(declared, folder, "HEAD", target).files, declared.revision)
+        raise
+
+
+def _is_in_git(declared: Implementation, folder: Path) -> bool:
+    if declared.revision or declared.files:
+        return bool(declared.revision)
+    return is_clean_checkout(folder, code_files(folder, follow_links=False))
+
+
+def _from_git(declared: Implementation, source: Path | str, revision: str, target: Path) -> Code:
+    with tempfile.TemporaryDirectory(prefix="ct-git-") as scratch:
+        commit = export_commit(declared, source, revision, Path(scratch), MAX_BYTES)
+        tree = Path(scratch) / "tree"
+        names = pinned_names(declared, tree) if declared.tree_hash else None
+        return Code(_copy(declared, tree, names or _list(tree, tracked=True), target), commit)
+
+
+def pinned_names(declared: Implementation, folder: Path) -> list[str] | None:
+    """The files of a folder that make up the pinned code, if they are all there and unchanged."""
+    for names in [list(declared.files)] if declared.files else _possible_lists(folder):
+        paths = {name: (folder / name).resolve() for name in names}
+        is_inside = all(p.is_relative_to(folder.resolve()) and p.is_file() for p in paths.values())
+        if is_inside and is_pinned_code(declared, {n: file_hash(p) for n, p in paths.items()}):
+            return names
+    return None
+
+
+def _possible_lists(folder: Path) -> Iterator[list[str]]:
+    """Which files a commit may have had. Version 0.1.0 did not follow linked folders."""
+    for follow_links in (True, False):
+        everything = list(islice(code_files(folder, True, follow_links), MAX_FILES))
+        # Runs and catalogs may have been added to the folder since.
+        folders = {parent for name in everything for parent in Path(name).parents[:-1]}
+        added = {f for f in folders if any((folder / f / sign).exists() for sign in _NOT_CODE)}
+        yield [name for name in everything if added.isdisjoint(Path(name).parents)]
+        if added:
+            yield everything
 
 
 def code_pins(declared: Implementation) -> Code:
@@ -78,23 +113,41 @@ def is_pinned_code(pinned: Implementation, files: Mapping[str, str]) -> bool:
     return tree_hash(files) == (pinned.tree_hash or tree_hash(pinned.files))
 
 
-def code_files(folder: Path, tracked: bool = False) -> Iterator[str]:
-    """Lists a folder's code. Hidden files, private keys and cards (which hold references) are skipped."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name
-            for name in folders
-            if tracked
-            or not (
-                name.startswith(".")
-                or name in ("__pycache__", "node_modules")
-                or any(Path(parent, name, sign).exists() for sign in _NOT_CODE)
-            )
-        ]
+def code_files(
+    folder: Path, tracked: bool = False, follow_links: bool = True, skipped: Log = silent
+) -> Iterator[str]:
+    """Lists a folder's code. Cards are left out, since they hold references.
+
+    So are hidden files and private keys, unless git tracks the files. A linked folder is followed if
+    it lies inside this one, and is otherwise passed to `skipped`.
+    """
+    root = folder.resolve()
+    for parent, folders, names in os.walk(folder, followlinks=follow_links):
+        here = Path(parent)
+        folders[:] = [name for name in folders if _is_code_folder(here / name, tracked)]
+        for link in [here / name for name in folders if (here / name).is_symlink()]:
+            is_loop = link.resolve() in (above.resolve() for above in link.parents)
+            if is_loop or not link.resolve().is_relative_to(root):
+                folders.remove(link.name)
+                skipped(link.relative_to(folder).as_posix())
         for name in names:
-            path = Path(parent, name)
-            if not name.endswith((".jsonld", ".pyc")) and (tracked or not _is_secret(path)):
-                yield path.relative_to(folder).as_posix()
+            if not name.endswith((".jsonld", ".pyc")) and (tracked or not _is_secret(here / name)):
+                yield (here / name).relative_to(folder).as_posix()
+
+
+def _is_code_folder(path: Path, tracked: bool) -> bool:
+    if tracked:
+        return path.name != ".git" and not (path / "pyvenv.cfg").exists()
+    is_cache = path.name.startswith(".") or path.name in ("__pycache__", "node_modules")
+    return not is_cache and not any((path / sign).exists() for sign in _NOT_CODE)
+
+
+def _list(folder: Path, tracked: bool = False) -> list[str]:
+    def warn(link: str) -> None:
+        message = '"%s" is a link that leads out of the code, so it is not part of the code.'
+        logging.getLogger("croissant_tasks").warning(message, link)
+
+    return list(islice(code_files(folder, tracked, skipped=warn), MAX_FILES + 1))
 
 
 def _is_secret(path: Path) -> bool:
@@ -124,4 +177,8 @@ def _copy(declared: Implementation, folder: Path, names: list[str], target: Path
         files[name] = file_hash(target / name)
     if not files:
         raise declared.error("There is no code here.", "codeRepository")
+    changed = [name for name, pinned in declared.files.items() if files.get(name) != pinned]
+    if changed or declared.tree_hash not in (None, tree_hash(files)):
+        what = f'"{changed[0]}" has' if changed else "The code at this revision has"
+        raise declared.error(f"{what} changed since it was pinned.", "codeRepository", "wrong-hash")
     return files

@@ -9,7 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
+from ..base.digests import tree_hash
+from ..base.messages import quote
 from ..cards.card import Card
+from ..cards.edit import editable
 from ..cards.model.contract import Budget, Contract, ReferenceScore
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.solution import Implementation, Stage
@@ -48,6 +51,14 @@ class FrozenContract(Contract):
         """The stages with the commands of another solution."""
         return make_plan(self.id, self.stages, self.evaluator, code, commands)
 
+    @property
+    def labels_note(self) -> str | None:
+        """Says so if solutions get the right answers along with the records."""
+        truth = self.evaluator.truth_field
+        if self.holds_out_truth or not truth:
+            return None
+        return f'Solutions can read the labels ({quote(truth)}): the data scope is not "heldOut".'
+
     def usable_code(self, files: Mapping[str, str]) -> list[str]:
         """Of a solution's files and their hashes, all but ready-made outputs and held-out data."""
         outputs = {name for stage in self.stages for name in stage.delivers}
@@ -66,3 +77,37 @@ def frozen_contract(card: Card, resolver: Resolver, subtask: str | None = None) 
     """Pins a draft as it is now, so that every run has a fixed contract to be judged by."""
     is_ready = card.is_frozen and not subtask
     return FrozenContract.of(card if is_ready else pinned(card, resolver, subtask=subtask))
+
+
+def has_same_terms(one: FrozenContract, other: FrozenContract) -> bool:
+    """Whether two pinnings of a draft agree, apart from where they found the data and code.
+
+    The evaluator's version is left out too, since a later release may have corrected its metric.
+    """
+    return _terms_hash(one) == _terms_hash(other)
+
+
+def _terms_hash(contract: FrozenContract) -> str:
+    data = editable(contract.card)
+    evaluator, training = data.get("evaluator"), data.get("trainingData", [])
+    for scope in [data.get("dataScope"), *(training if isinstance(training, list) else [training])]:
+        _drop(scope, "dataset", "datasetId", "files")
+    _drop(evaluator, "version")
+    for owner, code in (
+        (data, contract.implementation),
+        (evaluator, contract.evaluator.implementation),
+    ):
+        if (
+            code
+            and isinstance(owner, dict)
+            and isinstance(pins := owner.get("implementation"), dict)
+        ):
+            _drop(pins, "codeRepository", "revision", "files")
+            pins["treeHash"] = code.tree_hash or tree_hash(code.files)
+    return Card.from_dict(data).hash
+
+
+def _drop(part: object, *keys: str) -> None:
+    if isinstance(part, dict):
+        for key in keys:
+            part.pop(key, None)

@@ -25,7 +25,7 @@ def _git(*arguments: str, folder: Path, **streams: Any) -> subprocess.CompletedP
             env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
             **{"input": "", "stdout": subprocess.PIPE, **streams},
             stderr=subprocess.PIPE,
-            text=True,
+            encoding="utf-8",
             errors="surrogateescape",
         )
     except FileNotFoundError:

@@ -30,6 +30,8 @@ from .code import code_pins
 from .plan import DEFAULT_PREDICTIONS, DEFAULT_STAGE
 from .resolve import DraftContract, derived_id, require_runnable, subtasks
 
+_MAX_LISTED = 1_000
+
 
 def pinned(
     card: Card, resolver: Resolver, path: Path | None = None, subtask: str | None = None
@@ -151,9 +153,10 @@ class _Freezer:
         reader = ScopeReader(DataScope.read(node), self.resolver, evaluator)
         pins, data = reader.pin(), _in_order(node)
         dataset = reader.dataset.node
-        found_by_id = dataset.iri and self.resolver.by_id(dataset.iri) is not None
+        # Another dataset may have the same id, so the id is used only if it leads to this one.
+        in_catalog = self.resolver.find(dataset.iri) if dataset.iri else None
         data.pop("datasetId", None)
-        if found_by_id:
+        if in_catalog and in_catalog.source.data == dataset.card.source.data:
             data["dataset"] = dataset.iri
         elif dataset.card.path and dataset == dataset.card.root:
             from urllib.parse import quote
@@ -183,8 +186,11 @@ class _Freezer:
         if is_local(location):
             data["codeRepository"] = self._path_from_here(node.card.folder / location)
         if code.commit:
-            return {**data, "revision": code.commit, "treeHash": tree_hash(code.files)}
-        return {**data, "files": file_list(code.files)}
+            data |= {"revision": code.commit, "treeHash": tree_hash(code.files)}
+        # With a list of its files, a local repository can also be run from a copy without history.
+        if not code.commit or (is_local(location) and len(code.files) <= _MAX_LISTED):
+            data["files"] = file_list(code.files)
+        return data
 
     def _pin_stages(self, owner: Node) -> None:
         """The contract lists the stages and their files. Its solution gives their commands."""

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 from contextlib import suppress
 from pathlib import Path
 
 from ..base.digests import file_hash
-from ..base.files import Files, write_files, write_text
+from ..base.files import PRIVATE, Files, write_files, write_text
 from ..base.format_version import FORMAT_VERSION, too_new
 from ..base.json_text import dumps
 from ..cards.card import Card
 from ..contracts.attachments import Attachments
+from ..contracts.hidden_reference import is_secret, unsalted
 from ..errors import CroissantTasksError
 
 MANIFEST = ".ct-emit.json"
@@ -20,8 +22,19 @@ CARDS = "card/"
 
 
 def with_attachments(card: Card, attached: Attachments) -> Files:
-    copies: Files = {CARDS + name: source for name, source in attached.files.items()}
-    return {**copies, CARDS + attached.card: card.source.text.encode()}
+    """The card and its files. A secret contract is copied without its salt, and with a warning."""
+    files: Files = {CARDS + name: source for name, source in attached.files.items()}
+    cards = {CARDS + name: inner for name, inner in attached.cards.items()}
+    cards[CARDS + attached.card] = card
+    files[CARDS + attached.card] = card.source.text.encode()
+    for name in [name for name in cards if is_secret(cards[name])]:
+        warning = f"{name} holds a hidden reference. Share this folder only once it is revealed."
+        logging.getLogger("croissant_tasks").warning(warning)
+        files |= {
+            name: unsalted(cards[name]).source.text.encode(),
+            PRIVATE: f"{warning}\n".encode(),
+        }
+    return files
 
 
 def write_keeping_edits(files: Files, folder: Path) -> list[str]:

@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,18 @@ _SYSTEM = (
     "/etc/ld.so.cache /etc/localtime /etc/passwd /etc/group /etc/hosts /etc/fonts /etc/R"
 ).split()
 _NETWORK = "/etc/resolv.conf /etc/nsswitch.conf /etc/ssl /etc/pki /etc/ca-certificates".split()
+
+
+@dataclass(frozen=True)
+class Access:
+    """What an isolated command gets, besides the system, its interpreter and its own folders."""
+
+    # Folders that appear read-only inside its working folder, by name.
+    mounts: Mapping[str, Path] = field(default_factory=dict)
+    # Folders that are hidden even if they lie inside a visible one.
+    concealed: Sequence[Path] = ()
+    network: bool = False
+    gpus: int = 0
 
 
 def _program() -> str:
@@ -44,32 +57,27 @@ def available() -> bool:
 
 
 def isolated(
-    command: Sequence[str],
-    *,
-    work: Path,
-    scratch: Path,
-    mounts: Mapping[str, Path],
-    interpreter: Sequence[Path],
-    concealed: Iterable[Path],
-    network: bool,
-    gpus: bool,
+    command: Sequence[str], work: Path, scratch: Path, interpreter: Sequence[Path], access: Access
 ) -> list[str]:
-    """The command sees the system and `interpreter` read-only, and can write to `work` and `scratch`.
-
-    `mounts` appear read-only inside `work`. `concealed` paths are hidden even if they lie inside a
-    visible folder.
-    """
-    shown = [*map(Path, _SYSTEM), *interpreter]
-    words = [_program(), *_ISOLATED, "--bind", str(scratch), "/tmp", *_visible(shown)]
-    for path in (resources.CATALOG, *concealed):
+    """The command can read the system and `interpreter`, and write to `work` and `scratch`."""
+    words = [_program(), *_ISOLATED, "--bind", str(scratch), "/tmp"]
+    for path in interpreter:
+        # To follow a/b/../c, the kernel needs a/b to exist. An empty folder will do.
+        passed = (parent.parent for parent in (path, *path.parents) if parent.name == "..")
+        words += [word for folder in passed for word in ("--dir", os.path.normpath(folder))]
+    shown = dict.fromkeys(
+        Path(os.path.normpath(path)) for path in (*map(Path, _SYSTEM), *interpreter)
+    )
+    words += _visible(shown)
+    for path in (resources.CATALOG, *access.concealed):
         if any(path.resolve().is_relative_to(root) for root in shown):
             words += ["--tmpfs", str(path.resolve())]
     words += ["--bind", str(work), WORK]
-    for name, path in mounts.items():
+    for name, path in access.mounts.items():
         words += ["--ro-bind", str(path), f"{WORK}/{name}"]
-    if network:
+    if access.network:
         words += ["--share-net", *_visible(_NETWORK)]
-    if gpus:
+    if access.gpus:
         words += _visible(["/sys"])
         for device in [*Path("/dev").glob("nvidia*"), Path("/dev/dri"), Path("/dev/kfd")]:
             words += ["--dev-bind-try", str(device), str(device)]

@@ -11,16 +11,17 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ..base.files import PRIVATE
 from ..base.format_version import require_version
 from ..cards.discovery import RUN_FILE
 from ..errors import CroissantTasksError, InputError
 from .folder import file_problem
-from .record import PRIVATE, Run
+from .record import Run
 
 SIGNATURE = "signature.dsse.json"
 # A summary for people in a submitted archive. We read only its format version.
@@ -29,6 +30,7 @@ MAX_FILES = 100_000
 MAX_BYTES = 64 * 2**30
 # Real runs pack to a tenth or a hundredth of their size; small ones may do better.
 MAX_RATIO, _SMALL = 1_000, 256 * 2**20
+_UTF8_FLAG = 0x800
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 
 
@@ -94,10 +96,11 @@ def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:
         is_zip = file.read(2) == b"PK"
     if is_zip:
         with zipfile.ZipFile(path) as zipped:
-            for entry in (entry for entry in zipped.infolist() if not entry.is_dir()):
+            named = ((_zip_name(entry), entry) for entry in zipped.infolist())
+            for name, entry in (pair for pair in named if not pair[0].endswith("/")):
                 is_link = stat.S_ISLNK(entry.external_attr >> 16)
                 opener = None if is_link else partial(zipped.open, entry)
-                yield entry.filename, entry.file_size, opener
+                yield name, entry.file_size, opener
     elif tarfile.is_tarfile(path):
         with tarfile.open(path) as tarred:
             for member in (member for member in tarred if not member.isdir()):
@@ -105,6 +108,15 @@ def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:
                 yield member.name, member.size, extract
     else:
         raise CroissantTasksError(f"{path} is neither a run's folder nor a zip or tar archive.")
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    """Some Windows tools write backslashes, and `zip` writes UTF-8 without flagging it as such."""
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_FLAG:
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return name.replace("\\", "/")
 
 
 def _safe_members(path: Path) -> Iterator[tuple[str, Callable[[], Any]]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
@@ -19,6 +20,7 @@ class Damage(StrEnum):
     MISSING = "is missing"
     UNREADABLE = "cannot be read"
     CHANGED = "has changed"
+    LINE_ENDS = "has changed in its line ends, as git does under core.autocrlf"
 
 
 def file_problem(folder: Path, name: str) -> Damage | None:
@@ -41,8 +43,18 @@ def damaged_files(run: Run) -> dict[str, Damage]:
         if problem := file_problem(run.folder, name):
             found[name] = problem
         elif file_hash(run.folder / name) != digest:
-            found[name] = Damage.CHANGED
+            found[name] = _change(run.folder / name, digest)
     return found
+
+
+def _change(path: Path, digest: str) -> Damage:
+    lf, crlf = hashlib.sha256(), hashlib.sha256()
+    with path.open("rb") as file:
+        while line := file.readline(2**20):
+            line = line.replace(b"\r\n", b"\n")
+            lf.update(line)
+            crlf.update(line.replace(b"\n", b"\r\n"))
+    return Damage.LINE_ENDS if digest in (lf.hexdigest(), crlf.hexdigest()) else Damage.CHANGED
 
 
 def require_intact(run: Run, consequence: str, shown: object = None) -> None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..base.digests import file_list
+from ..base.files import write_text
 from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import Json
 from ..base.jsonable import without_empty
@@ -26,16 +27,28 @@ EVALUATOR = "evaluator/"
 INPUTS = "inputs/"
 OUTPUTS = "outputs/"
 LOGS = "logs/"
-# Warns that the run holds a hidden reference. It is not evidence, and is never packed.
-PRIVATE = "PRIVATE.txt"
+# These are not evidence. They keep a run whole when it is committed to git.
+_FOR_GIT = {
+    ".gitattributes": "# Files here are hashed, so git must not change their line ends.\n* -text\n",
+    ".gitignore": "# The logs are part of the evidence.\n!/logs/\n!*.log\n",
+}
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def input_file(scope_name: str) -> str:
-    return INPUTS + safe_name(scope_name) + ".jsonl"
+def input_files(contract: FrozenContract, *, distinct: bool = True) -> list[str]:
+    """The file of the scored records, then that of each training scope.
+
+    Long names are cut and odd characters replaced, so a name that is already taken gets a number.
+    """
+    names: list[str] = []
+    for scope in (contract.data_scope, *contract.training_data):
+        stem = INPUTS + safe_name(scope.name)
+        is_taken = distinct and f"{stem}.jsonl" in names
+        names.append(f"{stem}.{len(names) + 1}.jsonl" if is_taken else f"{stem}.jsonl")
+    return names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +93,9 @@ class Run(RunRecord):
     def save(self) -> None:
         path = self.folder / RUN_FILE
         sealed(self.to_card(), path).save(path, inline=True)
+        for name, text in _FOR_GIT.items():
+            if not (self.folder / name).exists():
+                write_text(self.folder / name, text)
 
     def to_card(self) -> Json:
         system = self.system

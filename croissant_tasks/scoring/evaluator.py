@@ -144,7 +144,7 @@ def _name_and_unit(evaluator: Evaluator) -> tuple[str, str]:
 def _scorer(evaluator: Evaluator, rows: Rows, code: Path | None) -> Scorer:
     if own := evaluator.implementation:
         assert code is not None
-        return external.command_scorer(own.command, code, rows, evaluator.parameters)
+        return external.command_scorer(own, code, rows, evaluator.parameters)
     metric, implied = find_metric(evaluator.metric)
     plugin = None if metric else metric_plugin(evaluator.metric)
     provider = plugin.dist if plugin else metric

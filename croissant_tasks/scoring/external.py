@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
-import os
-import sys
+import logging
 import tempfile
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any
 
-from ..errors import ScoringError
-from ..process.supervisor import Process, supervise
+from ..cards.model.solution import Implementation
+from ..errors import CroissantTasksError, InputError, ScoringError
+from ..process import sandbox
+from ..process.environment import Environment, environment_for
+from ..process.supervisor import supervise
 from .columns import Indices, Rows, Scorer
 
 PROTOCOL = 1
@@ -35,17 +38,20 @@ def plugin_scorer(plugin: EntryPoint, rows: Rows, parameters: Mapping[str, Any])
 
 
 def command_scorer(
-    command: tuple[str, ...], folder: Path, rows: Rows, parameters: Mapping[str, Any]
+    code: Implementation, folder: Path, rows: Rows, parameters: Mapping[str, Any]
 ) -> Scorer:
-    if not command:
+    """Runs the command in `folder`, in the sandbox and with the packages that it requires."""
+    if not code.command:
         raise ScoringError('The evaluator\'s implementation has no "command".')
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    environment = {
-        "PATH": path,
-        "LANG": "C.UTF-8",
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "PYTHONHASHSEED": "0",
-    }
+    try:
+        environment = environment_for(code.requirements, folder)
+    except InputError as error:
+        # The predictions are not at fault, so this must not make a run invalid.
+        raise CroissantTasksError(f"The evaluator cannot run: {error}") from None
+    if not sandbox.available():
+        logging.getLogger("croissant_tasks").warning(
+            "Not isolated: without bubblewrap, the evaluator can reach your files and the network."
+        )
 
     def score(at: Indices) -> float:
         listed = [
@@ -53,7 +59,7 @@ def command_scorer(
             for row, truth, prediction in zip(at, *_select(rows, at), strict=True)
         ]
         request = {"protocol": PROTOCOL, "parameters": dict(parameters), "rows": listed}
-        reply = _call(command, folder, environment, json.dumps(request, default=str).encode())
+        reply = _call(code.command, folder, environment, json.dumps(request, default=str).encode())
         try:
             value = json.loads(reply if reply.startswith(b"{") else reply.splitlines()[-1])["value"]
             if type(value) not in (int, float):
@@ -68,19 +74,16 @@ def command_scorer(
 
 
 def _call(
-    command: tuple[str, ...], folder: Path, environment: dict[str, str], request: bytes
+    command: tuple[str, ...], folder: Path, environment: Environment, request: bytes
 ) -> bytes:
     with tempfile.TemporaryDirectory(prefix="ct-evaluator-") as scratch:
-        stdin, stdout, log = (Path(scratch, name) for name in ("request", "reply", "log"))
+        stdin, stdout, log, tmp = (Path(scratch, name) for name in ("in", "out", "log", "tmp"))
         stdin.write_bytes(request)
-        process = Process(
-            command=command,
-            folder=folder,
-            environment=environment,
-            wall_time=MAX_SECONDS,
-            stdin=stdin,
-            stdout=stdout,
+        tmp.mkdir()
+        process = environment.process(
+            command, folder, tmp, isolate=sandbox.available(), access=sandbox.Access()
         )
+        process = replace(process, wall_time=MAX_SECONDS, stdin=stdin, stdout=stdout)
         measured = supervise(process, log)
         if measured.stopped_by:
             raise ScoringError(f"The evaluator gave no score within {MAX_SECONDS} s.")

@@ -113,7 +113,7 @@ def test_a_contract_in_prefixed_keys_can_be_frozen(project):
                 "dataScope": {"dataset": "data.json", "rows": "2:"},
                 "trainingData": {"name": "t", "dataset": "data.json", "rows": "0:3"},
             },
-            "truth away",
+            "leaks their truth",
         ),
         ({"evaluater": {}}, "Did you mean"),
         ({"mood": "fine"}, "mood"),

@@ -66,7 +66,8 @@ def _has_other_data(case: AuditCase) -> bool:
     """Whether the run's records or truth are damaged, or are not those that the contract pins."""
     if any(name == TRUTH or name.startswith(INPUTS) for name in damaged_files(case.run)):
         return True
-    return not case.run.smoke and not pinned_data(case.contract).items() <= case.run.files.items()
+    pinned = pinned_data(case.contract, case.run)
+    return not case.run.smoke and not pinned.items() <= case.run.files.items()
 
 
 def check_reference_in_code(case: AuditCase) -> Iterator[Lead]:

@@ -62,7 +62,8 @@ def implement(
         record(job, made[-1])
     runs = [load_run(Path(each.folder, RUN)) for each in made if each.outcome == "success"]
     fingerprints = [
-        fingerprint(run.folder / CODE / name for name in run.under(CODE)) for run in runs
+        fingerprint((run.folder / CODE / name for name in run.under(CODE)), run.system.words)
+        for run in runs
     ]
     return Implemented(tuple(made), max(len(families(fingerprints)), bool(runs)))
 

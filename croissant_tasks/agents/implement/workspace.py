@@ -38,7 +38,7 @@ from ...errors import CroissantTasksError
 from ...pipelines import skeleton
 from ...pipelines.outline import outline
 from ...runs.execution.job import make_job
-from ...runs.execution.prepare import write_records
+from ...runs.execution.prepare import held_out_files, write_records
 from ...runs.execution.stage import DATA, stage_data
 from ...runs.record import INPUTS, TRUTH
 from ..audit.run_rules import is_about
@@ -200,7 +200,7 @@ def _starting_code(
             )
         with tempfile.TemporaryDirectory(prefix="ct-code-") as scratch:
             taken = take_code(code, Path(scratch)).files
-            return _usable(contract, {name: Path(scratch, name) for name in taken}), bare
+            return _usable(job, {name: Path(scratch, name) for name in taken}), bare
     assert artifact
     require([artifact / ARTIFACT])
     names = read_card(artifact / ARTIFACT).read(Artifact).names
@@ -208,7 +208,7 @@ def _starting_code(
     has_original = any(name.startswith(ORIGINAL) for name in names)
     start = ORIGINAL if without == "codebase" and has_original else CODEBASE
     paths = {name.removeprefix(start): artifact / name for name in names if name.startswith(start)}
-    files = _usable(contract, paths)
+    files = _usable(job, paths)
     for part, name in (("environment", "environment/requirements.txt"), ("guide", PARTS["guide"])):
         if part != without and name in names:
             text = (artifact / name).read_text("utf-8", "replace")
@@ -219,10 +219,12 @@ def _starting_code(
     return files, read_card(artifact / "solution.jsonld").read(Solution).stages
 
 
-def _usable(contract: FrozenContract, code: dict[str, Path]) -> Files:
+def _usable(job: Assignment, code: dict[str, Path]) -> Files:
     """The code without ready-made outputs, held-out data and cards, and with its prose scrubbed."""
     files: Files = {}
-    hashes = {name: file_hash(path) for name, path in code.items() if path.suffix != ".jsonld"}
+    contract, held_out = job.contract, held_out_files(job.contract, job.resolver, code)
+    names = (name for name in code if code[name].suffix != ".jsonld" and name not in held_out)
+    hashes = {name: file_hash(code[name]) for name in names}
     for name in contract.usable_code(hashes):
         if code[name].suffix.lower() in _PROSE and "requirements" not in name:
             text = code[name].read_text("utf-8", "replace")

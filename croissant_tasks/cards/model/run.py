@@ -60,6 +60,11 @@ class RunSystem:
     revision: str | None = None
     requirements: str | None = None
 
+    @property
+    def words(self) -> list[str]:
+        """The words of all its commands, which may hold code themselves."""
+        return [word for stage in self.stages for word in stage.command]
+
 
 def _system(run: Node, key: str) -> RunSystem:
     solution = run.node("evaluatedSolution")

@@ -116,7 +116,6 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
         return IndexEntry(needs=needs, error=f"{str(error).removesuffix('.')}.{advice}")
     frozen = FrozenContract.of(contract)
     copied = stored_predictions(run, frozen)
-    command = [word for stage in run.system.stages for word in stage.command]
     contract_id, solution = run_links(card, contract, links)
     item = Item(
         run.id,
@@ -125,7 +124,7 @@ def run_entry(folder: Path, resolver: Resolver, run_evaluators: bool = False) ->
         uses={contract_id: "contract"} | ({solution: "solution"} if solution else {}),
         verdict=verdict.verdict,
         axes=_axes(verdict),
-        likeness=fingerprint((folder / CODE / name for name in run.under(CODE)), command),
+        likeness=fingerprint((folder / CODE / name for name in run.under(CODE)), run.system.words),
         copied=copied,
         unnamed=_is_unnamed(run, frozen) or None,
     )

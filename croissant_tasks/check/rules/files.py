@@ -78,7 +78,8 @@ def _check_code(node: Node, missing: Severity) -> Iterator[Finding]:
     if script.endswith(_SCRIPTS) and not is_pinned and not os.path.exists(folder / script):
         message = f"The command's {quote(script)} is not in {quote(location)}."
         yield finding_at(node, "command", "warning", "missing-file", message)
-    for file in node.nodes("files"):
+    # A commit's files are taken from git, so the working copy may have changed since.
+    for file in () if node.has("revision") else node.nodes("files"):
         yield from _check_location(file, "path", folder, missing)
 
 

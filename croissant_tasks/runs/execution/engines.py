@@ -43,7 +43,7 @@ _MODULES = {
 
 @dataclass(frozen=True)
 class Batch(Jsonable):
-    """`refused` says, for each run that could not be started, why."""
+    """`refused` says why, for each run that could not be started or whose environment did not build."""
 
     runs: tuple[Run, ...]
     refused: dict[str, str]
@@ -94,9 +94,15 @@ def run_many(
     pending = [run for run in runs if run.status == "unfinished"]
     if on == "local":
         for run in pending:
-            for stage in run.system.stages:
-                run_stage(run.folder, stage.name, secrets=granted, isolate=isolate, log=log)
-            finish_run(run.folder, log=log)
+            try:
+                for stage in run.system.stages:
+                    run_stage(run.folder, stage.name, secrets=granted, isolate=isolate, log=log)
+                finish_run(run.folder, log=log)
+            except CroissantTasksError as error:
+                if len(places) == 1:
+                    raise
+                refused[str(run.folder)] = str(error)
+                runs.remove(run)
     elif pending:
         flags = [word for name in sorted(granted) for word in ("--secret", name)]
         flags += [] if isolate is None else ["--isolate" if isolate else "--no-isolate"]
@@ -177,7 +183,7 @@ def _follow(command: list[str], folder: Path, log: Log) -> None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        text=True,
+        encoding="utf-8",
         errors="replace",
     ) as engine:
         try:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import shutil
 import uuid
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from ...base.digests import file_hash
-from ...base.files import require_empty, write_text
+from ...base.files import PRIVATE, require_empty, write_text
+from ...base.packed import packed_hashes
 from ...cards.model.run import EXTERNAL
 from ...cards.resolver import Resolver
 from ...contracts.code import take_code
 from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import is_secret, unsalted
-from ...datasets.scope import Copies, ScopeReader
-from ..record import CODE, CONTRACT, EVALUATOR, INPUTS, PRIVATE, TRUTH, Run, input_file, now
+from ...datasets.scope import Copies, ScopeReader, dataset_files
+from ..record import CODE, CONTRACT, EVALUATOR, INPUTS, TRUTH, Run, input_files, now
 from .job import Job
 
 SMOKE_RECORDS = 20
@@ -50,6 +53,8 @@ def prepare(job: Job, folder: Path, *, engine: str, seed: int = 0, smoke: bool =
             code = take_code(contract.evaluator.implementation, folder / EVALUATOR)
             files |= {EVALUATOR + name: digest for name, digest in code.files.items()}
         files |= write_records(contract, job.resolver, folder, SMOKE_RECORDS if smoke else None)
+        own = {name.removeprefix(CODE): folder / name for name in files if name.startswith(CODE)}
+        withheld = held_out_files(contract, job.resolver, own, folder / TRUTH)
     except BaseException:
         for path in folder.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -66,6 +71,7 @@ def prepare(job: Job, folder: Path, *, engine: str, seed: int = 0, smoke: bool =
         smoke=smoke,
         started_at=now(),
         files=files,
+        withheld=withheld,
     )
 
 
@@ -74,15 +80,45 @@ def write_records(
 ) -> dict[str, str]:
     """Writes the truth, and the records as stages get them. Returns each file's hash."""
     (folder / INPUTS).mkdir()
-    name, held_out = input_file(contract.data_scope.name), contract.holds_out_truth
+    (name, *training), held_out = input_files(contract), contract.holds_out_truth
     copies = Copies(
         truth=folder / TRUTH, **{"unlabelled" if held_out else "records": folder / name}
     )
     pins = ScopeReader(contract.data_scope, resolver, contract.evaluator).pin(copies, limit)
     files = {name: pins.unlabelled_hash if held_out else pins.records_hash, TRUTH: pins.truth_hash}
-    for scope in contract.training_data:
-        name = input_file(scope.name)
+    for name, scope in zip(training, contract.training_data, strict=True):
         files[name] = (
             ScopeReader(scope, resolver, None).pin(Copies(folder / name), limit).records_hash
         )
     return files
+
+
+def held_out_files(
+    contract: FrozenContract,
+    resolver: Resolver,
+    code: Mapping[str, Path],
+    truth: Path | None = None,
+) -> tuple[str, ...]:
+    """The files of the code that give held-out labels away.
+
+    These are copies of the dataset's files or of a run's `truth`, also inside a gzip or zip file.
+    """
+    if not contract.holds_out_truth:
+        return ()
+    secrets = {truth} if truth else set()
+    for scope in (contract.data_scope, *contract.training_data):
+        secrets.update(dataset_files(scope, resolver))
+    by_size: dict[int, list[Path]] = {}
+    # An empty file gives nothing away, and the code may need its own, such as __init__.py.
+    for path in secrets:
+        if size := path.stat().st_size:
+            by_size.setdefault(size, []).append(path)
+    known = cache(file_hash)
+
+    def gives_away(path: Path) -> bool:
+        if same_size := by_size.get(path.stat().st_size):
+            return file_hash(path) in map(known, same_size)
+        packed = packed_hashes(path, by_size)
+        return bool(packed) and not packed.isdisjoint(map(known, secrets))
+
+    return tuple(name for name in sorted(code) if gives_away(code[name]))

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from ...base.files import copy_file
 from ...base.progress import Log
-from ...cards.card import Card
 from ...cards.model.run import EXTERNAL
 from ...cards.resolver import CardLike, Resolver
 from ...errors import InputError
+from ...process.environment import Environment
 from .. import archive
 from ..record import OUTPUTS, Run, load_run, now, own_contract
-from ..verification.verifier import contract_of, verify
-from .environment import Environment
+from ..verification.verifier import verify
 from .runner import complete, locked_folder, require_secrets, use_isolation
 
 
@@ -29,8 +28,8 @@ def rerun(
     isolate: bool | None,
     environment: Path | None,
     log: Log,
-) -> tuple[Run, Card, str]:
-    """Returns the new run, the contract to judge it by, and a note that compares the predictions."""
+) -> tuple[Run, str]:
+    """Returns the new run, and a note that compares the predictions."""
     with archive.opened(source) as old:
         evidence = verify(old, contract=contract, catalog=resolver.catalog).axes["evidence"]
         if evidence.status != "pass":
@@ -38,7 +37,7 @@ def rerun(
         earlier = load_run(old)
         if earlier.engine == EXTERNAL:
             raise InputError(f"{source} holds no code: its outputs were made elsewhere.")
-        trusted, own = contract_of(earlier, contract, resolver).card, own_contract(old)
+        own = own_contract(old)
         require_secrets(own.stages, secrets)
         given = Environment.at(environment) if environment else None
         isolated = use_isolation(isolate, log)
@@ -58,10 +57,11 @@ def rerun(
                 smoke=earlier.smoke,
                 started_at=now(),
                 files=earlier.inputs,
+                withheld=earlier.withheld,
             )
             current.save()
             current = complete(current, own, isolated, log, given)
     scored = OUTPUTS + own.plan.predictions
     if scored in current.files and current.files[scored] == earlier.files.get(scored):
-        return current, trusted, f"The predictions are those of {source}, byte for byte."
-    return current, trusted, f'The predictions are not those of {source}. "ct diff" shows how.'
+        return current, f"The predictions are those of {source}, byte for byte."
+    return current, f'The predictions are not those of {source}. "ct diff" shows how.'

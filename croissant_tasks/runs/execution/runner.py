@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,9 @@ from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import is_secret
 from ...errors import CroissantTasksError, InputError
 from ...process import sandbox
+from ...process.environment import Environment, environment_for
 from ..outputs import score_outputs
-from ..record import Run, now
-from .environment import Environment, environment_for
+from ..record import CODE, Run, now
 from .job import Job, make_job
 from .prepare import claim_folder, prepare
 from .resume import resume_run
@@ -69,15 +69,23 @@ def begin(
         is_own = job.system.id == job.contract.solution
         also = ", and its score is likely the reference" if is_own else ""
         log(f"This run holds the hidden reference{also}. Share only runs of the hidden version.")
+    if job.contract.labels_note:
+        log(job.contract.labels_note)
     if resuming:
         current = resume_run(job, folder, seed, smoke, log)
     else:
         log("Checking the data and code")
         chosen = (job.contract.seed or 0) if seed is None else seed
         current = prepare(job, folder, engine=engine, seed=chosen, smoke=smoke)
+        if current.withheld:
+            log(f"The truth is held out, so stages do not get {_some(current.withheld)}")
     if current.status == "unfinished":
         current.save()
     return current
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def require_commands(job: Job) -> None:
@@ -151,7 +159,9 @@ def advance(
     if number == len(stages):
         current = score_run(current, contract, log)
     else:
-        environment = given or environment_for(current, log)
+        environment = given or environment_for(
+            current.system.requirements, current.folder / CODE, log
+        )
         log(f"Stage {number + 1} of {len(stages)}: {stages[number].name}")
         current = replace(current, platform=current.platform or environment.describe())
         current = execute(current, contract, stages[number], environment, isolated, log)

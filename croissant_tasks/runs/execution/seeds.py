@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from ...base.json_text import Number
 from ...base.paths import PathLike
+from ...base.progress import Log, silent
 from ...base.units import in_unit
 from ...cards.card import Card
 from ...cards.edit import editable
@@ -47,11 +47,11 @@ def repeat(
         run(opened, Path(out, f"seed-{s}"), seed=s, **options) for s in range(first, first + times)
     )
     if fill_reference:
-        _fill(opened, runs)
+        _fill(opened, runs, options.get("log", silent))
     return runs
 
 
-def _fill(card: Card, runs: tuple[Run, ...]) -> None:
+def _fill(card: Card, runs: tuple[Run, ...], log: Log) -> None:
     scores = [done.score for done in runs if done.score and not done.score.missing]
     if len(scores) < len(runs):
         raise InputError(
@@ -60,15 +60,25 @@ def _fill(card: Card, runs: tuple[Run, ...]) -> None:
     data = editable(card)
     reference = dict(data.get("referenceScore") or {})
     unit = reference.get("unit") or scores[0].unit
-    values = [in_unit(score.value, score.unit, unit) or Decimal(0) for score in scores]
     measured = f"{len(runs)} runs of this contract, with seeds {runs[0].seed} to {runs[-1].seed}"
+    if in_unit(0, scores[0].unit, unit) is None:
+        log(
+            f'Scores cannot be converted to "{unit}", so the reference is now in "{scores[0].unit}".'
+        )
+        if "value" in reference:
+            published = (
+                f"{reference.get('source', 'The source')} gives {reference.pop('value')} {unit}"
+            )
+            measured = f"{published}; values from {measured}"
+        unit = scores[0].unit
+    converted = (in_unit(score.value, score.unit, unit) for score in scores)
+    values = [value for value in converted if value is not None]
     if "value" in reference and "source" in reference:
         measured = f"{reference['source']}; values from {measured}"
     reference |= {"values": [Number(f"{float(value):.12g}") for value in values], "unit": unit}
     reference |= {"tolerance": "interval", "source": measured}
     if data.get("scale") == "bounded":
         # The paper's number is for another scale, and is not what these runs measure.
-        reference = {key: value for key, value in reference.items() if key != "value"} | {
-            "scale": "bounded"
-        }
+        reference.pop("value", None)
+        reference["scale"] = "bounded"
     Card.from_dict({**data, "referenceScore": reference}, card.path).save(card.path or "")

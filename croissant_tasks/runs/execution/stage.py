@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,14 +17,15 @@ from ...cards.model.contract import Budget
 from ...cards.model.run import StageRecord
 from ...cards.model.solution import Stage
 from ...contracts.frozen import FrozenContract
-from ...process import sandbox
+from ...process.environment import Environment
+from ...process.sandbox import Access
 from ...process.supervisor import Measured, Process, supervise
-from ..record import CODE, INPUTS, LOGS, OUTPUTS, Run, input_file, now
-from .environment import Environment
+from ..record import CODE, INPUTS, LOGS, OUTPUTS, Run, input_files, now
 
 DATA = "ct-data"
 
 _SCRATCH = ".work"
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CT_CPUS")
 
 
 def log_file(number: int, stage: Stage) -> str:
@@ -48,7 +48,6 @@ def execute(
         _fill_work_folder(scratch / "work", run, contract, stage, isolate)
         (scratch / "tmp").mkdir()
         process = _process(run, contract, stage, environment, scratch, isolate)
-        process = replace(process, environment={**process.environment, **secrets})
         started = now()
         measured = supervise(process, run.folder / log_path, secrets.values(), log)
         ended = now()
@@ -107,49 +106,29 @@ def _process(
     isolate: bool,
 ) -> Process:
     budget = contract.budget
-    temporary = "/tmp" if isolate else str(scratch / "tmp")
-    variables = environment.variables(budget, run.seed, stage.network)
-    variables |= {"HOME": temporary, "TMPDIR": temporary, "CT_STAGE": stage.name}
-    variables |= stage_data(contract) | {"CT_PROTOCOL": json.dumps(dict(contract.protocol))}
+    variables = {name: os.environ[name] for name in stage.secrets} | stage_data(contract)
+    variables |= {"CT_STAGE": stage.name, "CT_PROTOCOL": json.dumps(dict(contract.protocol))}
+    variables |= {"CT_SEED": str(run.seed), "PYTHONHASHSEED": str(run.seed % 2**32)}
+    if budget.cpus:
+        variables |= dict.fromkeys(_THREADS, str(min(budget.cpus, os.cpu_count() or 1)))
     if run.smoke:
         variables["CT_SMOKE"] = "1"
-    command = list(stage.command)
-    if command[0] == "python" and not shutil.which(
-        "python", path=variables["PATH"].partition(os.pathsep)[0]
-    ):
-        command[0] = sys.executable
-    if isolate:
-        command = sandbox.isolated(
-            command,
-            work=scratch / "work",
-            scratch=scratch / "tmp",
-            mounts={DATA: run.folder.resolve() / INPUTS},
-            interpreter=environment.folders,
-            concealed=[run.folder],
-            network=stage.network,
-            gpus=bool(budget.gpus),
-        )
-    spent = sum(record.seconds for record in run.stages)
-    return Process(
-        command=command,
-        folder=scratch / "work",
-        environment=variables,
-        wall_time=None if budget.wall_time is None else budget.wall_time - spent,
-        memory=budget.memory,
-        cpus=budget.cpus,
-        storage=budget.storage,
-        watched=scratch,
+    inputs = {DATA: run.folder.resolve() / INPUTS}
+    access = Access(inputs, [run.folder], stage.network, budget.gpus or 0)
+    work, tmp = scratch / "work", scratch / "tmp"
+    process = environment.process(
+        stage.command, work, tmp, isolate=isolate, access=access, variables=variables
     )
+    spent = sum(record.seconds for record in run.stages)
+    left = None if budget.wall_time is None else budget.wall_time - spent
+    process = replace(process, wall_time=left, memory=budget.memory, cpus=budget.cpus)
+    return replace(process, storage=budget.storage, watched=scratch)
 
 
 def stage_data(contract: FrozenContract) -> dict[str, str]:
     """The variables that tell a stage where its records are."""
-    scopes = {"CT_DATA": contract.data_scope}
-    if len(contract.training_data) == 1:
-        scopes["CT_TRAINING_DATA"] = contract.training_data[0]
-    return {
-        key: input_file(scope.name).replace(INPUTS, DATA + "/", 1) for key, scope in scopes.items()
-    }
+    scored, *training = (name.replace(INPUTS, f"{DATA}/", 1) for name in input_files(contract))
+    return {"CT_DATA": scored} | ({"CT_TRAINING_DATA": training[0]} if len(training) == 1 else {})
 
 
 def _collect(

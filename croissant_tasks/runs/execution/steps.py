@@ -21,7 +21,7 @@ from ...errors import CroissantTasksError
 from ..folder import require_intact
 from ..record import Run, load_run, own_contract
 from ..verification.verdict import Verdict, save_verdict
-from ..verification.verifier import verify
+from ..verification.verifier import verify_executed
 from .job import make_job
 from .resume import OtherRun
 from .runner import advance, begin, locked_folder, require_commands, require_secrets, use_isolation
@@ -108,7 +108,7 @@ def finish_run(run: PathLike, *, log: Log = silent) -> Verdict:
                 raise CroissantTasksError(
                     f'The stage "{contract.stages[len(current.stages)].name}" has to run first.'
                 )
-            advance(current, contract, False, log)
-        verdict = verify(folder, contract=contract.card)
+            current = advance(current, contract, False, log)
+        verdict = verify_executed(current, None, None)
         save_verdict(verdict, folder)
     return verdict

@@ -20,7 +20,7 @@ from ...contracts.hidden_reference import hidden_id
 from ...contracts.plan import Plan
 from ...scoring import tolerance
 from ..folder import Damage
-from ..record import CODE, CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, input_file
+from ..record import CODE, CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, input_files
 from .verdict import Axis
 
 
@@ -79,7 +79,7 @@ def _unpinned(contract: FrozenContract, run: Run) -> Iterator[str]:
             if run.files.get(name) != digest:
                 yield f'{name} is not the file that stage "{record.name}" delivered'
     if not run.smoke:
-        for name, pin in pinned_data(contract).items():
+        for name, pin in pinned_data(contract, run).items():
             if run.files.get(name) != pin:
                 yield f"{name} is not the data that the contract pins"
     code = contract.implementation
@@ -96,12 +96,19 @@ def _unpinned(contract: FrozenContract, run: Run) -> Iterator[str]:
         yield f"{EVALUATOR} is not the evaluator that the contract pins"
 
 
-def pinned_data(contract: FrozenContract) -> dict[str, str | None]:
+def pinned_data(contract: FrozenContract, run: Run) -> dict[str, str | None]:
     """The hash that each data file of a run must have."""
     scope = contract.data_scope
     given = scope.unlabelled_hash if contract.holds_out_truth else scope.records_hash
-    training = {input_file(other.name): other.records_hash for other in contract.training_data}
-    return {TRUTH: scope.truth_hash, input_file(scope.name): given, **training}
+    hashes = [given, *(other.records_hash for other in contract.training_data)]
+    names = input_files(contract, distinct=not shares_input_file(contract, run))
+    return {TRUTH: scope.truth_hash, **dict(zip(names, hashes, strict=True))}
+
+
+def shares_input_file(contract: FrozenContract, run: Run) -> bool:
+    """Version 0.1.0 wrote two scopes with nearly the same name to one file. Its runs still verify."""
+    numbered = set(input_files(contract)) - set(input_files(contract, distinct=False))
+    return bool(numbered) and numbered.isdisjoint(run.files)
 
 
 def _stages(contract: FrozenContract, plan: Plan, run: Run) -> Axis:
@@ -179,7 +186,9 @@ def _budget(budget: Budget, run: Run) -> Axis:
 
 def _artifacts(plan: Plan, run: Run, seen: Observed) -> Axis:
     required = [OUTPUTS + file for stage in plan.stages for file in stage.delivers]
-    present = {n for n in run.files if seen.damaged.get(n) in (None, Damage.CHANGED)}
+    present = {
+        n for n in run.files if seen.damaged.get(n) in (None, Damage.CHANGED, Damage.LINE_ENDS)
+    }
     absent = [name for name in required if name not in present]
     scored, score = OUTPUTS + plan.predictions, seen.replayed
     if absent and (run.engine != EXTERNAL or scored in absent):
@@ -198,6 +207,11 @@ def _artifacts(plan: Plan, run: Run, seen: Observed) -> Axis:
     return Axis("pass", f"{scored} fits the schema and covers every record{aside}")
 
 
+def _same(reported: float, replayed: float) -> bool:
+    """Sums may differ in their last bits between machines."""
+    return math.isclose(reported, replayed, rel_tol=1e-9, abs_tol=1e-12)
+
+
 def _replay(run: Run, seen: Observed) -> Axis:
     reported, replayed = run.score, seen.replayed
     if replayed is None:
@@ -206,9 +220,11 @@ def _replay(run: Run, seen: Observed) -> Axis:
         return Axis("unknown", seen.not_replayed or "the predictions cannot be scored")
     if reported is None:
         return Axis("unknown", f"the run reports no score; the evaluator gives {replayed}")
-    # Sums may differ in their last bits between machines.
-    same = math.isclose(reported.value, replayed.value, rel_tol=1e-9, abs_tol=1e-12)
+    same = _same(reported.value, replayed.value)
     if same and (reported.metric, reported.unit) == (replayed.metric, replayed.unit):
+        for group, value in reported.groups.items():
+            if not _same(value, replayed.groups.get(group, math.nan)):
+                return Axis("fail", f'the evaluator does not give {value:.6g} for "{group}"')
         return Axis("pass", f"{replayed} on {replayed.rows} records, as reported")
     reason = f"the evaluator gives {replayed}, and the run reports {reported}"
     if str(replayed) == str(reported):
@@ -237,6 +253,10 @@ def _reference(contract: FrozenContract, run: Run, score: Score | None) -> Axis:
         return unknown(f'{show_score(score.value, score.unit)} cannot be put in "{unit}"')
     agreement = tolerance.compare(converted, reference, unit)
     reason = agreement.reason
+    # An interval is made from runs with several seeds. Any other claim is about its own seed.
+    is_other_seed = contract.seed not in (None, run.seed) and reference.tolerance != "interval"
+    if is_other_seed and not agreement.agrees and run.engine != EXTERNAL:
+        return unknown(f"{reason}, but the claim is for seed {contract.seed}, not {run.seed}")
     if contract.scale == "bounded":
         reason += "; at bounded scale, which says nothing of the paper's number"
     return Axis("pass" if agreement.agrees else "fail", reason)

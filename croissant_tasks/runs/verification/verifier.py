@@ -1,7 +1,8 @@
 """Verifies a run: choose the contract to trust, look at the files, replay the score, judge.
 
-The run's solution is never run. A command evaluator is run only under a contract that the
-verifier named or holds in a catalog, and only if the run's copy of it is what that contract pins.
+The run's solution is never run. A command evaluator is run in the sandbox, and only if the run's
+copy of it is what the contract pins. That contract must be one that the verifier named or has in a
+catalog, unless the user has just run the same run's code.
 """
 
 from __future__ import annotations
@@ -19,16 +20,17 @@ from ...cards.model.contract import Contract
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...check.checker import check_cards, open_checked
 from ...contracts.code import is_pinned_code
-from ...contracts.frozen import FrozenContract, frozen_contract
+from ...contracts.frozen import FrozenContract, frozen_contract, has_same_terms
 from ...contracts.hidden_reference import as_given_to_implementers, is_hidden_version
 from ...contracts.resolve import subtask_of
 from ...errors import CardError, CroissantTasksError, InputError
 from ...scoring.schema import check_schema
 from .. import archive
-from ..folder import damaged_files, file_problem, unlisted_files
+from ..folder import damaged_files, file_problem
 from ..outputs import read_predictions, score_outputs
 from ..record import CONTRACT, EVALUATOR, OUTPUTS, TRUTH, Run, run_card
-from .axes import Observed, judge, pinned_data
+from .axes import Observed, judge
+from .cautions import cautions
 from .verdict import Verdict, unreadable
 
 Trust = Literal["named", "catalog", "run"]
@@ -52,6 +54,15 @@ def verify(
             return _verify(folder, named, [Path(key) for key in several(keys)], resolver)
     except archive.UnsafeArchive as error:
         return unreadable(str(error))
+
+
+def verify_executed(run: Run, contract: CardLike | None, resolver: Resolver | None) -> Verdict:
+    """Judges a run whose code the user has chosen to run, so its evaluator may run too.
+
+    That does not make its contract a trusted one. Without a resolver, no catalog is asked.
+    """
+    named = resolver.open_task(contract) if contract and resolver else None
+    return _verify(run.folder, named, [], resolver, run_own_evaluator=True)
 
 
 def contract_of(run: Run, named: CardLike | None, resolver: Resolver) -> FrozenContract:
@@ -83,7 +94,13 @@ def _contract_fault(card: Card) -> str | None:
     return None if view.data_scope and view.evaluator and view.stages else "is not fully pinned"
 
 
-def _verify(folder: Path, named: Card | None, keys: list[Path], resolver: Resolver) -> Verdict:
+def _verify(
+    folder: Path,
+    named: Card | None,
+    keys: list[Path],
+    resolver: Resolver | None,
+    run_own_evaluator: bool = False,
+) -> Verdict:
     if (folder / RUN_FILE).is_symlink():
         return unreadable(f"{RUN_FILE} is a link")
     try:
@@ -92,19 +109,21 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], resolver: Resolv
         faults = [] if card.hash == card.recorded_hash else [f"{RUN_FILE} has changed"]
     except CardError as error:
         return unreadable(f"{RUN_FILE}:{error.line}: {error.message}")
+
     own, own_fault = _own_contract(folder)
     faults += [f"{CONTRACT} {own_fault}"] if own_fault else []
-
-    trust: Trust = "named"
-    contract = _trusted(named, resolver, run) if named else None
-    if contract is None and (held := resolver.find(run.contract, "Contract")):
-        trust, contract = "catalog", _trusted(held, resolver, run)
-    if contract is None:
-        trust, contract = "run", own
+    trust: Trust = "run"
+    contract, given = own, named or (resolver.find(run.contract, "Contract") if resolver else None)
+    if given and resolver:
+        trust, contract = "named" if named else "catalog", _trusted(given, resolver, run)
     if contract is None:
         return replace(unreadable(faults[-1]), run=run.id, contract=run.contract)
     trusted_hash = contract.card.hash
-    if own and (mismatch := _mismatch(run, own, contract.card)):
+    if own and given and not given.is_frozen and has_same_terms(own, contract):
+        # A draft was pinned for the run, and again just now. Its files may have moved in between.
+        evaluator = replace(contract.evaluator, version=own.evaluator.version)
+        contract, trusted_hash = replace(contract, evaluator=evaluator), own.card.hash
+    if own and (mismatch := _mismatch(run, own, contract.card, trusted_hash)):
         faults.append(mismatch)
     elif own and own.card.hash != trusted_hash:
         contract = as_given_to_implementers(contract)
@@ -112,6 +131,7 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], resolver: Resolv
         scored = OUTPUTS + contract.plan.predictions
     except InputError as error:
         return replace(unreadable(str(error)), run=run.id, contract=run.contract)
+
     signer = None
     if keys:
         from ..signature import signature_check
@@ -119,21 +139,16 @@ def _verify(folder: Path, named: Card | None, keys: list[Path], resolver: Resolv
         signer, fault = signature_check(folder, keys)
         faults += [fault] if fault else []
     seen = Observed(damaged_files(run), tuple(faults), signer, trust != "run")
-    seen = _replayed(run, contract, scored, seen)
+    seen = _replayed(run, contract, scored, seen, seen.is_trusted or run_own_evaluator)
     notes = list(seen.replayed.notes) if seen.replayed else []
-    if strays := unlisted_files(run):
-        notes.append(
-            f"{len(strays)} files here are not part of the run, and were ignored, such as {strays[0]}."
-        )
     if not keys and not file_problem(folder, archive.SIGNATURE):
-        notes.append(
-            "The run carries a signature, which was not checked. --key FILE.pub does that."
-        )
+        notes.append("The run has a signature, which was not checked. --key FILE.pub does that.")
     if trust == "run":
         notes.append(
-            "No contract was named and the catalog has none of this id, so the run was judged by "
-            f"its own copy. Compare its hash with one that you trust: {trusted_hash}"
+            "The run was judged by its own copy of the contract. "
+            f"Compare its hash with one that you trust: {trusted_hash}"
         )
+    notes += cautions(run, contract)
     axes = judge(contract, run, seen)
     return Verdict(axes, run.id, contract.id, trusted_hash, trust, seen.replayed, tuple(notes))
 
@@ -150,22 +165,24 @@ def _own_contract(folder: Path) -> tuple[FrozenContract | None, str | None]:
         return None, f"cannot be read: {error.message}"
 
 
-def _mismatch(run: Run, own: FrozenContract, trusted: Card) -> str | None:
+def _mismatch(run: Run, own: FrozenContract, trusted: Card, trusted_hash: str) -> str | None:
     own_hash = own.card.hash
     if (own_hash, own.id, own.task) != (run.contract_hash, run.contract, run.task):
         return f"{CONTRACT} is not the contract that the run recorded"
-    if own_hash == trusted.hash or is_hidden_version(own, trusted):
+    if own_hash == trusted_hash or is_hidden_version(own, trusted):
         return None
     change = next((d for d in between_cards(trusted, own.card) if d.where != "contentHash"), "")
     return (
-        f"{CONTRACT} ({own_hash[:12]}) is not the trusted contract ({trusted.hash[:12]}): {change}"
+        f"{CONTRACT} ({own_hash[:12]}) is not the trusted contract ({trusted_hash[:12]}): {change}"
     )
 
 
-def _replayed(run: Run, contract: FrozenContract, scored: str, seen: Observed) -> Observed:
+def _replayed(
+    run: Run, contract: FrozenContract, scored: str, seen: Observed, may_run: bool
+) -> Observed:
     if scored not in run.files or file_problem(run.folder, scored):
         return replace(seen, not_replayed="there are no predictions to score")
-    is_pinned = run.smoke or run.files.get(TRUTH) == pinned_data(contract)[TRUTH]
+    is_pinned = run.smoke or run.files.get(TRUTH) == contract.data_scope.truth_hash
     if TRUTH in seen.damaged or TRUTH not in run.files or not is_pinned:
         return replace(seen, not_replayed=f"{TRUTH} is not the contract's truth")
     try:
@@ -176,7 +193,7 @@ def _replayed(run: Run, contract: FrozenContract, scored: str, seen: Observed) -
         check_schema(table, contract.output_fields)
     except InputError as error:
         seen = replace(seen, output_fault=str(error))
-    if refusal := _refusal(run, contract, seen):
+    if refusal := _refusal(run, contract, seen, may_run):
         return replace(seen, not_replayed=refusal)
     try:
         return replace(seen, replayed=score_outputs(run, contract, table))
@@ -186,11 +203,11 @@ def _replayed(run: Run, contract: FrozenContract, scored: str, seen: Observed) -
         return replace(seen, not_replayed=str(error))
 
 
-def _refusal(run: Run, contract: FrozenContract, seen: Observed) -> str | None:
+def _refusal(run: Run, contract: FrozenContract, seen: Observed, may_run: bool) -> str | None:
     """Why the contract's command evaluator may not be run, if it has one."""
     if (code := contract.evaluator.implementation) is None:
         return None
-    if not seen.is_trusted:
+    if not may_run:
         return (
             "the evaluator is a command, which runs only from a contract that you name (--contract)"
         )

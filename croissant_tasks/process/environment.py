@@ -1,4 +1,4 @@
-"""The Python environment that stages run in, and the variables that they get."""
+"""The Python environment that a stage or command evaluator runs in, and the variables that it gets."""
 
 from __future__ import annotations
 
@@ -9,25 +9,25 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import Any
 
-from ... import __version__
-from ...base.digests import text_hash, tree_hash
-from ...base.progress import Log
-from ...base.resources import user_cache
-from ...cards.model.contract import Budget
-from ...errors import CroissantTasksError, InputError
-from ..record import CODE, Run
+from .. import __version__
+from ..base.digests import file_hash, text_hash, tree_hash
+from ..base.progress import Log, silent
+from ..base.resources import user_cache
+from ..errors import CroissantTasksError, InputError
+from . import sandbox
+from .supervisor import Process
 
 # Stages get these, because numerical libraries misbehave or fail to load without them.
 _MACHINE = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "CUDA_HOME")
 _NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 # A run's record stores this value under "environment", and refining reads it back.
 RUNNERS_OWN = "the runner's own"
-_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "CT_CPUS")
 
 
 @dataclass(frozen=True)
@@ -45,18 +45,29 @@ class Environment:
         return self.prefix == Path(sys.prefix)
 
     @property
+    def programs(self) -> Path:
+        return _without_dots(Path(sys.executable).parent if self.is_ours else self.prefix / "bin")
+
+    @property
+    def python(self) -> Path:
+        return self.programs / (Path(sys.executable).name if self.is_ours else "python")
+
+    @property
     def folders(self) -> list[Path]:
         """The folders that the interpreter needs in order to start."""
-        program = Path(sys.executable) if self.is_ours else self.prefix / "bin" / "python"
+        program = self.python
         found = [self.prefix, self.prefix.resolve(), Path(sys.base_prefix)]
-        found.append(program.resolve().parents[1])
-        # The interpreter may be a chain of symbolic links through other environments.
+        # The interpreter may be a chain of symbolic links. Of the folder that holds a link, such as
+        # ~/bin, we show only that folder, since its parent may hold anything.
         while program.is_symlink():
             program = program.parent / program.readlink()
-            found.append(program.parent.parent)
+            found.append(program.parent)
+        found += [program.resolve().parents[1], program.parent / ".."]
         if self.is_ours:
             found += (Path(p) for p in sys.path if p.endswith(("site-packages", "dist-packages")))
-        return [path for path in dict.fromkeys(found) if path != Path("/")]
+        return [
+            p for p in dict.fromkeys(found) if "/" not in (os.path.normpath(p), str(p.resolve()))
+        ]
 
     def describe(self) -> dict[str, Any]:
         """The machine and packages, without anything that names the user or host."""
@@ -78,26 +89,39 @@ class Environment:
             "notFromIndex": sorted(n for n in found if found[n].read_text("direct_url.json")),
         }
 
-    def variables(self, budget: Budget, seed: int, network: bool) -> dict[str, str]:
-        passed = [*_MACHINE, *([*_NETWORK, *map(str.lower, _NETWORK)] if network else [])]
+    def process(
+        self,
+        command: Sequence[str],
+        work: Path,
+        scratch: Path,
+        *,
+        isolate: bool,
+        access: sandbox.Access,
+        variables: Mapping[str, str] = {},
+    ) -> Process:
+        """The command as it runs in this environment. `scratch` becomes its home and its /tmp."""
+        words = list(command)
+        if words[0] == "python" and not (self.programs / "python").exists():
+            words[0] = str(self.python)
+        if isolate:
+            words = sandbox.isolated(words, work, scratch, self.folders, access)
+        passed = [*_MACHINE, *([*_NETWORK, *map(str.lower, _NETWORK)] if access.network else [])]
         values = {name: os.environ[name] for name in passed if name in os.environ}
-        programs = Path(sys.executable).parent if self.is_ours else self.prefix / "bin"
+        granted = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(access.gpus))))
+        values |= dict.fromkeys(("HOME", "TMPDIR"), "/tmp" if isolate else str(scratch))
         values |= {
-            "PATH": os.pathsep.join([str(programs), os.environ.get("PATH", os.defpath)]),
+            "PATH": os.pathsep.join([str(self.programs), os.environ.get("PATH", os.defpath)]),
             "LANG": "C.UTF-8",
             "PYTHONUNBUFFERED": "1",
             "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONHASHSEED": str(seed % 2**32),
-            "CT_SEED": str(seed),
+            "PYTHONHASHSEED": "0",
+            "CUDA_VISIBLE_DEVICES": ",".join(granted.split(",")[: access.gpus]),
         }
-        if budget.cpus:
-            values |= dict.fromkeys(_THREADS, str(min(budget.cpus, os.cpu_count() or 1)))
-        granted = os.environ.get("CUDA_VISIBLE_DEVICES")
-        devices = (
-            granted.split(",") if granted is not None else list(map(str, range(budget.gpus or 0)))
-        )
-        values["CUDA_VISIBLE_DEVICES"] = ",".join(devices[: budget.gpus or 0])
-        return values
+        return Process(command=words, folder=work, environment={**values, **variables})
+
+
+def _without_dots(path: Path) -> Path:
+    return path.resolve() if ".." in path.parts else path
 
 
 def installed(folders: list[str]) -> dict[str, Distribution]:
@@ -105,18 +129,21 @@ def installed(folders: list[str]) -> dict[str, Distribution]:
     return {d.name.lower(): d for d in reversed(list(distributions(path=folders))) if d.name}
 
 
-def environment_for(run: Run, log: Log) -> Environment:
+def environment_for(requirements: str | None, code: Path, log: Log = silent) -> Environment:
     """The runner's environment, or one that is built from the requirements and cached."""
-    requirements, code, files = run.system.requirements, run.folder / CODE, run.under(CODE)
     if requirements is None:
         return Environment(Path(sys.prefix))
+    paths = (path for path in code.rglob("*") if path.is_file())
+    files = {path.relative_to(code).as_posix(): path for path in paths}
     if requirements not in files:
         raise InputError(f'The code has no file "{requirements}", which "requirements" names.')
     from filelock import FileLock
 
     text = (code / requirements).read_text("utf-8-sig", "replace")
     refers_to_files = re.search(r"^\s*(-[rce]|--(req|con|edit|find)|\.|\S*/)", text, re.MULTILINE)
-    key = text_hash(sys.version + sys.base_prefix + (tree_hash(files) if refers_to_files else text))
+    if refers_to_files:
+        text = tree_hash({name: file_hash(path) for name, path in files.items()})
+    key = text_hash(sys.version + sys.base_prefix + text)
     cache = user_cache()
     cache.mkdir(parents=True, exist_ok=True)
     prefix = cache.resolve() / f"env-{key[:16]}"
@@ -128,21 +155,14 @@ def environment_for(run: Run, log: Log) -> Environment:
 
 
 def _build(prefix: Path, code: Path, requirements: str) -> None:
-    install = [
-        f"{prefix}/bin/python",
-        "-m",
-        "pip",
-        "install",
-        "--no-input",
-        "-r",
-        f"./{requirements}",
-    ]
+    install = [f"{prefix}/bin/python", "-m", "pip", "install", "--no-input"]
+    install += ["-r", f"./{requirements}"]
     with tempfile.TemporaryDirectory(prefix="ct-build-") as scratch:
         # Installing a local package leaves build files, which must not land in the evidence.
         shutil.copytree(code, scratch, dirs_exist_ok=True)
         for command in ([sys.executable, "-m", "venv", "--clear", str(prefix)], install):
             done = subprocess.run(
-                command, cwd=scratch, capture_output=True, text=True, errors="replace"
+                command, cwd=scratch, capture_output=True, encoding="utf-8", errors="replace"
             )
             if done.returncode:
                 shutil.rmtree(prefix, ignore_errors=True)

@@ -1,0 +1,29 @@
+"""What a reader of a verdict should know, although it does not change the verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...cards.model.run import EXTERNAL
+from ...contracts.frozen import FrozenContract
+from ..folder import unlisted_files
+from ..record import Run
+from .axes import shares_input_file
+from .copies import stored_predictions
+
+
+def cautions(run: Run, contract: FrozenContract) -> Iterator[str]:
+    if stored := stored_predictions(run, contract):
+        yield (
+            f"The code already has these predictions, in {stored}, so the run does not show that "
+            "it computes them. Take them out of the code, and run again."
+        )
+    if shares_input_file(contract, run):
+        yield (
+            "An earlier version wrote two of this run's data scopes to one file, so its stages got "
+            "the wrong records. That is corrected now: run the contract again."
+        )
+    if strays := unlisted_files(run):
+        yield f"{len(strays)} files here are not part of the run, and were ignored, such as {strays[0]}."
+    if run.engine != EXTERNAL and contract.labels_note:
+        yield contract.labels_note
