@@ -134,7 +134,7 @@ class _Freezer:
         else:
             message = f'"{evaluator.metric}" is neither a built-in metric nor an installed one.'
             raise node.error(message, "metric", "unknown-metric")
-        self.data["evaluator"] = data
+        self.data["evaluator"] = data | {"schemaVersion": "2"}
         return evaluator
 
     def _pin_data(self, evaluator: Evaluator) -> None:

@@ -57,6 +57,7 @@ class ScoreRecord(_Stored):
     date: str | None = None
     # The first 8 digits of the SHA-256 of the file that it was imported from.
     file: str | None = field(default=None, repr=False)
+    harness_version: str | None = field(default=None, repr=False)
     # For a run: whether its solution was given the truth, and `copied` and `unnamed` as in `Item`.
     saw_labels: bool | None = field(default=None, repr=False)
     copied: str | None = field(default=None, repr=False)

@@ -96,7 +96,14 @@ def _setting(evaluation: Node, task: str, links: Links) -> Setting:
         source=evaluation.text("source"),
         date=evaluation.text("dateCreated") or evaluation.text("datePublished"),
         seed=evaluation.integer("seed"),
+        harness_version=evaluation.text("softwareVersion") or _mteb_version(evaluation),
     )
+
+
+def _mteb_version(evaluation: Node) -> str | None:
+    """Version 0.1.0 kept it only in the description."""
+    match = re.fullmatch(r"Scored with mteb (.+)\.", evaluation.text("description") or "")
+    return match[1] if match else None
 
 
 def _score(result: Node, system: System, setting: Setting) -> ReportedScore:
@@ -141,6 +148,7 @@ def _records(
             seed=score.setting.seed,
             source=score.setting.source,
             date=score.setting.date,
+            harness_version=score.setting.harness_version,
             **origin,
         )
 

@@ -39,9 +39,11 @@ _READING_FAULTS = 'dropped the spaces around a cell, and took "1.10" for "1.1" a
 
 
 def applies(evaluator: Evaluator) -> bool:
-    if evaluator.implementation or not find_metric(evaluator.metric)[0]:
-        return evaluator.version is not None
-    return evaluator.version == "1"
+    metric = None if evaluator.implementation else find_metric(evaluator.metric)[0]
+    if metric and metric.version != "1":
+        return evaluator.version == "1"
+    # Here the version is that of someone's code, or of a metric that needed no correction.
+    return evaluator.version is not None and evaluator.schema_version is None
 
 
 def in_force() -> AbstractContextManager[None]:

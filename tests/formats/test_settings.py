@@ -249,11 +249,12 @@ def test_a_direction_that_contradicts_the_metric_is_not_believed(tmp_path):
     assert [entry.system for entry in boards(scores, {})[0].entries] == ["m40", "m90"]
 
 
-def test_an_import_notes_mixed_releases_of_a_harness(tmp_path):
+def test_an_import_and_a_board_note_mixed_releases_of_a_harness(tmp_path):
     files = mteb(mteb_version="1.12.0"), mteb({"accuracy": 0.6}, mteb_version="2.1.0")
     done, scores = imported(tmp_path, "mteb", *files)
     assert any("1.12.0, 2.1.0" in note for note in done.notes)
-    assert len(boards(scores, {})) == 1
+    (board,) = boards(scores, {})
+    assert any("1.12.0, 2.1.0" in note for note in board.notes)
 
 
 def eval_file(path, method, name="header.json"):

@@ -310,3 +310,11 @@ def test_another_metric_does_not_take_a_contracts_pinned_version(project):
     path = write(project.folder / "p.csv", "id,prediction\n007,1\n7,1\nNA,1\nd,1\n")
     truth = write(project.folder / "t.csv", "id,size\n007,1\n7,1\nNA,1\nd,5\n")
     assert str(ct.score(project.frozen(), path, truth, metric="rmse")) == "rmse 2 target units"
+
+
+def test_a_contract_that_is_frozen_today_gets_todays_reading(project):
+    program = "import json, sys\nrow = json.load(sys.stdin)['rows'][0]\n"
+    project.program(program + "print(json.dumps({'value': len(row['prediction'])}))", "judge")
+    contract = project.frozen(evaluator=project.evaluator | {"implementation": code("judge")})
+    score = ct.score(contract, write(project.folder / "p.csv", "id,prediction\n007,    pass\n"))
+    assert (score.value, score.notes) == (8, ())

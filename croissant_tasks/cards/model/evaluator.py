@@ -42,6 +42,8 @@ class Evaluator(View):
     predictions: str | None = None
     version: str | None = None
     implementation: Implementation | None = None
+    # The version of our rules for reading predictions. A contract without it was frozen under 1.
+    schema_version: str | None = None
 
     @property
     def key(self) -> str:

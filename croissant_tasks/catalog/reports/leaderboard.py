@@ -15,7 +15,7 @@ from ...jsonld.namespaces import local_name
 from ...results.record import REPORTED, Item, ScoreRecord
 from ...results.reported import read_number, standard_error
 from ..index import lookups
-from .comparability import comparable, direction, with_unit
+from .comparability import comparable, direction, mixed_versions, with_unit
 from .standing import copied_note
 
 _PER_RECORD = ("accuracy", "exact_match")
@@ -132,6 +132,8 @@ def _board(group: list[ScoreRecord], task: Item | None, lower: bool | None) -> B
         notes.append("Scores with no unit are read as percent, since some in their card exceed 1.")
     if len(numbers) < len(group):
         notes.append("Scores that are not numbers are left unranked.")
+    if mixed := mixed_versions(score.harness_version for score in group):
+        notes.append(mixed)
     pools = _pools(group)
     notes += _run_notes(pools)
     entries = [_entry(pool, unit) for pool in pools]
