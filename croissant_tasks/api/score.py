@@ -37,6 +37,7 @@ def score(
     resolver, scope = Resolver(catalog), None
     if not isinstance(evaluator, Evaluator):
         evaluator, scope = evaluator_of(open_checked(evaluator, resolver), resolver)
+    declared = evaluator
     if metric_key(settings.get("metric", evaluator.metric)) != metric_key(evaluator.metric):
         # These describe the metric that is being replaced.
         evaluator = replace(
@@ -54,7 +55,12 @@ def score(
         from ..datasets.scope import ScopeReader
 
         reader = ScopeReader(scope, resolver, evaluator)
-        reader.file_hashes()
+        if scope.records_hash:
+            ScopeReader(
+                scope, resolver, declared
+            ).pin()  # Raises if they are not the frozen records.
+        else:
+            reader.file_hashes()
         records = [{name: r[name] for name in evaluator.truth_fields} for r in reader.records()]
         truth = from_records(records, reader.dataset.card.source.path, lambda r: f"record {r + 1}")
     if evaluator.implementation is None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..base.files import PRIVATE
 from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import dumps
 from ..base.paths import PathLike
@@ -16,7 +17,7 @@ from ..contracts.hidden_reference import secret_version
 from ..errors import InputError
 from ..runs import archive
 from ..runs.archive import SUBMISSION
-from ..runs.record import PRIVATE, load_run, own_contract
+from ..runs.record import load_run, own_contract
 from ..runs.verification.verdict import Verdict
 from ..runs.verification.verifier import verify
 

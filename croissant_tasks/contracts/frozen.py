@@ -92,7 +92,7 @@ def _terms_hash(contract: FrozenContract) -> str:
     evaluator, training = data.get("evaluator"), data.get("trainingData", [])
     for scope in [data.get("dataScope"), *(training if isinstance(training, list) else [training])]:
         _drop(scope, "dataset", "datasetId", "files")
-    _drop(evaluator, "version")
+    _drop(evaluator, "version", "schemaVersion")
     for owner, code in (
         (data, contract.implementation),
         (evaluator, contract.evaluator.implementation),

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from ..base.digests import text_hash
 from ..cards.identity import Links
-from ..cards.metrics import metric_name, spelling
+from ..cards.metrics import find_metric, metric_name, spelling
 from ..cards.model.contract import Contract
 from ..cards.model.evaluator import Evaluator
 from ..cards.node import Node
@@ -29,6 +30,8 @@ _EVALUATOR_FIELDS = (
     "metric truth_field id_field parameters group_field aggregation filter on_missing on_null "
     "on_null_truth on_duplicate on_extra fill_value version"
 ).split()
+# Joins the setting of a score that the current version of its metric would not give.
+OUTDATED = {"metric": "an old version, since corrected"}
 
 
 def shots_of(solution: Node) -> dict[str, str]:
@@ -89,6 +92,10 @@ def evaluator_facts(evaluator: Evaluator) -> dict[str, str]:
 
 def _evaluator_label(evaluator: Evaluator) -> str:
     kind = "command" if evaluator.implementation else "built-in"
+    if kind == "built-in" and evaluator.version and find_metric(evaluator.metric)[0]:
+        # A metric's later versions only correct it, so they share a label. A score that a
+        # correction would change is kept apart by `OUTDATED`.
+        evaluator = replace(evaluator, version="1")
     return f"{kind} {_digest(evaluator_facts(evaluator))}"
 
 

@@ -62,7 +62,8 @@ def evaluate(
             return replace(pinned, notes=current.notes)
         parts = "" if pinned.groups == current.groups else ", with other scores for subtasks"
         outcome = f"the score would now be {current}{parts}."
-    return replace(pinned, notes=(*pinned.notes, version_1.correction(evaluator, outcome)))
+    notes = (*pinned.notes, version_1.correction(evaluator, outcome))
+    return replace(pinned, notes=notes, outdated=True)
 
 
 def _contents(joined: Joined) -> list[object]:

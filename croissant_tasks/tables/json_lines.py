@@ -47,11 +47,3 @@ def read_values(text: str) -> list[Any]:
         if len(values) == len(filled):
             return values
     return [parse(line.strip(), number) for number, line in numbered(io.StringIO(lines))]
-
-
-def read_objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
-    """For datasets. A repeated key has its last value, as in other readers of Croissant."""
-    for number, line in numbered(lines):
-        if not isinstance(record := parse(line.rstrip("\r\n"), number, unique_keys=False), dict):
-            raise ValueError(f"line {number} is not a JSON object.")
-        yield record

@@ -46,7 +46,7 @@ def test_freezing_pins_the_data_code_and_evaluator(project):
     (contract,) = ct.freeze(project.path).contract.contracts
     assert (contract.data_scope.count, list(contract.data_scope.files)) == (4, ["data.csv"])
     assert list(contract.implementation.files) == ["predict.py"]
-    assert (contract.evaluator.metric, contract.evaluator.version) == ("accuracy", "1")
+    assert (contract.evaluator.metric, contract.evaluator.version) == ("accuracy", "2")
 
 
 def test_the_hash_survives_reformatting_moving_and_freezing_again(project, tmp_path):

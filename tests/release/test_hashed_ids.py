@@ -7,7 +7,6 @@ from pathlib import Path
 from projects import LAB, code, write
 
 import croissant_tasks as ct
-from croissant_tasks.cards.edit import sealed
 
 STORED = Path(__file__).with_name("stored") / "0.1.0"
 TABLE = """model,task,dataset,split,metric,score,unit,stderr,shots,date,source,seed,version
@@ -60,11 +59,7 @@ def test_a_built_in_evaluator_and_a_run_of_two_stages_keep_their_keys(project, c
     evaluator = project.evaluator | {"metric": "f1", "parameters": {"positive": "big"}}
     evaluator |= {"groupField": "split", "filter": {"split": "test"}, "fillValue": "small"}
     stages = [{"name": "warm", "command": ["true"]}, {"name": "predict"}]
-    contract = json.loads(project.frozen(evaluator=evaluator, stages=stages).read_text())
-    # The label includes the metric's version, and 0.1.0 pinned version 1.
-    contract["evaluator"]["version"] = "1"
-    sealed(contract, project.path).save(project.path)
-    ct.reproduce(project.path, project.out, catalog=catalog)
+    ct.reproduce(project.frozen(evaluator=evaluator, stages=stages), project.out, catalog=catalog)
     (record,) = (found for found in records(catalog) if found["task"] == LAB + "sizes")
     assert (record["setting"]["evaluator"], record["code"]) == (
         "built-in 14c28347a6fd",

@@ -14,6 +14,7 @@ from outside import needs, needs_program
 from projects import LAB, PREDICT, ROWS, code, dataset, edit, forge, statuses, write
 
 import croissant_tasks as ct
+from croissant_tasks.cards.edit import sealed
 from croissant_tasks.contracts import pins
 from croissant_tasks.process import sandbox
 from croissant_tasks.runs.execution import prepare, stage
@@ -254,3 +255,18 @@ def test_a_verdict_says_when_the_code_already_has_the_predictions(project, name,
     write(project.folder / "code/another.csv", PREDICTIONS.replace("d,big", "d,small"))
     project.run(program)
     assert [note for note in project.verdict().notes if f"predictions, in code/{name}," in note]
+
+
+@pytest.mark.parametrize(("answer", "boards"), [("'small'", 1), ("'maybe'", 2)])
+def test_an_old_contracts_score_shares_a_board_unless_a_correction_changes_it(
+    project, catalog, tmp_path, answer, boards
+):
+    project.program(PREDICT.replace("'small'", answer).replace("> 5", "> 7"))
+    evaluator = project.evaluator | {"metric": "f1", "parameters": {"positive": "big"}}
+    ct.freeze(new := project.contract("new", evaluator=evaluator))
+    old = json.loads(project.frozen(evaluator=evaluator).read_text())
+    old["evaluator"]["version"] = "1"
+    sealed(old, project.path).save(project.path)
+    for path in (project.path, new):
+        ct.reproduce(path, tmp_path / "runs" / path.stem, catalog=catalog)
+    assert len(catalog.leaderboard(LAB + "sizes")) == boards

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from ...base.jsonable import Jsonable
-from ...catalog.code_similarity import PROGRAMS
+from ...catalog.program_files import PROGRAMS
 from ...contracts.frozen import FrozenContract
 from ...runs.folder import file_problem
 from ...runs.record import CODE, LOGS, OUTPUTS, Run

@@ -28,6 +28,8 @@ class Score(Jsonable):
     groups: Mapping[str, float] = field(default_factory=dict)
     interval: tuple[float, float] | None = None
     notes: tuple[str, ...] = ()
+    # Whether the contract pins an old version of the metric, and today's gives another result.
+    outdated: bool = field(default=False, repr=False)
 
     @property
     def counts(self) -> dict[str, int]:

@@ -25,6 +25,7 @@ from ...contracts.hidden_reference import as_given_to_implementers, commitment, 
 from ...errors import InputError
 from ...results.items import run_links, task_and_setting
 from ...results.record import Item, ScoreRecord
+from ...results.setting import OUTDATED
 from ...runs.folder import require_intact
 from ...runs.record import CODE, Run, run_card
 from ...runs.verification.copies import stored_predictions
@@ -66,6 +67,7 @@ def replay(folder: Path, contract: Card, run_evaluators: bool) -> Verdict:
         found = verdict.score
         score = [found.metric, found.value, found.unit, found.rows] if found else None
         data = {"formatVersion": FORMAT_VERSION, "axes": _axes(verdict), "score": score}
+        data["outdated"] = bool(found and found.outdated)
         write_text(cached, json.dumps(data))
     return without_reference(verdict) if is_secret(contract) else verdict
 
@@ -93,6 +95,7 @@ def _cached_verdict(cached: Path, run: Run, contract: Card) -> Verdict:
         found = json.loads(cached.read_bytes())
         axes = {name: Axis(*axis) for name, axis in found["axes"].items()}
         score = Score(*found["score"]) if found["score"] else None
+        score = score and replace(score, outdated=found.get("outdated", False))
         return Verdict(axes, run.id, contract.id, contract.hash, "catalog", score)
     raise InputError(
         "its evaluator is a command, which a catalog runs only when asked. If you trust "
@@ -152,7 +155,7 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
         value=score.value,
         unit=score.unit or None,
         lower_is_better=evaluator.lower_is_better,
-        setting=setting,
+        setting=setting | OUTDATED if score.outdated else setting,
         solution=solution,
         contract=contract_id,
         seed=run.seed,

@@ -121,7 +121,10 @@ def _verify(
     trusted_hash = contract.card.hash
     if own and given and not given.is_frozen and has_same_terms(own, contract):
         # A draft was pinned for the run, and again just now. Its files may have moved in between.
-        evaluator = replace(contract.evaluator, version=own.evaluator.version)
+        then = own.evaluator
+        evaluator = replace(
+            contract.evaluator, version=then.version, schema_version=then.schema_version
+        )
         contract, trusted_hash = replace(contract, evaluator=evaluator), own.card.hash
     if own and (mismatch := _mismatch(run, own, contract.card, trusted_hash)):
         faults.append(mismatch)
