@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
+
+from .dates import strptime_format
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
@@ -38,10 +41,12 @@ def read_arff(lines: Iterable[str]) -> dict[str, list[Any]]:
 
 
 def _kind(text: str) -> str | list[str]:
-    """A list of classes, "number" or "text"."""
+    """A list of classes, "number", "text", or the `strptime` format of a date."""
     if text.startswith("{"):
         return [_unquoted(cell) for cell in _cells(text[1:].rpartition("}")[0])]
     word = text.split()[0].lower()
+    if word == "date" and (pattern := _cells(text[4:])[0]):
+        return strptime_format(_unquoted(pattern))
     if word not in ("numeric", "real", "integer", "string", "date"):
         raise ValueError(f'attributes of the type "{word}" are not supported.')
     return "text" if word in ("string", "date") else "number"
@@ -73,6 +78,8 @@ def _row(line: str, kinds: dict[str, str | list[str]]) -> list[Any]:
         ] + list(given.values())
     else:
         cells = _cells(line)
+        if cells[len(kinds) :] == [""]:  # The row ends in a comma.
+            cells.pop()
     if len(cells) != len(kinds):
         raise ValueError(f"it has {len(cells)} values, and there are {len(kinds)} attributes.")
     return [_value(cell, *attribute) for cell, attribute in zip(cells, kinds.items(), strict=True)]
@@ -84,6 +91,8 @@ def _value(cell: str, name: str, kind: str | list[str]) -> Any:
     text = _unquoted(cell)
     if kind == "number":
         return int(text) if re.fullmatch(r"-?\d{16,}", text) else float(text)
-    if isinstance(kind, list) and text not in kind:
-        raise ValueError(f'"{text}" is not one of the classes of "{name}".')
-    return text
+    if isinstance(kind, list):
+        if text not in kind:
+            raise ValueError(f'"{text}" is not one of the classes of "{name}".')
+        return text
+    return text if kind == "text" else datetime.strptime(text, kind)

@@ -15,6 +15,7 @@ from datetime import datetime, time
 from decimal import Decimal
 from functools import partial
 from importlib import import_module
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -136,6 +137,9 @@ class Cells:
                 shown = _text(cell)[:80] if isinstance(cell, str | bytes) else str(cell)[:80]
                 where = f'"{self._leaf.label}" is "{shown}" in record {row}'
                 raise ValueError(f"{where}, {error}") from None
+        has_path = any(step.json_path for step in self._leaf.transforms)
+        if has_path and set(map(type, _flat(values))) == {NoneType} and any(cells):
+            self._warn('is null in a whole file. Check its "jsonPath".')
         return values
 
     def read(self, value: Any) -> Any:
@@ -173,6 +177,8 @@ class Cells:
                 advice = f' in the format "{self._leaf.format}".'
             elif self._type == "Date":
                 advice = ', or an ambiguous one. Use YYYY-MM-DD, or give its source a "format".'
+            elif self._type == "Integer" and re.fullmatch(r"-?\d*\.\d+", str(value)):
+                advice = '. Give the field the "dataType" sc:Float.'
             elif isinstance(value, dict):
                 advice = '. Take one part of it with a "jsonPath" transform.'
             raise ValueError(f"which is not a valid {self._type}{advice}") from None
@@ -192,7 +198,8 @@ class Cells:
         if kind is time:
             return "Time", partial(read_time, format=format and strptime_format(format))
         if isinstance(kind, type) and issubclass(kind, datetime):
-            return "Date", Dates(format and strptime_format(format), self._texts).read
+            is_transform = any(step.format for step in self._leaf.transforms)
+            return "Date", Dates(format and strptime_format(format), is_transform, self._texts).read
         if name in ("i", "u", "f") and re.fullmatch(r"[#0,]*(\.[#0]*)?(E\+?0+)?", format or ""):
             shown = {int: "Integer", float: "Float"}.get(kind, kind.__name__)
             return shown, partial(self._number, kind, name == "f", "," in (format or ""))

@@ -16,6 +16,7 @@ from ..jsonld.namespaces import CR, SC
 from .description import Record, describe, short
 from .globs import at_top, names_in, select
 from .joins import NotJoined, plan
+from .leaves import walk
 
 _THEIRS = "mlcroissant: "
 
@@ -97,7 +98,7 @@ def validate_card(card: Card) -> list[str]:
 def validate(dataset: Node) -> tuple[list[str], list[str]]:
     """mlcroissant's errors and warnings, and what keeps us from reading it. Reads no data file."""
     found = describe(dataset)
-    errors = [_THEIRS + error for error in found.errors] + found.unknown_keys
+    errors = [_THEIRS + error for error in found.errors] + list(found.unknown_keys)
     warnings = [_THEIRS + warning for warning in found.warnings]
     for record_set in () if found.errors else found.metadata.record_sets:
         try:
@@ -109,12 +110,16 @@ def validate(dataset: Node) -> tuple[list[str], list[str]]:
 
 
 class Dataset:
-    """A valid dataset whose records come as plain JSON values under short field names."""
+    """A valid dataset whose records come as plain JSON values under short field names.
 
-    def __init__(self, node: Node) -> None:
+    `mapping` gives local paths to read in place of FileObjects, by their ids, as in mlcroissant.
+    """
+
+    def __init__(self, node: Node, mapping: Mapping[str, Path] | None = None) -> None:
+        self._mapping = mapping or {}
         self.node, self.card, self._description = node, node.card, describe(node)
         if errors := self._description.errors:
-            cause = (self._description.unknown_keys + errors)[0]
+            cause = [*self._description.unknown_keys, *errors][0]
             raise node.error(f"This is not a valid Croissant dataset: {cause}")
         self.record_sets = {found.uuid: found for found in self._description.metadata.record_sets}
 
@@ -126,13 +131,25 @@ class Dataset:
         from .records import Records
 
         try:
-            if unknown := self._description.unknown_keys:
-                raise ValueError(unknown[0].replace("Metadata() > ", ""))
-            yield from Records(self._description.metadata).of(record_set)
+            unused = self._unused_fields(record_set)
+            for message, owner in self._description.unknown_keys.items():
+                if owner not in unused:
+                    raise ValueError(message.replace("Metadata() > ", ""))
+            yield from Records(self._description.metadata, self._mapping).of(record_set)
         except Exception as error:  # Downloads, archives and decoders raise many kinds.
             reason = (str(error).strip() or repr(error)).splitlines()[0]
             message = f'the records of "{record_set}" cannot be read: {reason}'
             raise InputError(f"{self.card.source.path}: {message}") from error
+
+    def _unused_fields(self, record_set: str) -> set[str]:
+        """The ids of the fields of record sets that this one takes nothing from."""
+        owners = {f.uuid: n for n, own in self.record_sets.items() for f, _ in walk(own.fields)}
+        used = [record_set]
+        for name in used:
+            for field, _ in walk(self.record_sets[name].fields):
+                links = [link.uuid for link in (field.source, field.references) if link]
+                used += [owners[id] for id in links if id in owners and owners[id] not in used]
+        return {id for id, name in owners.items() if name not in used}
 
 
 def field_type(field: Any) -> str:

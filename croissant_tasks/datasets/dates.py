@@ -12,6 +12,8 @@ from typing import Any
 import pandas as pd
 
 _DAY_AND_MONTH = re.compile(r"(?<![\w/.:-])([0-3]?\d)([/. -])([0-3]?\d)[/. -](\d{4}|\d\d?\b(?!:))")
+# The year comes first, or the month is a word.
+_UNAMBIGUOUS = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|[\w ,-]*[A-Za-z]{3}[\w ,.-]*\d{4}")
 _CLDR = dict(
     pair.split("=")
     for pair in "y=%Y yy=%y yyyy=%Y M=%m MM=%m MMM=%b MMMM=%B d=%d dd=%d DDD=%j E=%a EEE=%a "
@@ -29,7 +31,13 @@ def strptime_format(format: str) -> str:
             raise ValueError(f'"{found[0]}" in the format "{format}" is not supported.')
         return _CLDR.get(found[0], "%f" if found[2] == "S" else "%z")
 
-    return format if "%" in format else re.sub(r"'([^']*)'|([A-Za-z])\2*", code, format)
+    if "%" in format:
+        return format
+    # Beside a month, YYYY and DD can only mean the year and the day, as in ISO 8601.
+    pattern = (
+        re.sub(r"Y+|(?<!D)DD?(?!D)", lambda m: m[0].lower(), format) if "M" in format else format
+    )
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", code, pattern)
 
 
 def read_time(value: Any, format: str | None) -> str:
@@ -43,20 +51,28 @@ def read_time(value: Any, format: str | None) -> str:
 
 
 class Dates:
-    """`texts` gives all of the field's values. It is called only if a date could be read two ways."""
+    """`texts` gives all of the field's values. It is called only if a date could be read two ways.
 
-    def __init__(self, format: str | None, texts: Callable[[], Iterable[str]]) -> None:
-        self._format, self._texts = format, texts
+    A date that does not fit the format is still read if it is unambiguous. If the format
+    `is_transform`, it then keeps only the parts that the format names, as in mlcroissant.
+    """
 
-    def read(self, value: Any) -> str:
+    def __init__(
+        self, format: str | None, is_transform: bool, texts: Callable[[], Iterable[str]]
+    ) -> None:
+        self._format, self._is_transform, self._texts = format, is_transform, texts
+
+    def read(self, value: Any) -> str | None:
+        if isinstance(value, str) and value == "NaT":  # How pandas writes a missing date.
+            return None
         if self._format:
             with suppress(ValueError):
                 return datetime.strptime(str(value), self._format).isoformat()
-            if not re.match(r"\d{4}-\d\d-\d\d", str(value)):
+            if not _UNAMBIGUOUS.match(str(value)):
                 raise ValueError(value)
-            # A date that has only one reading keeps the parts that the format names.
-            text = pd.Timestamp(value).strftime(self._format)
-            return datetime.strptime(text, self._format).isoformat()
+            if self._is_transform:
+                text = pd.Timestamp(value).strftime(self._format)
+                return datetime.strptime(text, self._format).isoformat()
         # Only nanoseconds since 1970 are so large.
         if isinstance(value, date) or (isinstance(value, int) and abs(value) >= 10**17):
             return pd.Timestamp(value).isoformat()

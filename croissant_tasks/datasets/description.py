@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +21,8 @@ from ..jsonld.namespaces import CR, SC, local_name
 from ..jsonld.source import value_at
 
 Record = dict[str, Any]
+# The type and the id of a file or field.
+_Place = tuple[str, str]
 
 _ORIGINS = ("field", "fileObject", "fileSet")
 _EXTRACT = ("column", "fileProperty", "jsonPath")
@@ -36,10 +38,12 @@ _ATOMIC = {"Number": "Float", "Split": "Text", "String": "Text"}
 
 @dataclass(frozen=True)
 class Description:
+    """`unknown_keys` maps each message to the id of the field or file that has the key."""
+
     metadata: Any
     errors: list[str]
     warnings: list[str]
-    unknown_keys: list[str]
+    unknown_keys: dict[str, str]
 
 
 def short(field_id: str, record_set: str) -> str:
@@ -110,7 +114,7 @@ class _Rewriter:
     """Changes the document in place."""
 
     def __init__(self, data: Json) -> None:
-        self.unknown_keys: list[str] = []
+        self.unknown_keys: dict[str, str] = {}
         self._context = data["@context"]
         self._is_1_1 = "croissant/1.1" in str(data.get("conformsTo") or data.get("dct:conformsTo"))
         files = _objects(data, "distribution")
@@ -118,21 +122,26 @@ class _Rewriter:
         self._fields = {str(field["@id"]): field for field in fields if "@id" in field}
         self._origins = dict.fromkeys(self._fields, "field")
         for file in files:
-            self._keys(file, _FILE, f"FileObject({file.get('@id')})", is_closed=False)
+            self._keys(file, _FILE, ("FileObject", str(file.get("@id"))), (*_FILE, "transform"))
             self._origins[str(file.get("@id"))] = "fileSet" if "includes" in file else "fileObject"
         for file in files:
             for holder in _objects(file, "containedIn"):
                 if _objects(holder, "transform"):
-                    self._source(holder, f"FileObject({file.get('@id')})")
+                    self._source(holder, ("FileObject", str(file.get("@id"))))
         for field in fields:
-            where = f"Field({field.get('@id')})"
-            self._keys(field, (*_FIELD, "annotation"), where, is_closed=False)
+            where = ("Field", str(field.get("@id")))
+            self._keys(field, (*_FIELD, "annotation"), where, _TERMS)
             for source in _objects(field, "source") + _objects(field, "references"):
                 self._source(source, where)
             self._add_atomic_type(field)
 
-    def _keys(self, owner: Json, known: tuple[str, ...], where: str, is_closed: bool) -> None:
-        """Other vocabularies may add keys to an object that is not closed."""
+    def _keys(
+        self, owner: Json, known: tuple[str, ...], where: _Place, suspect: Collection[str] = ()
+    ) -> None:
+        """Reports the keys that are not `known`.
+
+        Files and fields may have any descriptive key, so there only those like a `suspect` count.
+        """
         for written in list(owner):
             key = written.removeprefix("cr:").removeprefix("sc:")
             key = _RENAMED.get(key, key)
@@ -143,20 +152,21 @@ class _Rewriter:
                 elif key in _TERMS:
                     self._context.setdefault(key, CR + key)
             elif key[:1] != "@" and ":" not in key and key not in ("name", "description"):
-                meant = closest(key, _TERMS, 0.85)
-                if is_closed or meant:
+                meant = closest(key, suspect or _TERMS, 0.85)
+                if meant or not suspect:
                     cause = f'"{written}" cannot be applied here. '
                     hint = suggest(meant if meant != key else None, "")
-                    self.unknown_keys.append(f"[Metadata() > {where}] {cause}{hint}".strip())
+                    kind, id = where
+                    self.unknown_keys[f"[Metadata() > {kind}({id})] {cause}{hint}".strip()] = id
 
-    def _source(self, source: Json, where: str) -> None:
-        if origin := self._origins.get(str(source.get("@id"))):
+    def _source(self, source: Json, where: _Place) -> None:
+        if "@id" in source and (origin := self._origins.get(str(source["@id"]))):
             source[origin] = {"@id": source.pop("@id")}
-        self._keys(source, _SOURCE, where, is_closed=True)
+        self._keys(source, _SOURCE, where)
         for extract in _objects(source, "extract"):
-            self._keys(extract, _EXTRACT, where, is_closed=True)
+            self._keys(extract, _EXTRACT, where)
         for transform in _objects(source, "transform"):
-            self._keys(transform, (*_TRANSFORM, "samplingRate"), where, is_closed=True)
+            self._keys(transform, (*_TRANSFORM, "samplingRate"), where)
 
     def _add_atomic_type(self, field: Json) -> None:
         """A field with no type takes that of the field that it references."""

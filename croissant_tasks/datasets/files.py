@@ -12,6 +12,7 @@ import os
 import re
 import tarfile
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -25,6 +26,8 @@ from ..base.digests import file_hash, text_hash
 from ..base.resources import user_cache
 from . import globs
 from .mlcroissant_adapter import download, extract, fetch_large_file
+
+_DIGEST = re.compile(r"[A-Za-z0-9+/=]{24,}")
 
 _log = logging.getLogger("croissant_tasks")
 
@@ -40,12 +43,18 @@ class File:
     is_in_archived_set: bool = False
 
     def ready(self) -> Path:
-        with self.path.open("rb") as opened:
-            if opened.read(23) == b"version https://git-lfs":
-                if not self.is_in_git:
-                    raise ValueError(f'{self.name} is a Git LFS pointer. Run "git lfs pull".')
-                fetch_large_file(self.path, self.name)
+        """The path, once Git LFS has fetched the file if it needs to."""
+        if self.is_in_git and _is_lfs_pointer(self.path):
+            fetch_large_file(self.path, self.name)
+        if _is_lfs_pointer(self.path):
+            advice = "install" if self.is_in_git else "pull"
+            raise ValueError(f'{self.name} is a Git LFS pointer. Run "git lfs {advice}".')
         return self.path
+
+
+def _is_lfs_pointer(path: Path) -> bool:
+    with path.open("rb") as opened:
+        return opened.read(23) == b"version https://git-lfs"
 
 
 def is_gzip(path: Path) -> bool:
@@ -76,17 +85,21 @@ def _require_plain_files(path: Path) -> None:
 
 
 class Files:
-    def __init__(self, metadata: Any) -> None:
-        self._folder = Path(metadata.ctx.folder)
+    """`mapping` gives local paths to read in place of FileObjects, by their ids."""
+
+    def __init__(self, metadata: Any, mapping: Mapping[str, Path]) -> None:
+        self._folder, self._mapping = Path(metadata.ctx.folder), mapping
         self._nodes = {node.uuid: node for node in metadata.distribution}
         self._found: dict[str, list[File]] = {}
 
     def of(self, node_id: str, within: tuple[str, ...] = ()) -> list[File]:
+        """`within` holds the ids whose containers are being looked up, to detect a cycle."""
         if node_id in within or node_id not in self._nodes:
             raise ValueError(f'"{node_id}" is no file, or is "containedIn" itself.')
         if node_id not in self._found:
             node = self._nodes[node_id]
-            held = [f for h in node.contained_in for f in self._contents(h, (*within, node_id))]
+            holders = () if node_id in self._mapping else node.contained_in
+            held = [f for holder in holders for f in self._contents(holder, (*within, node_id))]
             is_set = isinstance(node, mlc.FileSet)
             files = self._file_set(node, held) if is_set else [self._file_object(node, held)]
             formats = tuple(node.encoding_formats)
@@ -143,12 +156,16 @@ class Files:
         if node.source:
             raise ValueError(f'the "source" of the FileObject "{node.uuid}" is not supported.')
         names = [Path(form).as_posix() for form in (written, unquote(written))]
-        if re.match("https?://", written) and not node.contained_in:
-            file = File(download(node), unquote(urlsplit(written).path).lstrip("/"))
+        is_remote = re.match("https?://", written) and not node.contained_in
+        name = unquote(urlsplit(written).path).lstrip("/") if is_remote else names[0]
+        if node.uuid in self._mapping:
+            file = File(Path(self._mapping[node.uuid]), name)
+        elif is_remote:
+            file = File(download(node), name)
         else:
             if not node.contained_in:
                 held = [File(self._folder / n, n) for n in names if (self._folder / n).exists()]
-            matching = [file for name in names for file in held if file.name == name]
+            matching = [file for form in names for file in held if file.name == form]
             if not matching:
                 where = " in its container" if node.contained_in else ""
                 raise ValueError(f'the data file "{written}" does not exist{where}.')
@@ -159,12 +176,14 @@ class Files:
 
 
 def _check_hashes(node: Any, file: File) -> None:
-    for name, declared in (("sha256", node.sha256), ("md5", node.md5)):
-        # The container's hash covers its files, so they may have a placeholder such as "main".
-        if declared and (len(declared) >= 24 or not node.contained_in):
-            with file.ready().open("rb") as opened:
-                found = hashlib.file_digest(opened, name).digest()
-            if declared.lower() != found.hex() and declared != base64.b64encode(found).decode():
-                raise ValueError(
-                    f'{file.path} does not have its recorded "{name}", {declared}, but {found.hex()}.'
-                )
+    """A placeholder such as "main" is allowed beside a real hash, in a container, and in Croissant 0.8."""
+    declared = {name: value for name in ("sha256", "md5") if (value := getattr(node, name))}
+    digests = {name: value for name, value in declared.items() if _DIGEST.fullmatch(value)}
+    allows_placeholder = digests or node.contained_in or node.ctx.is_v0()
+    for name, value in (digests if allows_placeholder else declared).items():
+        with file.ready().open("rb") as opened:
+            found = hashlib.file_digest(opened, name).digest()
+        if value.lower() != found.hex() and value != base64.b64encode(found).decode():
+            raise ValueError(
+                f'{file.path} does not have its recorded "{name}", {value}, but {found.hex()}.'
+            )

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from . import columns
@@ -27,8 +28,8 @@ _log = logging.getLogger("croissant_tasks")
 
 
 class Records:
-    def __init__(self, metadata: Any) -> None:
-        self._metadata, self._files = metadata, Files(metadata)
+    def __init__(self, metadata: Any, mapping: Mapping[str, Path]) -> None:
+        self._metadata, self._files = metadata, Files(metadata, mapping)
         self._sets = {found.uuid: found for found in metadata.record_sets}
 
     def of(self, name: str) -> Iterator[Record]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice, zip_longest
@@ -92,9 +92,10 @@ class ScopeReader:
         resolver: Resolver,
         evaluator: Evaluator | None,
         dataset: Card | None = None,
+        mapping: Mapping[str, Path] | None = None,
     ) -> None:
         self.scope, self.evaluator = scope, evaluator
-        self.dataset = Dataset(dataset.root if dataset else _dataset_of(scope, resolver))
+        self.dataset = Dataset(dataset.root if dataset else _dataset_of(scope, resolver), mapping)
         choices = list(self.dataset.record_sets)
         self.record_set = scope.record_set or (choices[0] if len(choices) == 1 else "")
         self._require(self.record_set, choices, "record set", "recordSet")
