@@ -19,13 +19,14 @@ from ..base.progress import Log, silent
 from ..cards.discovery import RUN_FILE
 from ..cards.model.solution import Implementation
 from ..errors import CroissantTasksError
-from .git import export_commit, is_clean_checkout
+from .git import export_commit, is_clean_checkout, tracked_files
 
 MAX_FILES = 50_000
 MAX_BYTES = 2 * 2**30
 
 # A folder that holds one of these is an environment, a run or a catalog rather than code.
 _NOT_CODE = ("pyvenv.cfg", "conda-meta", RUN_FILE, "ct-catalog.json")
+_NEVER_CODE = (".jsonld", ".pyc")
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
 
 
@@ -86,6 +87,8 @@ def pinned_names(declared: Implementation, folder: Path) -> list[str] | None:
 
 def _possible_lists(folder: Path) -> Iterator[list[str]]:
     """Which files a commit may have had. Version 0.1.0 did not follow linked folders."""
+    if tracked := tracked_files(folder):
+        yield [name for name in tracked if not name.endswith(_NEVER_CODE)]
     for follow_links in (True, False):
         everything = list(islice(code_files(folder, True, follow_links), MAX_FILES))
         # Runs and catalogs may have been added to the folder since.
@@ -131,7 +134,7 @@ def code_files(
                 folders.remove(link.name)
                 skipped(link.relative_to(folder).as_posix())
         for name in names:
-            if not name.endswith((".jsonld", ".pyc")) and (tracked or not _is_secret(here / name)):
+            if not name.endswith(_NEVER_CODE) and (tracked or not _is_secret(here / name)):
                 yield (here / name).relative_to(folder).as_posix()
 
 

@@ -34,9 +34,8 @@ def _git(*arguments: str, folder: Path, **streams: Any) -> subprocess.CompletedP
 
 def is_clean_checkout(folder: Path, files: Iterable[str]) -> bool:
     """Whether the files are exactly those of HEAD, so that the commit can be pinned in their place."""
-    if not (folder / ".git").exists() or not shutil.which("git"):
+    if not (tracked := tracked_files(folder)):
         return False
-    tracked = _git("ls-files", "-z", folder=folder).stdout.split("\0")
     differs = _git("diff", "--quiet", "HEAD", "--", ".", ":!*.jsonld", folder=folder).returncode
     ignored = _git("ls-files", "-zoi", "--exclude-standard", folder=folder).stdout.split("\0")
     return not differs and set(files) <= {*tracked, *ignored}
@@ -87,3 +86,10 @@ def _write(path: Path, mode: str, content: bytes) -> None:
     else:
         path.write_bytes(content)
         path.chmod(0o755 if mode.endswith("755") else 0o644)
+
+
+def tracked_files(folder: Path) -> list[str]:
+    """The files that git tracks in a working copy. Any other folder has none."""
+    if not (folder / ".git").exists() or not shutil.which("git"):
+        return []
+    return _git("ls-files", "-z", folder=folder).stdout.split("\0")[:-1]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ..base.files import PRIVATE
 from ..cards.card import Card, read_card
 from ..cards.discovery import is_run_path
 from ..cards.embed import task_cards
@@ -134,6 +135,10 @@ def _of_run(source: Path, resolver: Resolver) -> ScoreRecord:
     from ..runs.record import CONTRACT, load_run, run_card
 
     with archive.opened(source) as folder:
+        if (folder / PRIVATE).exists():
+            logging.getLogger("croissant_tasks").warning(
+                "%s ran under a hidden reference, and its score may give that away.", source
+            )
         try:
             contract = contract_for_run(load_run(folder), resolver)
         except InputError:

@@ -102,7 +102,8 @@ def records_of(
     if dataset is not None:
         folder = Path(dataset.metadata.ctx.folder or ".")
         source = Card.from_dict(json.loads(_metadata_text(dataset)), folder / "dataset.json")
-    return ScopeReader(scope, resolver, draft.evaluator, source).records()
+    mapping = dataset.metadata.ctx.mapping if dataset is not None else None
+    return ScopeReader(scope, resolver, draft.evaluator, source, mapping).records()
 
 
 def _metadata_text(dataset: Any) -> str:

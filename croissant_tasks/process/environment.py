@@ -166,6 +166,6 @@ def _build(prefix: Path, code: Path, requirements: str) -> None:
             )
             if done.returncode:
                 shutil.rmtree(prefix, ignore_errors=True)
-                cause = "\n".join((done.stderr or done.stdout).strip().splitlines()[-4:])
-                raise InputError(f"{requirements}: the environment cannot be built:\n{cause}")
+                cause = " ".join((done.stderr or done.stdout).strip().splitlines()[-4:])
+                raise InputError(f"{requirements}: the environment cannot be built: {cause}")
     (prefix / "ready").touch()

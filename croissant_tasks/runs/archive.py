@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import logging
 import lzma
+import os
 import shutil
 import stat
 import tarfile
 import tempfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -86,8 +88,19 @@ def opened(path: Path) -> Iterator[Path]:
         found = [*Path(scratch).glob(RUN_FILE)] or [*Path(scratch).glob(f"*/{RUN_FILE}")]
         if len(found) != 1:
             raise CroissantTasksError(f"{path} holds {len(found)} runs, and one is needed.")
+        _restore_accents(found[0])
         require_version(found[0].with_name(SUBMISSION), path)
         yield found[0].parent
+
+
+def _restore_accents(record: Path) -> None:
+    """macOS packs é as e and an accent. Gives such files the names that the record lists."""
+    listed = record.read_bytes()
+    for path in sorted(record.parent.rglob("*"), reverse=True):
+        name = unicodedata.normalize("NFC", path.name)
+        is_listed = os.fsencode(path.name) in listed
+        if name != path.name and not is_listed and not path.with_name(name).exists():
+            path.rename(path.with_name(name))
 
 
 def _members(path: Path) -> Iterator[tuple[str, int, Callable[[], Any] | None]]:

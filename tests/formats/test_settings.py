@@ -290,3 +290,10 @@ def test_a_damaged_eval_file_is_named(tmp_path):
 @pytest.mark.parametrize("format", ["every-eval-ever", "mteb", "hf-model-index", "hf-eval-results"])
 def test_an_export_says_that_it_drops_seeds(format):
     assert "seeds" in " ".join(ct.export_scores([reported("m", 0.5, seed=3)], to=format).notes)
+
+
+@pytest.mark.parametrize(("heading", "count"), [("beam size", 2), ("Model size (B)", 1)])
+def test_a_size_keeps_scores_apart_unless_it_is_the_models(tmp_path, catalog, heading, count):
+    text = f"model,task,metric,value,{heading}\na,wmt,bleu,20,1\nb,wmt,bleu,30,5\n"
+    ct.import_files(write(tmp_path / "t.csv", text), "csv", catalog=catalog)
+    assert len(catalog.leaderboard("wmt", reported=True)) == count

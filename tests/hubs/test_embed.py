@@ -258,3 +258,14 @@ def test_one_embedding_can_change_add_to_and_follow_a_result(tmp_path):
     ct.embed([reported("m", value, metric, split=split) for value, metric, split in scores], readme)
     found = ModelCard(readme.read_text()).data.eval_results
     assert [(e.metric_value, e.metric_type, e.dataset_split) for e in found] == sorted(scores)
+
+
+def test_records_come_from_the_files_that_a_dataset_maps(project, tmp_path):
+    moved = (project.folder / "data.csv").rename(tmp_path / "elsewhere.csv")
+    dataset = mlc.Dataset(project.dataset, mapping={"data.csv": moved})
+    assert [record["id"] for record in ct.records_of(project.problem, dataset)] == [
+        "007",
+        "7",
+        "NA",
+        "d",
+    ]

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import unicodedata
 import zipfile
 from pathlib import Path
 
@@ -56,7 +57,13 @@ class Unflagged(zipfile.ZipInfo):
         return self.filename.encode(), self.flag_bits
 
 
-@pytest.mark.parametrize(("entry", "separator"), [(Unflagged, "/"), (zipfile.ZipInfo, "\\")])
+def decomposed(name):
+    return zipfile.ZipInfo(unicodedata.normalize("NFD", name))
+
+
+@pytest.mark.parametrize(
+    ("entry", "separator"), [(Unflagged, "/"), (decomposed, "/"), (zipfile.ZipInfo, "\\")]
+)
 def test_a_run_verifies_as_other_tools_zip_it(project, tmp_path, entry, separator):
     write(project.folder / "code/données.txt", "x")
     run = project.run()
@@ -105,6 +112,7 @@ def test_a_contract_at_a_repositorys_root_runs_from_copies_without_history(
     write(tmp_path / "shallow/notes.txt", "not committed")
     git(project.folder, "archive", "HEAD", "-o", tmp_path / "code.zip")
     shutil.unpack_archive(tmp_path / "code.zip", tmp_path / "archive")
+    write(project.folder / "notes.txt", "not committed")
     catalog.add(project.path)
     shutil.rmtree(project.folder)
     for copy in ("shallow", "archive"):
@@ -246,6 +254,8 @@ def test_a_reference_is_filled_with_the_scores_whatever_its_unit(project):
             "open('predictions.csv', 'w').write(open('old.csv').read())",
         ),
         ("rows.py", f"TEXT = {PREDICTIONS!r}".encode(), PREDICT),
+        ("cache.json", b'{"007": "small", "7": "big", "NA": "big", "d": "big"}', PREDICT),
+        ("answers.txt", b"small\nbig\nbig\nbig\n", PREDICT),
         ("old.gz", gzip.compress(PREDICTIONS.encode()), PREDICT),
         ("old.tsv", PREDICTIONS.replace(",", "\t").encode(), PREDICT),
     ],
@@ -270,3 +280,13 @@ def test_an_old_contracts_score_shares_a_board_unless_a_correction_changes_it(
     for path in (project.path, new):
         ct.reproduce(path, tmp_path / "runs" / path.stem, catalog=catalog)
     assert len(catalog.leaderboard(LAB + "sizes")) == boards
+
+
+def test_an_average_with_another_seed_is_not_shown_as_reproduced(project, catalog, tmp_path):
+    project.program(PREDICT.replace("> 5", "> 5 + int(os.environ['CT_SEED'])"))
+    project.frozen(seed=0)
+    for seed in (0, 3):
+        ct.reproduce(project.path, tmp_path / f"run-{seed}", seed=seed, catalog=catalog)
+    (entry,) = catalog.leaderboard(LAB + "sizes")[0].entries
+    assert (entry.value, entry.status) == (0.625, "verified")
+    assert catalog.standing(LAB + "claim").status == "reproduced"

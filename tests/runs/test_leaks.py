@@ -1,12 +1,13 @@
 """Held-out labels and hidden references stay where they belong."""
 
 import gzip
+import hashlib
 import json
 import shutil
 
 import pytest
 from outside import needs
-from projects import LAB, PREDICT, ROWS, cli, code, edit, write
+from projects import LAB, PREDICT, ROWS, cli, code, edit, forge, write
 
 import croissant_tasks as ct
 from croissant_tasks.process import sandbox
@@ -117,5 +118,40 @@ def test_a_stage_does_not_get_packed_copies_of_the_labels(project, tmp_path):
     shutil.copy(earlier.folder / "truth.jsonl", project.folder / "code")
     (project.folder / "code/data.csv.gz").write_bytes(gzip.compress(ROWS.encode()))
     (project.folder / "code/model.gz").write_bytes(gzip.compress(ROWS.upper().encode()))
+    shutil.make_archive(project.folder / "code/backup", "gztar", project.folder, "data.csv")
+    shutil.make_archive(project.folder / "code/backup", "zip", project.folder, "data.csv")
+    write(project.folder / "code/labels.tsv", ROWS.replace(",", "\t"))
     listing = "import os; assert sorted(os.listdir()) == ['ct-data', 'model.gz', 'predict.py']"
     assert project.run(listing + PREDICT, dataScope=scope).reason is None
+
+
+def test_a_stage_does_not_get_the_unpacked_copy_of_a_packed_dataset(project):
+    packed = gzip.compress(ROWS.encode())
+    (project.folder / "data.csv.gz").write_bytes(packed)
+    file = {"contentUrl": "data.csv.gz", "sha256": hashlib.sha256(packed).hexdigest()}
+    edit(project.dataset, lambda data: data["distribution"][0].update(file))
+    (project.folder / "data.csv").rename(project.folder / "code/unpacked")
+    assert project.run(SNOOP + PREDICT, dataScope=project.scope | {"heldOut": True}).reason is None
+
+
+def test_a_stored_run_that_could_read_the_labels_is_not_ranked_as_held_out(
+    project, catalog, tmp_path
+):
+    write(project.folder / "code/labels.tsv", ROWS.replace(",", "\t"))
+    run = project.run(dataScope=project.scope | {"heldOut": True})
+    # Version 0.1.0 gave such a file to the stages, and so did not list it.
+    forge(run.folder, lambda record: record.pop("withheld"))
+    verdict = project.verdict()
+    assert verdict.passed and "labels are in code/labels.tsv" in verdict.notes[0]
+    catalog.add([project.path, run.folder])
+    assert "labels" not in catalog.leaderboard(LAB + "sizes")[0].setting
+    again = ct.reproduce(run, tmp_path / "again", contract=project.path)
+    assert len(again.notes) == 1 and ct.load_run(tmp_path / "again").withheld == ("labels.tsv",)
+
+
+def test_embedding_a_run_of_a_secret_contract_warns(project, tmp_path):
+    ct.freeze(project.frozen(), tmp_path / "public.jsonld", hide_reference=True)
+    result = cli(
+        "embed", ct.run(project.path, project.out).folder, "--into", tmp_path / "README.md"
+    )
+    assert "its score may give that away" in result.stderr

@@ -28,7 +28,7 @@ from ...results.record import Item, ScoreRecord
 from ...results.setting import OUTDATED
 from ...runs.folder import require_intact
 from ...runs.record import CODE, Run, run_card
-from ...runs.verification.copies import stored_predictions
+from ...runs.verification.copies import files_with_labels, stored_predictions
 from ...runs.verification.verdict import VERIFIED, Axis, Verdict, verdict_card
 from ...runs.verification.verifier import verify
 from ..code_similarity import fingerprint
@@ -145,6 +145,9 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
     assert score
     task, setting = task_and_setting(contract, links)
     contract_id, solution = run_links(card, contract, links)
+    if saw_labels := _saw_labels(run, frozen):
+        # Whatever the contract meant, this score cannot be ranked with those on held-out labels.
+        setting.pop("labels", None)
     return ScoreRecord(
         task=task or run.task,
         system=run.system.name,
@@ -162,7 +165,7 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
         rows=score.rows,
         code=code_key(run),
         date=run.started_at[:10],
-        saw_labels=_saw_labels(run, frozen) or None,
+        saw_labels=saw_labels or None,
         unnamed=_is_unnamed(run, frozen) or None,
         visible_code=None if lasting == code_key(run) else lasting,
     )
@@ -171,7 +174,7 @@ def run_score(card: Card, contract: Card, verdict: Verdict, links: Links) -> Sco
 def _saw_labels(run: Run, contract: FrozenContract) -> bool:
     """A run of the hidden version may have had less than the full contract gives."""
     given = contract if run.contract == contract.id else as_given_to_implementers(contract)
-    return not given.holds_out_truth and bool(contract.evaluator.truth_field)
+    return bool(given.labels_note or files_with_labels(run, given))
 
 
 def _is_unnamed(run: Run, contract: FrozenContract) -> bool:

@@ -200,13 +200,14 @@ def _entry(pool: list[ScoreRecord], unit: str | None) -> Entry:
     value, spread = statistics.mean(values), standard_error(values) or first.uncertainty
     if not spread and first.rows and metric_name(first.metric) in _PER_RECORD and 0 <= value <= 1:
         spread = math.sqrt(value * (1 - value) / first.rows)
+    # An average is "reproduced" only if every run in it is.
     statuses = {score.status for score in pool}
     return Entry(
         rank=None,
         system=first.system,
         value=convert(value, first.unit, unit),
         uncertainty=None if spread is None else convert(spread, first.unit, unit),
-        status="differs" if "differs" in statuses else min(statuses),
+        status=next(s for s in ("differs", "verified", min(statuses)) if s in statuses),
         text=repr(value) if first.verified or len(values) > 1 else first.text,
         runs=tuple(sorted(score.origin for score in pool if score.verified)),
         source=first.source,

@@ -46,6 +46,10 @@ _SETTING = (
 )
 _PRECISION = r"precision|dtype|quant\w*|variant|mode"
 _SIZES = "params parameters size flops gflops lr epoch epochs step steps".split()
+_WITH_SIZES = (
+    "model train training global total active trainable num number no n of count in k m b g t "
+    "mb gb million millions billion billions"
+).split()
 # Headings of columns that bear on no score.
 _HARMLESS = (
     rf"{DESCRIPTIVE}|(\w+_)?(id|time|runtime|duration|seconds|latency|cost|price|rank|year)(_\w+)?"
@@ -114,7 +118,9 @@ def purpose(heading: str) -> Literal["setting", "variant", "model", "harmless"]:
         return "harmless"
     if folded(heading).rstrip(".") in SUMMARIES or (not role and matches(_HARMLESS, heading)):
         return "harmless"
-    is_size = not set(_SIZES).isdisjoint(words) or words in (["learning", "rate"], ["version"])
+    # "Model size" and "training steps" describe the model. "Beam size" and "sampling steps" do not.
+    is_size = not set(_SIZES).isdisjoint(words) and set(words) <= {*_SIZES, *_WITH_SIZES}
+    is_size |= words in (["learning", "rate"], ["version"])
     return "model" if is_size or role == "system" else "setting"
 
 

@@ -6,12 +6,11 @@ import shutil
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from ...base.digests import file_hash
 from ...base.files import PRIVATE, require_empty, write_text
-from ...base.packed import packed_hashes
+from ...base.packed import packed_files
 from ...cards.model.run import EXTERNAL
 from ...cards.resolver import Resolver
 from ...contracts.code import take_code
@@ -19,6 +18,7 @@ from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import is_secret, unsalted
 from ...datasets.scope import Copies, ScopeReader, dataset_files
 from ..record import CODE, CONTRACT, EVALUATOR, INPUTS, TRUTH, Run, input_files, now
+from ..verification.copies import files_with_labels
 from .job import Job
 
 SMOKE_RECORDS = 20
@@ -59,7 +59,7 @@ def prepare(job: Job, folder: Path, *, engine: str, seed: int = 0, smoke: bool =
         for path in folder.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         raise
-    return Run(
+    run = Run(
         folder=folder,
         id=uuid.uuid4().urn,
         contract=contract.id,
@@ -73,6 +73,7 @@ def prepare(job: Job, folder: Path, *, engine: str, seed: int = 0, smoke: bool =
         files=files,
         withheld=withheld,
     )
+    return without_labels(run, contract)
 
 
 def write_records(
@@ -101,24 +102,23 @@ def held_out_files(
 ) -> tuple[str, ...]:
     """The files of the code that give held-out labels away.
 
-    These are copies of the dataset's files or of a run's `truth`, also inside a gzip or zip file.
+    These are copies of the dataset's files or of a run's `truth`, whether packed or unpacked.
     """
-    if not contract.holds_out_truth:
+    if not (contract.holds_out_truth and code):
         return ()
     secrets = {truth} if truth else set()
     for scope in (contract.data_scope, *contract.training_data):
         secrets.update(dataset_files(scope, resolver))
-    by_size: dict[int, list[Path]] = {}
+    # The hash and size of each file of the code, and of each file packed inside it.
+    contents = {n: {file_hash(p): p.stat().st_size} | packed_files(p) for n, p in code.items()}
     # An empty file gives nothing away, and the code may need its own, such as __init__.py.
-    for path in secrets:
-        if size := path.stat().st_size:
-            by_size.setdefault(size, []).append(path)
-    known = cache(file_hash)
+    sizes = {size for found in contents.values() for size in found.values()} - {0}
+    hashes = {file_hash(path) for path in secrets if path.stat().st_size in sizes}
+    hashes.update(digest for path in secrets for digest in packed_files(path, sizes))
+    return tuple(name for name in sorted(code) if not hashes.isdisjoint(contents[name]))
 
-    def gives_away(path: Path) -> bool:
-        if same_size := by_size.get(path.stat().st_size):
-            return file_hash(path) in map(known, same_size)
-        packed = packed_hashes(path, by_size)
-        return bool(packed) and not packed.isdisjoint(map(known, secrets))
 
-    return tuple(name for name in sorted(code) if gives_away(code[name]))
+def without_labels(run: Run, contract: FrozenContract) -> Run:
+    """Also withholds the tables in the code that have the labels in any other layout."""
+    more = (name.removeprefix(CODE) for name in files_with_labels(run, contract))
+    return replace(run, withheld=tuple(sorted({*run.withheld, *more})))

@@ -14,6 +14,7 @@ from ...process.environment import Environment
 from .. import archive
 from ..record import OUTPUTS, Run, load_run, now, own_contract
 from ..verification.verifier import verify
+from .prepare import without_labels
 from .runner import complete, locked_folder, require_secrets, use_isolation
 
 
@@ -59,6 +60,7 @@ def rerun(
                 files=earlier.inputs,
                 withheld=earlier.withheld,
             )
+            current = without_labels(current, own)
             current.save()
             current = complete(current, own, isolated, log, given)
     scored = OUTPUTS + own.plan.predictions

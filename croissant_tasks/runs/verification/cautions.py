@@ -9,7 +9,7 @@ from ...contracts.frozen import FrozenContract
 from ..folder import unlisted_files
 from ..record import Run
 from .axes import shares_input_file
-from .copies import stored_predictions
+from .copies import files_with_labels, stored_predictions
 
 
 def cautions(run: Run, contract: FrozenContract) -> Iterator[str]:
@@ -17,6 +17,11 @@ def cautions(run: Run, contract: FrozenContract) -> Iterator[str]:
         yield (
             f"The code already has these predictions, in {stored}, so the run does not show that "
             "it computes them. Take them out of the code, and run again."
+        )
+    if run.engine != EXTERNAL and (leaks := files_with_labels(run, contract)):
+        yield (
+            f"The held-out labels are in {leaks[0]}, which an earlier version let the stages read. "
+            "That is corrected now: run the contract again."
         )
     if shares_input_file(contract, run):
         yield (
