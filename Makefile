@@ -37,4 +37,6 @@ bench: .venv-ci/ready
 .venv-%/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --no-compile --editable '.$(EXTRAS)'
+	@# Stages cannot write bytecode, so compile what the bundled solutions import once, here.
+	@$(@D)/bin/python -c 'import sklearn.discriminant_analysis, sklearn.ensemble, sklearn.pipeline'
 	@touch $@

@@ -7,12 +7,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 from outside import SHARED, needs_shared, shared_table
 from projects import CT, LAB, cli, code, edit, evaluation, forge, ranking, reported, write
 
 import croissant_tasks as ct
+from croissant_tasks.scoring import external
 
 
 def systems(catalog):
@@ -149,20 +151,22 @@ def test_a_cards_own_word_never_makes_a_verdict(catalog, project):
 
 
 def test_a_command_evaluator_runs_only_when_asked(catalog, project, tmp_path, monkeypatch):
-    mark = tmp_path / "ran"
-    project.program(f"open({str(mark)!r}, 'w'); print('{{\"value\": 0.75}}')", "judge")
+    project.program("print('{\"value\": 0.75}')", "judge")
     project.run(evaluator=project.evaluator | {"implementation": code("judge")})
-    mark.unlink()
+    # The sandbox keeps the evaluator from leaving a mark, so we count the times that it starts.
+    started = Mock(wraps=external.supervise)
+    monkeypatch.setattr(external, "supervise", started)
     with pytest.raises(ct.InputError, match="--run-evaluators"):
         catalog.add([project.path, project.out])
-    assert not mark.exists()
+    assert not started.called
     catalog.add([project.path, project.out], run_evaluators=True)
-    mark.unlink()
+    assert started.called
+    started.reset_mock()
     shutil.rmtree(catalog.folder / ".index")
     assert len(catalog.leaderboard()) == 1
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other-user"))
     clone = ct.Catalog(shutil.copytree(catalog.folder, tmp_path / "clone"))
-    assert (clone.leaderboard(), mark.exists()) == ((), False)
+    assert (clone.leaderboard(), started.called) == ((), False)
     assert clone.verify(run_evaluators=True).passed
     assert len(clone.leaderboard()) == 1
 
