@@ -13,9 +13,9 @@ from ..base.json_text import Json
 from ..cards.card import Card
 from ..cards.metrics import find_metric, metric_plugin, metrics
 from ..cards.model.contract import Contract
-from ..cards.model.evaluator import ROW
 from ..cards.model.view import About
 from ..cards.resolver import CardLike, CatalogPath, Resolver
+from ..cards.vocabulary import ROW
 from ..datasets.dataset import field_type
 from ..datasets.profile import DatasetProfile, link_to
 from ..errors import CroissantTasksError

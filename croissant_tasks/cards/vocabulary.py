@@ -8,6 +8,9 @@ from ..base import resources
 from ..jsonld.graph import Graph
 from ..jsonld.namespaces import RDF, RDFS, SC
 
+# Records are numbered in this field when the evaluator names no id field.
+ROW = "row"
+
 
 @cache
 def ontology() -> Graph:

@@ -14,7 +14,7 @@ from ..cards.model.solution import Implementation
 from ..cards.model.view import pinned_files
 from ..cards.node import Node
 from ..cards.resolver import Resolver, linked_path
-from ..datasets.dataset import local_files
+from ..datasets.distribution import local_files
 from .code import code_files, pinned_names
 
 MAX_BYTES = 100 * 2**20

@@ -17,8 +17,6 @@ from ..cards.model.contract import Budget, Contract, ReferenceScore
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.solution import Implementation, Stage
 from ..cards.model.task import DataScope
-from ..cards.resolver import Resolver
-from .pins import pinned
 from .plan import Plan, make_plan
 
 
@@ -71,12 +69,6 @@ class HiddenContract(FrozenContract):
     """The version for implementers. Its reference has a commitment in place of a value."""
 
     reference: Annotated[ReferenceScore, "referenceScore"]
-
-
-def frozen_contract(card: Card, resolver: Resolver, subtask: str | None = None) -> FrozenContract:
-    """Pins a draft as it is now, so that every run has a fixed contract to be judged by."""
-    is_ready = card.is_frozen and not subtask
-    return FrozenContract.of(card if is_ready else pinned(card, resolver, subtask=subtask))
 
 
 def has_same_terms(one: FrozenContract, other: FrozenContract) -> bool:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import secrets
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..base.digests import text_hash
 from ..base.json_text import Json
@@ -18,7 +19,9 @@ from ..cards.edit import editable, moved, sealed
 from ..cards.node import Node
 from ..cards.resolver import Resolver
 from ..jsonld.namespaces import CT
-from .frozen import FrozenContract, HiddenContract
+
+if TYPE_CHECKING:
+    from .frozen import FrozenContract
 
 _SUFFIX = "-hidden"
 _PUBLIC_KEYS = (
@@ -60,9 +63,8 @@ def commitment(contract: Card) -> str | None:
 
 
 def is_hidden_version(contract: FrozenContract, full: Card) -> bool:
-    return isinstance(contract, HiddenContract) and contract.reference.commitment == commitment(
-        full
-    )
+    stated = contract.reference.commitment if contract.reference else None
+    return stated is not None and stated == commitment(full)
 
 
 def as_given_to_implementers(full: FrozenContract) -> FrozenContract:

@@ -27,6 +27,7 @@ from ..cards.resolver import Resolver
 from ..datasets.scope import ScopeReader
 from ..jsonld.namespaces import CONTEXT_URL
 from .code import code_pins
+from .frozen import FrozenContract
 from .plan import DEFAULT_PREDICTIONS, DEFAULT_STAGE
 from .resolve import DraftContract, derived_id, require_runnable, subtasks
 
@@ -226,3 +227,9 @@ def _in_order(node: Node) -> Json:
     data = plain_copy(node)
     written = [key for site in node.card.sites_of(node.id) for key in site.data if key in data]
     return {key: data[key] for key in dict.fromkeys([*written, *data])}
+
+
+def frozen_contract(card: Card, resolver: Resolver, subtask: str | None = None) -> FrozenContract:
+    """Pins a draft as it is now, so that every run has a fixed contract to be judged by."""
+    is_ready = card.is_frozen and not subtask
+    return FrozenContract.of(card if is_ready else pinned(card, resolver, subtask=subtask))

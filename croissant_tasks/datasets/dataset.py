@@ -1,4 +1,4 @@
-"""Croissant datasets: their local files, their validity and their records."""
+"""A Croissant dataset: whether it is valid, which files hold it, and its records."""
 
 from __future__ import annotations
 
@@ -7,63 +7,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from ..base.digests import file_hash
 from ..base.paths import host_of
 from ..cards.card import Card
 from ..cards.node import Node
 from ..errors import InputError
 from ..jsonld.namespaces import CR, SC
 from .description import Record, describe, short
+from .distribution import local_files, local_path
 from .globs import at_top, names_in, select
 from .joins import NotJoined, plan
 from .leaves import walk
 
 _THEIRS = "mlcroissant: "
-
-
-def is_croissant(node: Node) -> bool:
-    """Whether the node describes a dataset in Croissant, rather than only mentioning one."""
-    return node.is_a("Dataset") and (node.has("dct:conformsTo") or node.has("cr:recordSet"))
-
-
-def local_files(dataset: Node) -> dict[str, Node]:
-    """The dataset's local files, by their paths relative to its card. Archive members are left out."""
-    return {
-        url: file
-        for file in dataset.nodes("distribution")
-        if (url := file.text("contentUrl")) and ":" not in url
-        if not (file.has("cr:containedIn") or file.has("sc:containedIn"))
-    }
-
-
-def is_inside(written: str) -> bool:
-    return ".." not in Path(written).parts and not Path(written).is_absolute()
-
-
-def local_path(card: Card, written: str) -> Path:
-    path = card.folder / written
-    return path if path.exists() else card.folder / unquote(written)
-
-
-def local_hashes(dataset: Node, pinned: Mapping[str, str]) -> dict[str, str]:
-    """The hashes of the local files. Raises if one differs from the dataset's, or from `pinned`."""
-    hashes = {}
-    for written, file in local_files(dataset).items():
-        path = local_path(dataset.card, written)
-        if path.is_dir():
-            continue
-        if not path.is_file():
-            raise file.error(f'The data file "{written}" does not exist.', "contentUrl")
-        name, found = Path(written).as_posix(), file_hash(path)
-        declared = (file.text("sha256") or "").lower()
-        if (len(declared) == 64 and declared != found) or pinned.get(name, found) != found:
-            raise file.error(
-                f'The data file "{written}" does not have its recorded hash.', "sha256"
-            )
-        # A pinned path stays inside the dataset's folder; recordsHash covers any other file.
-        if is_inside(unquote(name)):
-            hashes[name] = found
-    return hashes
 
 
 def files_on_disk(dataset: Node) -> list[Path]:

@@ -17,8 +17,9 @@ from ..cards.card import Card
 from ..cards.metrics import OF_ONE_CLASS, find_metric
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import local_name
-from .dataset import Dataset, field_type, is_croissant, local_hashes
+from .dataset import Dataset, field_type
 from .description import short
+from .distribution import is_croissant, local_hashes
 from .splits import SCORED, TRAINING, by_name, declared_splits
 
 _USUAL_TRUTH = ("label", "target", "answer", "class", "y")

@@ -17,15 +17,17 @@ from pathlib import Path
 
 from ..base.suggestions import did_you_mean
 from ..cards.card import Card
-from ..cards.model.evaluator import ROW, Evaluator
+from ..cards.model.evaluator import Evaluator
 from ..cards.model.task import DataScope
 from ..cards.model.view import About
 from ..cards.node import Node
 from ..cards.resolver import Resolver
+from ..cards.vocabulary import ROW
 from ..errors import InputError
 from ..jsonld.namespaces import local_name
-from .dataset import Dataset, files_on_disk, is_croissant, local_hashes
+from .dataset import Dataset, files_on_disk
 from .description import Record, short
+from .distribution import is_croissant, local_hashes
 from .splits import spelling
 
 _AMEND = 'amend it: "ct freeze COPY --amend REASON" on a copy of the contract.'

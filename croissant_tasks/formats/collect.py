@@ -25,8 +25,9 @@ from ..contracts.hidden_reference import public
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.namespaces import local_name
 from ..results.items import items
+from ..results.numbers import read_number
 from ..results.record import Item, ScoreRecord
-from ..results.reported import read_number, reported_scores
+from ..results.reported import reported_scores
 from .json_yaml import as_number
 from .model import IMPORTED
 

@@ -25,8 +25,8 @@ from ..catalog.storage.transaction import OnConflict
 from ..errors import CroissantTasksError, InputError
 from ..jsonld.namespaces import CONTEXT_URL, local_name
 from ..results.model import ReportedScore, System, Task
+from ..results.numbers import read_number
 from ..results.record import Item
-from ..results.reported import read_number
 from . import registry, to_cards
 from .destination import Change, write_catalog, write_out
 from .earlier import EarlierImports, without_scores

@@ -11,7 +11,7 @@ from ..base.digests import text_hash
 from ..base.json_text import Json, dumps
 from ..base.units import convert, proportion_scale
 from ..results.model import Setting, System, Task
-from ..results.reported import read_number
+from ..results.numbers import read_number
 from ..results.scale import exceeds_one, unit_of_fraction
 from .collect import TaskScore, note_dropped, numeric_only
 from .json_yaml import Part, read_json

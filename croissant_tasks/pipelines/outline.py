@@ -8,10 +8,11 @@ from pathlib import Path
 from ..cards.card import Card
 from ..cards.edit import has_our_context
 from ..cards.model.contract import Budget, Contract
-from ..cards.model.evaluator import ROW, Evaluator
+from ..cards.model.evaluator import Evaluator
 from ..cards.model.solution import Solution, Stage
 from ..cards.model.task import Field
 from ..cards.resolver import Resolver
+from ..cards.vocabulary import ROW
 from ..contracts.plan import DEFAULT_PREDICTIONS, DEFAULT_STAGE, Plan, make_plan
 from ..contracts.resolve import require_runnable, resolve_with_subtask, subtasks
 from ..datasets.dataset import Dataset, field_type

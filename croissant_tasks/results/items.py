@@ -11,7 +11,7 @@ from ..cards.identity import Links
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.task import DataScope
 from ..cards.node import Node
-from ..datasets.dataset import local_files
+from ..datasets.distribution import local_files
 from ..jsonld.namespaces import CR
 from .record import Item
 from .setting import contract_setting, evaluator_facts

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import statistics
 from collections import Counter
@@ -21,23 +20,9 @@ from ..contracts.resolve import DraftContract
 from ..jsonld.namespaces import CR
 from . import scale
 from .model import ReportedScore, Setting, System, Task
+from .numbers import read_number, standard_error
 from .record import ScoreRecord
 from .setting import contract_setting, reported_setting, shots_of, stated
-
-_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
-_WRITTEN = re.compile(
-    rf"({_NUMBER})\s*(%)?\s*(?:(?:±|\+/?-)\s*({_NUMBER})\s*(%)?)?[*†‡§]*", re.ASCII
-)
-# The square of a larger number would overflow.
-_LARGEST = 1e150
-
-
-def read_number(text: str) -> tuple[str | None, float | None, bool]:
-    """Splits 0.5, "2.31%" or "2.53 ± 0.40" into digits, ± amount, and whether it has a %."""
-    match = _WRITTEN.fullmatch(text.strip())
-    if not match or not all(abs(float(n or 0)) < _LARGEST for n in (match[1], match[3])):
-        return None, None, False
-    return match[1], float(match[3]) if match[3] else None, bool(match[2] or match[4])
 
 
 def reported_scores(card: Card, links: Links) -> list[ScoreRecord]:
@@ -197,8 +182,3 @@ def _claim(node: Node, links: Links) -> ScoreRecord | None:
         contract=links.identity(node),
         source=reference.source,
     )
-
-
-def standard_error(values: list[float]) -> float | None:
-    usable = len(values) > 1 and all(abs(value) < _LARGEST for value in values)
-    return statistics.stdev(values) / math.sqrt(len(values)) if usable else None

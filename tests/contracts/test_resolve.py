@@ -2,7 +2,7 @@ from projects import LAB
 
 import croissant_tasks as ct
 from croissant_tasks.cards.resolver import Resolver
-from croissant_tasks.contracts.frozen import frozen_contract
+from croissant_tasks.contracts.pins import frozen_contract
 from croissant_tasks.contracts.resolve import resolve
 
 

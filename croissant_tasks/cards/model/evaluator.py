@@ -7,11 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Any
 
 from ..node import Node
+from ..vocabulary import ROW
 from .solution import Implementation
 from .view import View
-
-# Records are numbered in this field when the evaluator names no id field.
-ROW = "row"
 
 
 def _id_field(node: Node, key: str) -> str | None:

@@ -10,8 +10,8 @@ from typing import Any
 from ...base.jsonable import Jsonable
 from ...base.units import proportion_scale, show_score
 from ...jsonld.namespaces import local_name
+from ...results.numbers import read_number
 from ...results.record import Item, ScoreRecord
-from ...results.reported import read_number
 from ..index import lookups
 from ..index.id_conflicts import conflicting_ids
 from ..index.index import Snapshot

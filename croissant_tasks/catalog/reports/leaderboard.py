@@ -12,8 +12,8 @@ from ...base.jsonable import Jsonable
 from ...base.units import convert, proportion_scale
 from ...cards.metrics import metric_name
 from ...jsonld.namespaces import local_name
+from ...results.numbers import read_number, standard_error
 from ...results.record import REPORTED, Item, ScoreRecord
-from ...results.reported import read_number, standard_error
 from ..index import lookups
 from .comparability import comparable, direction, mixed_versions, with_unit
 from .standing import copied_note

@@ -19,7 +19,6 @@ from ...cards.identity import card_id
 from ...cards.outline import top_level_ids
 from ...cards.resolver import Resolver
 from ...cards.shared_ids import same_content
-from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import commitment, is_secret
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.source import BOM, read_text
@@ -215,6 +214,7 @@ class Staging:
         self.added.append(run.id)
 
     def _replay(self, folder: Path, terms: RunTerms) -> Verdict:
+        from ...contracts.frozen import FrozenContract
         from ...runs.record import load_run
         from ...runs.verification.axes import runs_own_code
         from ..index.runs import contract_for_run, replay, require_verified

@@ -9,8 +9,8 @@ from itertools import product
 from ...base.messages import listing, quote
 from ...base.suggestions import closest, suggest
 from ...cards.card import Card
-from ...cards.model.evaluator import ROW
 from ...cards.node import Node
+from ...cards.vocabulary import ROW
 from ...jsonld.namespaces import CR, CT, local_name
 from ..findings import Finding, finding_at
 

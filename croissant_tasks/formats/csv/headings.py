@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from ...base.suggestions import folded
 from ...errors import InputError
-from ...results.reported import read_number
+from ...results.numbers import read_number
 from ..settings import DESCRIPTIVE, matches
 
 # The headings that are accepted for each part of a score. Export writes the first.

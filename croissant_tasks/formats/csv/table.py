@@ -19,7 +19,7 @@ from ...cards.identity import valid_uri
 from ...cards.metrics import find_metric
 from ...errors import InputError
 from ...results.model import ReportedScore, Setting, System
-from ...results.reported import read_number
+from ...results.numbers import read_number
 from ...tables.csv_writer import csv_cell, csv_text
 from ...tables.reader import Table, read_table
 from ..collect import TaskScore

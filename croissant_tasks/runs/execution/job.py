@@ -11,7 +11,8 @@ from ...cards.model.solution import Implementation, Solution, Stage
 from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked
 from ...contracts.code import code_pins, is_pinned_code
-from ...contracts.frozen import FrozenContract, frozen_contract
+from ...contracts.frozen import FrozenContract
+from ...contracts.pins import frozen_contract
 from ...contracts.plan import Plan
 from ...contracts.resolve import resolve
 from ...errors import CroissantTasksError

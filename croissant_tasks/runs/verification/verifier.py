@@ -20,8 +20,9 @@ from ...cards.model.contract import Contract
 from ...cards.resolver import CardLike, CatalogPath, Resolver, several
 from ...check.checker import check_cards, open_checked
 from ...contracts.code import is_pinned_code
-from ...contracts.frozen import FrozenContract, frozen_contract, has_same_terms
+from ...contracts.frozen import FrozenContract, has_same_terms
 from ...contracts.hidden_reference import as_given_to_implementers, is_hidden_version
+from ...contracts.pins import frozen_contract
 from ...contracts.resolve import subtask_of
 from ...errors import CardError, CroissantTasksError, InputError
 from ...scoring.schema import check_schema

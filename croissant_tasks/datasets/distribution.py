@@ -1,0 +1,56 @@
+"""The local files that a Croissant file names. Checking and cataloguing need only this much."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import unquote
+
+from ..base.digests import file_hash
+from ..cards.card import Card
+from ..cards.node import Node
+
+
+def is_croissant(node: Node) -> bool:
+    """Whether the node describes a dataset in Croissant, rather than only mentioning one."""
+    return node.is_a("Dataset") and (node.has("dct:conformsTo") or node.has("cr:recordSet"))
+
+
+def local_files(dataset: Node) -> dict[str, Node]:
+    """The dataset's local files, by their paths relative to its card. Archive members are left out."""
+    return {
+        url: file
+        for file in dataset.nodes("distribution")
+        if (url := file.text("contentUrl")) and ":" not in url
+        if not (file.has("cr:containedIn") or file.has("sc:containedIn"))
+    }
+
+
+def is_inside(written: str) -> bool:
+    return ".." not in Path(written).parts and not Path(written).is_absolute()
+
+
+def local_path(card: Card, written: str) -> Path:
+    path = card.folder / written
+    return path if path.exists() else card.folder / unquote(written)
+
+
+def local_hashes(dataset: Node, pinned: Mapping[str, str]) -> dict[str, str]:
+    """The hashes of the local files. Raises if one differs from the dataset's, or from `pinned`."""
+    hashes = {}
+    for written, file in local_files(dataset).items():
+        path = local_path(dataset.card, written)
+        if path.is_dir():
+            continue
+        if not path.is_file():
+            raise file.error(f'The data file "{written}" does not exist.', "contentUrl")
+        name, found = Path(written).as_posix(), file_hash(path)
+        declared = (file.text("sha256") or "").lower()
+        if (len(declared) == 64 and declared != found) or pinned.get(name, found) != found:
+            raise file.error(
+                f'The data file "{written}" does not have its recorded hash.', "sha256"
+            )
+        # A pinned path stays inside the dataset's folder; recordsHash covers any other file.
+        if is_inside(unquote(name)):
+            hashes[name] = found
+    return hashes
