@@ -27,6 +27,16 @@ b,9,big,train
 NA,7,big,test
 d,6,small,test
 """
+# The same rule as PREDICT, written independently.
+OTHER_WAY = """
+import csv, json, os, pathlib
+lines = pathlib.Path(os.environ["CT_DATA"]).read_text().splitlines()
+with open("predictions.csv", "w", newline="") as handle:
+    writer = csv.DictWriter(handle, ["id", "prediction"])
+    writer.writeheader()
+    for r in map(json.loads, lines):
+        writer.writerow({"id": r["id"], "prediction": ["small", "big"][r["x"] >= 6]})
+"""
 PREDICT = """
 import json, os
 rows = [json.loads(line) for line in open(os.environ["CT_DATA"])]

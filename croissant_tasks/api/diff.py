@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base.json_text import Json
+from ..base.messages import first_few
 from ..cards.card import read_card
 from ..cards.diff import Difference, between_cards
 from ..cards.discovery import is_run_path
@@ -87,9 +88,7 @@ def _between_runs(old: Run, new: Run) -> Iterator[Difference]:
     yield from (change for change in changes if change.before and change.after)
     alone = [sorted(one.keys() - other.keys()) for one, other in (packages, packages[::-1])]
     if any(alone):
-        names = (
-            ", ".join(n[:5]) + (f" and {len(n) - 5} more" if n[5:] else "") or None for n in alone
-        )
+        names = (first_few(n, 5) or None for n in alone)
         yield Difference("environment: packages", *names)
     if old.score and new.score:
         before, after = _samples(old), _samples(new)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .json_text import one_line
@@ -25,3 +25,9 @@ def listing(names: Iterable[Any], joiner: str = "and", show: Callable[[Any], str
 def printable(text: str) -> str:
     """Replaces control characters, so that a card's text cannot send commands to the terminal."""
     return _CONTROLS.sub(lambda match: " " if match[0] == "\t" else "\ufffd", text)
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
+    """The first names, and how many more there are."""
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

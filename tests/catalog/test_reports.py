@@ -8,7 +8,19 @@ import pytest
 import rdflib
 from hypothesis import given
 from hypothesis import strategies as st
-from projects import LAB, PREDICT, ROWS, cli, dataset, edit, evaluation, ranking, reported, write
+from projects import (
+    LAB,
+    OTHER_WAY,
+    PREDICT,
+    ROWS,
+    cli,
+    dataset,
+    edit,
+    evaluation,
+    ranking,
+    reported,
+    write,
+)
 
 import croissant_tasks as ct
 from croissant_tasks.catalog.index.binding import bind
@@ -16,15 +28,6 @@ from croissant_tasks.catalog.reports.leaderboard import boards
 from croissant_tasks.results.record import ScoreRecord
 
 PERCENT, FRACTION = {"unit": "percent"}, {"unit": "fraction"}
-OTHER_WAY = """
-import csv, json, os, pathlib
-lines = pathlib.Path(os.environ["CT_DATA"]).read_text().splitlines()
-with open("predictions.csv", "w", newline="") as handle:
-    writer = csv.DictWriter(handle, ["id", "prediction"])
-    writer.writeheader()
-    for r in map(json.loads, lines):
-        writer.writerow({"id": r["id"], "prediction": ["small", "big"][r["x"] >= 6]})
-"""
 
 
 def spam(catalog, *cards, **options):

@@ -11,21 +11,12 @@ import zipfile
 
 import pytest
 from outside import ROOT
-from projects import LAB, PREDICT, cli, code, ranking, write
+from projects import LAB, OTHER_WAY, PREDICT, cli, code, ranking, write
 
 import croissant_tasks as ct
 from croissant_tasks.catalog.code_similarity import families, fingerprint
 
 SCRIPT = PREDICT + 'print(len(rows), "rows were predicted")\n'
-OTHER_WAY = """
-import csv, json, os, pathlib
-lines = pathlib.Path(os.environ["CT_DATA"]).read_text().splitlines()
-with open("predictions.csv", "w", newline="") as handle:
-    writer = csv.DictWriter(handle, ["id", "prediction"])
-    writer.writeheader()
-    for r in map(json.loads, lines):
-        writer.writerow({"id": r["id"], "prediction": ["small", "big"][r["x"] >= 6]})
-"""
 LAUNCHER = """
 import pathlib, runpy, sys
 here = pathlib.Path(__file__).resolve().parent

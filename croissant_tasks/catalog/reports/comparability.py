@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from ...base.messages import first_few
 from ...base.units import proportion_scale
 from ...cards.metrics import find_metric, metric_name
 from ...results.record import Item, ScoreRecord
@@ -124,5 +125,5 @@ def mixed_versions(versions: Iterable[str | None]) -> str | None:
     found = sorted(set(filter(None, versions)))
     if len(found) < 2:
         return None
-    shown = ", ".join(found[:5]) + (f" and {len(found) - 5} more" if len(found) > 5 else "")
+    shown = first_few(found, 5)
     return f"The scores come from several versions of the harness, which may disagree: {shown}."

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import fcntl
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from ...base.messages import first_few
 from ...base.paths import PathLike
 from ...base.progress import Log, silent
 from ...cards.discovery import RUN_FILE
@@ -78,14 +79,10 @@ def begin(
         chosen = (job.contract.seed or 0) if seed is None else seed
         current = prepare(job, folder, engine=engine, seed=chosen, smoke=smoke)
         if current.withheld:
-            log(f"The truth is held out, so stages do not get {_some(current.withheld)}")
+            log(f"The truth is held out, so stages do not get {first_few(current.withheld, 3)}")
     if current.status == "unfinished":
         current.save()
     return current
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def require_commands(job: Job) -> None:
