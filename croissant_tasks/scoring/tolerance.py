@@ -19,6 +19,15 @@ class Agreement:
     reason: str
 
 
+def rounding_margin(written: Decimal) -> Decimal:
+    """Half a unit of the last digit that was written."""
+    return Decimal(5).scaleb(int(written.as_tuple().exponent) - 1)
+
+
+def is_within(score: Decimal, centre: Decimal, half: Decimal) -> bool:
+    return abs(score - centre) <= half + abs(centre) * _NOISE
+
+
 def bounds(reference: ReferenceScore) -> tuple[Decimal, Decimal]:
     """The centre and half-width of the range of scores that agree, in the reference's unit."""
     values = reference.values
@@ -31,7 +40,7 @@ def bounds(reference: ReferenceScore) -> tuple[Decimal, Decimal]:
         return mean, max(spread, abs(mean) / 100)
     centre = statistics.mean(values) if reference.value is None else reference.value
     if reference.tolerance == "rounding":
-        return centre, Decimal(5).scaleb(int(centre.as_tuple().exponent) - 1)
+        return centre, rounding_margin(centre)
     margin = reference.margin or Decimal(0)
     return centre, margin * abs(centre) if reference.tolerance == "relative" else margin
 
@@ -50,7 +59,7 @@ def compare(
 ) -> Agreement:
     """`score` is already in `unit`, the reference's. `name` is what the reason calls the reference."""
     centre, half = bounds(reference)
-    agrees = abs(score - centre) <= half + abs(centre) * _NOISE
+    agrees = is_within(score, centre, half)
     if reference.tolerance == "rounding":
         places = max(-int(centre.as_tuple().exponent), 0)
         # Two more digits, as far as a float has them.
