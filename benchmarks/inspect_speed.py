@@ -3,20 +3,30 @@
     python benchmarks/inspect_speed.py [MEGABYTES [SHAPE...]]
 
 The target: a log of 2,000 MB replays in under 1 GB of memory, within three times the reading time.
-`json` reads one sample at a time, which is quicker than loading the file whole.
+`json` reads one sample at a time, which is quicker than loading the file whole. Each shape is written
+as JSON and as an .eval file. MEGABYTES is the size of the samples before they are packed.
 """
 
 import json
 import random
 import sys
 import tempfile
+import zipfile
+import zlib
 from pathlib import Path
 
+import pyarrow as pa
 from measuring import machine, measure
 
-READ = """import json, sys
+READ_JSON = """import json, sys
 for line in open(sys.argv[1], encoding="utf-8"):
     if line.startswith('{"id"'): json.loads(line.rstrip(",\\n"))"""
+READ_EVAL = """import json, sys, zipfile, pyarrow as pa
+file = open(sys.argv[1], "rb")
+for entry in zipfile.ZipFile(sys.argv[1]).infolist():
+    file.seek(entry.header_offset + 30 + len(entry.filename))
+    json.loads(pa.decompress(file.read(entry.compress_size), entry.file_size, "zstd", asbytes=True))"""
+ZSTANDARD = 93
 WORDS = "the of a to is so we each “cost” 12 3.5 apples.\n total then per hour left".split(" ")
 # The scorer, its options, the length of a response, and the number of epochs.
 SHAPES = {
@@ -71,8 +81,8 @@ def sample(number, epoch, scorer, length):
     return record | {"events": events, "attachments": {"a": text, "q": asked["content"]}}
 
 
-def write_log(path, shape, size):
-    """Returns how many samples it has."""
+def log_of(shape, size):
+    """The header, and a function that gives the samples."""
     scorer, options, length, epochs = SHAPES[shape]
     count = size // len(json.dumps(sample(1, 1, scorer, length), ensure_ascii=False).encode())
     count -= count % epochs
@@ -84,32 +94,57 @@ def write_log(path, shape, size):
     accuracy = sum(each["scores"][scorer]["value"] == "C" for each in samples()) / count
     score = {"name": scorer, "scorer": scorer, "params": options}
     score["metrics"] = {"accuracy": {"name": "accuracy", "value": accuracy}}
+    run = {"task": shape, "model": "stand-in", "config": {"epochs": epochs}}
     header = {
         "status": "success",
-        "eval": {"task": shape, "model": "stand-in", "config": {"epochs": epochs}},
+        "eval": run | {"dataset": {"sample_ids": list(range(count // epochs))}},
         "plan": {"steps": [{"solver": "multiple_choice" if scorer == "choice" else "generate"}]},
         "results": {"total_samples": count, "scores": [score]},
     }
+    return header, samples
+
+
+def write_json(path, header, samples):
     with path.open("w", encoding="utf-8") as file:
         file.write(json.dumps(header)[:-1] + ', "samples": [')
-        for number, each in enumerate(samples()):
+        for number, each in enumerate(samples):
             file.write((",\n" if number else "\n") + json.dumps(each, ensure_ascii=False))
         file.write("\n]}")
-    return count
+
+
+def write_eval(path, header, samples):
+    """Inspect packs each entry with Zstandard, which zipfile cannot do before Python 3.14."""
+
+    def add(name, value):
+        data, entry = json.dumps(value, ensure_ascii=False).encode(), zipfile.ZipInfo(name)
+        archive.writestr(entry, pa.Codec("zstd", 3).compress(data, asbytes=True))
+        # Readers go by the zip's directory, which is written last.
+        entry.compress_type, entry.file_size, entry.CRC = ZSTANDARD, len(data), zlib.crc32(data)
+
+    with zipfile.ZipFile(path, "w") as archive:
+        for each in samples:
+            add(f"samples/{each['id']}_epoch_{each['epoch']}.json", each)
+        add("header.json", header)
+
+
+FORMS = {"log.json": (write_json, READ_JSON), "log.eval": (write_eval, READ_EVAL)}
 
 
 def main(megabytes=2000, *shapes):
     print(machine())
     for shape in shapes or SHAPES:
-        with tempfile.TemporaryDirectory() as scratch:
-            count = write_log(log := Path(scratch, "log.json"), shape, int(megabytes) * 10**6)
-            reading, _ = measure(sys.executable, "-c", READ, log)
-            command = sys.executable, "-m", "croissant_tasks", "replay", log
-            seconds, peak = measure(*command, "--out", f"{scratch}/out")
-            print(
-                f"{shape:<10} {log.stat().st_size / 1e6:,.0f} MB, {count:,} samples: json {reading:.1f} s, "
-                f"ct replay {seconds:.1f} s ({seconds / reading:.1f} times), {peak:.0f} MB"
-            )
+        header, samples = log_of(shape, int(megabytes) * 10**6)
+        for name, (write, read) in FORMS.items():
+            with tempfile.TemporaryDirectory() as scratch:
+                write(log := Path(scratch, name), header, samples())
+                reading, _ = measure(sys.executable, "-c", read, log)
+                command = sys.executable, "-m", "croissant_tasks", "replay", log
+                seconds, peak = measure(*command, "--out", f"{scratch}/out")
+                print(
+                    f"{shape:<10} {name} {log.stat().st_size / 1e6:,.0f} MB, "
+                    f"{header['results']['total_samples']:,} samples: json {reading:.1f} s, "
+                    f"ct replay {seconds:.1f} s ({seconds / reading:.1f} times), {peak:.0f} MB"
+                )
 
 
 if __name__ == "__main__":
