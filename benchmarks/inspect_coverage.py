@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import croissant_tasks as ct
-from croissant_tasks.formats.logs import inspect_ai
+from croissant_tasks.formats.inspect_ai import log as inspect_ai
 
 OUTCOMES = (
     "every score recomputed",

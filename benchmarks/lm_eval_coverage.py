@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 import croissant_tasks as ct
-from croissant_tasks.formats.logs import lm_eval
+from croissant_tasks.formats.lm_eval import log as lm_eval
 
 OUTCOMES = (
     "every score recomputed",

@@ -43,7 +43,7 @@ from .explorer.server import serve as serve
 from .explorer.server import web_app as web_app
 from .explorer.static_site import write_site as write_site
 from .formats.exporter import export_scores as export_scores
-from .formats.importer import import_files as import_files
+from .formats.imports.importer import import_files as import_files
 from .hubs.croissant import records_of as records_of
 from .hubs.croissant import tasks_of as tasks_of
 from .hubs.embed import embed as embed

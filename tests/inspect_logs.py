@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from croissant_tasks.cards.model.evaluator import Evaluator
-from croissant_tasks.formats.logs import inspect_ai
+from croissant_tasks.formats.inspect_ai import log as inspect_ai
 from croissant_tasks.scoring.harnesses import score_log
 from croissant_tasks.scoring.harnesses.samples import encode, output_record, truth_record
 

@@ -19,7 +19,7 @@ from ..cards.card import Card
 from ..cards.discovery import is_run
 from ..cards.resolver import CardLike, CatalogPath, Resolver, several
 from ..errors import CroissantTasksError, InputError
-from ..formats.logs.model import LoggedTask
+from ..formats.logs import LoggedTask
 from ..runs.execution.external import adopt
 from ..runs.verification.verdict import Verdict, save_verdict
 from ..runs.verification.verifier import verify
@@ -121,7 +121,7 @@ def _read(paths: list[Path], harness: str | None) -> Iterator[LoggedTask]:
     if harness is not None and harness not in MODULES:
         raise CroissantTasksError(f'The harness is {" or ".join(MODULES)}, not "{harness}".')
     names = [MODULES[harness]] if harness else MODULES.values()
-    readers = [import_module(f"..formats.logs.{name}", __package__) for name in names]
+    readers = [import_module(f"..formats.{name}.log", __package__) for name in names]
     given: dict[int, list[Path]] = {}
     for path in paths:
         if not path.exists():

@@ -23,8 +23,7 @@ from ..cards.edit import editable, moved, sealed
 from ..cards.model.prompting import PER_CHARACTER, Generation
 from ..cards.resolver import CatalogPath
 from ..errors import InputError
-from ..formats.exchange import Exchange
-from ..formats.logs.model import LoggedTask
+from ..formats.logs import Exchange, LoggedTask
 from ..formats.settings import digest
 from ..jsonld.namespaces import CT
 from ..pipelines.harness_task import HarnessTask

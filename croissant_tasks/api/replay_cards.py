@@ -16,7 +16,7 @@ from ..base.json_text import Json, dumps
 from ..base.paths import slug
 from ..datasets.mlcroissant_adapter import croissant_context
 from ..errors import InputError
-from ..formats.logs.model import PLAIN_UNIT, LoggedScore, LoggedTask
+from ..formats.logs import PLAIN_UNIT, LoggedScore, LoggedTask
 from ..formats.model import stated_only
 from ..formats.settings import digest
 from ..formats.to_cards import stub

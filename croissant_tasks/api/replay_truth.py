@@ -14,7 +14,7 @@ from ..check.checker import open_checked
 from ..contracts.resolve import DraftContract, require_runnable, resolve
 from ..datasets.scope import ScopeReader
 from ..errors import InputError
-from ..formats.logs.model import LoggedTask
+from ..formats.logs import LoggedTask
 from ..pipelines.harness_task import HarnessTask
 from ..results.model import Task
 from ..scoring.columns import Column

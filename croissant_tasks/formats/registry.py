@@ -13,7 +13,7 @@ _MODULES = {
     "lm-eval-task": "lm_eval.task",
     "mteb": "mteb",
     "every-eval-ever": "every_eval_ever",
-    "inspect-log": "inspect_log",
+    "inspect-log": "inspect_ai.results",
     "openml-task": "openml",
     "pwc": "papers_with_code",
     "reproboundary": "reproboundary",

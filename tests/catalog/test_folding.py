@@ -112,7 +112,7 @@ def test_only_a_large_tasks_fullest_subsets_are_read(catalog, monkeypatch):
 
 def test_a_score_tables_subsets_are_found_too(catalog, tmp_path, monkeypatch):
     monkeypatch.setattr(folding, "_MANY_SCORES", 2)
-    monkeypatch.setattr("croissant_tasks.formats.scratch.MAX_IN_CARDS", 2)
+    monkeypatch.setattr("croissant_tasks.formats.imports.scratch.MAX_IN_CARDS", 2)
     rows = [f"m{n % 2},t,accuracy,0.{n + 1000},s{n // 2}" for n in range(1, 60)]
     (table := tmp_path / "t.csv").write_text("\n".join(["model,task,metric,value,subset", *rows]))
     cli("import", table, "--from", "csv", "--catalog", catalog.folder)

@@ -122,7 +122,7 @@ def test_a_server_gives_the_same_answers_as_the_embedded_index(
         "recordSet": "en",
     }
     catalog.add([ct.Card.from_dict(pair), reported("Bayes", 0.5, **dated)])
-    monkeypatch.setattr("croissant_tasks.formats.scratch.MAX_IN_CARDS", 0)
+    monkeypatch.setattr("croissant_tasks.formats.imports.scratch.MAX_IN_CARDS", 0)
     (table := tmp_path / "t.csv").write_text(
         "model,task,metric,value\ntabled,t,f1,0.50\ngone,t,f1,7\n"
     )

@@ -18,7 +18,8 @@ from projects import write
 
 import croissant_tasks as ct
 from croissant_tasks.catalog.catalog import reading
-from croissant_tasks.formats import registry, scratch
+from croissant_tasks.formats import registry
+from croissant_tasks.formats.imports import scratch
 from croissant_tasks.formats.model import LeftOut
 from croissant_tasks.results import table
 from croissant_tasks.results.model import ReportedScore, Setting, System, Task
@@ -276,7 +277,7 @@ def test_an_import_names_the_same_cards_with_or_without_tables(tmp_path):
 
 IMPORTS = """
 import os, sys, croissant_tasks as ct
-from croissant_tasks.formats import scratch
+from croissant_tasks.formats.imports import scratch
 from croissant_tasks.results import table
 scratch.MAX_IN_CARDS = table._MAX_SCORES = 2
 left = int(sys.argv[1])

@@ -46,7 +46,7 @@ def store_since_0_2(top, scratch):
     """A score table, a replayed log, a judged run, and a competition with one entry still to add."""
     rows = (f"m{n % 3},wide,s{n // 3},accuracy,{n / 20},fraction\n" for n in range(21))
     table = write(scratch / "wide.csv", "model,task,subset,metric,value,unit\n" + "".join(rows))
-    with patch("croissant_tasks.formats.scratch.MAX_IN_CARDS", 10):
+    with patch("croissant_tasks.formats.imports.scratch.MAX_IN_CARDS", 10):
         ct.import_files(table, "csv", catalog=top / "tables")
     Log(scratch / "log", sums=sums()).save()
     ct.replay(scratch / "log", scratch / "replays", catalog=top / "replays")

@@ -11,8 +11,8 @@ from inspect_logs import saved, scored, small_log, values
 from outside import SHARED, needs_shared
 
 from croissant_tasks.errors import InputError, ScoringError
-from croissant_tasks.formats.logs import inspect_ai
-from croissant_tasks.formats.logs.inspect_ai import json_log
+from croissant_tasks.formats.inspect_ai import json_log
+from croissant_tasks.formats.inspect_ai import log as inspect_ai
 from croissant_tasks.scoring.harnesses.inspect_ai.releases import rules_of
 
 SUMS = [("4", "It is 4.", "4", "C"), ("5", "It is 25, né", "25", "I"), ("6", "Who knows", "", "I")]

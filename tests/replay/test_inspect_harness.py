@@ -11,7 +11,7 @@ from inspect_logs import saved, scored, values
 from outside import needs
 
 import croissant_tasks as ct
-from croissant_tasks.formats.logs import inspect_ai
+from croissant_tasks.formats.inspect_ai import log as inspect_ai
 from croissant_tasks.scoring.harnesses.inspect_ai import epochs, releases, scorers
 
 RECOMPUTED = (

@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 from croissant_tasks.api.replay_cards import OUTPUTS, RECORDS, write_samples
 from croissant_tasks.cards.model.evaluator import Evaluator
 from croissant_tasks.errors import InputError
-from croissant_tasks.formats.logs import lm_eval
+from croissant_tasks.formats.lm_eval import log as lm_eval
 from croissant_tasks.scoring.harnesses import score_log
 from croissant_tasks.scoring.harnesses.lm_eval import aggregations, metrics
 from croissant_tasks.scoring.records import summarise

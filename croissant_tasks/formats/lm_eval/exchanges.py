@@ -8,8 +8,8 @@ from typing import Any
 from ...base.digests import text_hash
 from ...base.json_text import Json
 from ...errors import InputError
-from ..exchange import Exchange
 from ..json_yaml import Part
+from ..logs import Exchange
 from .samples import SamplesFile
 
 _LENGTHS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")

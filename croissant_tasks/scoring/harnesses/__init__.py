@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ...cards.model.evaluator import Evaluator
     from ..records import RecordTable
 
-# Each has a scorer of this name here, and a reader of this name in `formats/logs/`.
+# Each has a scorer of this name here, and a reader in `formats/NAME/log.py`.
 MODULES = {"lm-eval": "lm_eval", "inspect": "inspect_ai"}
 _kept: ContextVar[dict[Any, RecordTable] | None] = ContextVar("kept", default=None)
 

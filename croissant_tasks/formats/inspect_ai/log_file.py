@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ....errors import CroissantTasksError, InputError
-from ....scoring.harnesses.samples import decode
-from ...inspect_log import DAMAGED, HEADER, START, unpacked
-from ...json_yaml import Part
+from ...errors import CroissantTasksError, InputError
+from ...scoring.harnesses.samples import decode
+from ..json_yaml import Part
 from .json_log import members
+from .results import DAMAGED, HEADER, START, unpacked
 
 _NEEDED = {"status", "eval", "plan", "results"}
 

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NoReturn
 
-from ..base.paths import PathLike
-from ..errors import CroissantTasksError
+from ...base.paths import PathLike
+from ...errors import CroissantTasksError
 
 _DATA = ".json .jsonl .ndjson .eval .yaml .yml .xml .csv .tsv .parquet .xls .xlsx .ods".split()
 _ARCHIVES = ".zip .tar .tgz .gz .bz2 .xz .zst".split()

@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from ....errors import InputError
-from ....scoring.harnesses.samples import decode
-from ...json_yaml import MAX_BYTES
+from ...errors import InputError
+from ...scoring.harnesses.samples import decode
+from ..json_yaml import MAX_BYTES
 
 _CHUNK, _LOOK_AHEAD = 2**20, 2**24
 _BOM = "\xef\xbb\xbf"

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ....base.json_text import Json
-from ....base.messages import first_few, quote
-from ....scoring.harnesses.inspect_ai.epochs import REDUCER, UNREDUCED
-from ....scoring.harnesses.inspect_ai.releases import rules_of
-from ....scoring.harnesses.inspect_ai.scorers import OPTIONS, can_apply
-from ...inspect_log import SPREAD
-from ...json_yaml import Part
-from ...model import stated_only
-from ..model import PLAIN_UNIT, LoggedScore
+from ...base.json_text import Json
+from ...base.messages import first_few, quote
+from ...scoring.harnesses.inspect_ai.epochs import REDUCER, UNREDUCED
+from ...scoring.harnesses.inspect_ai.releases import rules_of
+from ...scoring.harnesses.inspect_ai.scorers import OPTIONS, can_apply
+from ..json_yaml import Part
+from ..logs import PLAIN_UNIT, LoggedScore
+from ..model import stated_only
+from .results import SPREAD
 
 _AVERAGES = ("accuracy", "mean")
 # These leave a response as the model gave it.

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..base.json_text import Json, dumps
-from ..base.progress import Progress, counted
-from ..catalog.layout import stored_name
-from ..results.imported import ImportedSolution
-from ..results.model import ReportedScore
-from ..results.table import TableWriter
-from . import to_cards
+from ...base.json_text import Json, dumps
+from ...base.progress import Progress, counted
+from ...catalog.layout import stored_name
+from ...results.imported import ImportedSolution
+from ...results.model import ReportedScore
+from ...results.table import TableWriter
+from .. import to_cards
 from .destination import Change
 
 # An import with more new scores than this goes into a catalog as tables.

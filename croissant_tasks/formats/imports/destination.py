@@ -8,17 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ..base.digests import file_hash
-from ..base.progress import Progress, counted
-from ..cards.card import read_card
-from ..cards.model.view import View
-from ..catalog.storage.add import Added, add
-from ..catalog.storage.transaction import OnConflict, RunTerms
-from ..check.card_check import Options
-from ..check.findings import CheckFailed, Report
-from ..check.parallel import check_each
-from ..errors import InputError
-from ..results.table_card import read_pin
+from ...base.digests import file_hash
+from ...base.progress import Progress, counted
+from ...cards.card import read_card
+from ...cards.model.view import View
+from ...catalog.storage.add import Added, add
+from ...catalog.storage.transaction import OnConflict, RunTerms
+from ...check.card_check import Options
+from ...check.findings import CheckFailed, Report
+from ...check.parallel import check_each
+from ...errors import InputError
+from ...results.table_card import read_pin
 
 
 class Change(NamedTuple):

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ..base.jsonable import Jsonable
-from ..base.messages import first_few
-from ..base.suggestions import did_you_mean
-from ..errors import CroissantTasksError, InputError
-from ..results.model import ReportedScore
-from .model import UNNAMED_METRIC, Described, Found, Given, LeftOut, Within
+from ...base.jsonable import Jsonable
+from ...base.messages import first_few
+from ...base.suggestions import did_you_mean
+from ...errors import CroissantTasksError, InputError
+from ...results.model import ReportedScore
+from ..model import UNNAMED_METRIC, Described, Found, Given, LeftOut, Within
 
 _NOT_KEPT = "it has none of the metrics that --only-metric names"
 _NOTHING = "it has no score and no task"

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Collection, Container
 
-from ..catalog.index.table_entries import scores_key
-from ..results.imported import IMPORTED
-from ..results.model import System
+from ...catalog.index.table_entries import scores_key
+from ...results.imported import IMPORTED
+from ...results.model import System
 
 # Ids that are kept at hand, since the next files are often of the same system, are let go at this.
 IDS_IN_MEMORY = 100_000

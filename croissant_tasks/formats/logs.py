@@ -1,6 +1,6 @@
 """One task in a harness's log, in terms that are the same for every harness.
 
-A reader is a module with two functions:
+Each harness's package has a `log.py` with two functions:
 
     recognises(path) -> bool                 Whether this file or folder holds its harness's logs
     read(paths) -> Iterator[LoggedTask]      Each task, in the files and folders that were named
@@ -14,15 +14,14 @@ subtask and cluster. So none of those may hold anything that depends on the mode
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ...base.json_text import Json
-from ...results.model import Setting, System
-from ...scoring.harnesses.samples import Sample
-from ..exchange import Exchange
+from ..base.json_text import Json
+from ..results.model import Setting, System
+from ..scoring.harnesses.samples import Sample
 
 # The unit of a score that has none.
 PLAIN_UNIT = "points"
@@ -40,6 +39,30 @@ class LoggedScore(NamedTuple):
     unit: str | None = None
     lower_is_better: bool | None = None
     subtask: str | None = None
+
+
+class Exchange(NamedTuple):
+    """What the model was sent for one record, and what came back.
+
+    It has only its id unless it was one prompt with one response, or with one list of choices.
+    """
+
+    id: str
+    prompt: str | None = None
+    system: str | None = None
+    chat: bool = False
+    # The generation settings in a card's words, and those that a card has no word for.
+    generation: Json = {}  # noqa: RUF012 (it is never changed)
+    other: Json = {}  # noqa: RUF012
+    response: str | None = None
+    # The texts that were each put after the prompt, and their log-likelihoods.
+    choices: Sequence[str] = ()
+    likelihoods: Sequence[float] = ()
+    is_cut_off: bool = False
+    # Whether the log's copies of the response disagree.
+    is_rewritten: bool = False
+    # The rules, answer and grade of `card_match`, if that was the scorer.
+    graded: tuple[Json | None, str, bool] | None = None
 
 
 @dataclass(frozen=True)

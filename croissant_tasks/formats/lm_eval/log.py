@@ -14,13 +14,13 @@ from ...errors import InputError
 from ...scoring.harnesses.lm_eval import measure_name
 from ...scoring.harnesses.samples import Sample
 from ..json_yaml import Part, read_json
-from ..lm_eval.definition import Definition, read_definition
-from ..lm_eval.exchanges import read_exchanges
-from ..lm_eval.log_files import Log, find_logs, log_files
-from ..lm_eval.results import leaves_of, rows, unit_of
-from ..lm_eval.samples import SamplesFile
-from ..lm_eval.system import read_system
-from .model import PLAIN_UNIT, LoggedScore, LoggedTask
+from ..logs import PLAIN_UNIT, LoggedScore, LoggedTask
+from .definition import Definition, read_definition
+from .exchanges import read_exchanges
+from .log_files import Log, find_logs, log_files
+from .results import leaves_of, rows, unit_of
+from .samples import SamplesFile
+from .system import read_system
 
 # A metric and a chain of filters.
 _Key = tuple[str, str]

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....base.json_text import Json
-from ....errors import InputError
-from ....pipelines.harness_task import PLAIN_TEMPLATE
-from ....results.model import System
-from ...exchange import Exchange
-from ...inspect_log import GENERATION
-from ...json_yaml import Part
-from ...settings import MACHINE, matches, unknown, variant
+from ...base.json_text import Json
+from ...errors import InputError
+from ...pipelines.harness_task import PLAIN_TEMPLATE
+from ...results.model import System
+from ..json_yaml import Part
+from ..logs import Exchange
+from ..settings import MACHINE, matches, unknown, variant
 from . import log_file
+from .results import GENERATION
 from .samples import Epoch
 from .scores import Scorers
 

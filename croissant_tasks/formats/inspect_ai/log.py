@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-from ....errors import InputError
-from ...inspect_log import LISTINGS, described, run_settings, scorer_settings
-from ...model import protocol
-from ..model import LoggedTask
+from ...errors import InputError
+from ..logs import LoggedTask
+from ..model import protocol
 from . import log_file
 from .exchanges import bare_model, batch_size, read_exchanges
+from .results import LISTINGS, described, run_settings, scorer_settings
 from .samples import read_samples
 from .scores import Scorers, read_scores
 

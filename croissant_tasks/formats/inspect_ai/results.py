@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..base.json_text import Json
-from ..errors import InputError
-from ..results.model import Setting, System, Task
-from .json_yaml import MAX_BYTES, Part, read_json
-from .model import (
+from ...base.json_text import Json
+from ...errors import InputError
+from ...results.model import Setting, System, Task
+from ..json_yaml import MAX_BYTES, Part, read_json
+from ..model import (
     Found,
     Given,
     LeftOut,
@@ -24,7 +24,7 @@ from .model import (
     stated_only,
     to_score,
 )
-from .settings import MACHINE, brief, matches, unknown, variant
+from ..settings import MACHINE, brief, matches, unknown, variant
 
 PATTERNS = ("*.json", "*.eval")
 

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 
-from ..results.model import ReportedScore
-from .model import UNNAMED_METRIC
+from ...results.model import ReportedScore
+from ..model import UNNAMED_METRIC
 
 
 def former_names(format: str, score: ReportedScore) -> set[tuple[str | None, str]]:

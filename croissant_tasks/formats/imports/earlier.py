@@ -14,21 +14,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..base.json_text import Json
-from ..cards.card import read_card
-from ..cards.discovery import TABLE_CARD, CardFolder, card_files
-from ..catalog.index.database import Database
-from ..catalog.index.table_entries import file_key, scores_key
-from ..errors import InputError
-from ..results.imported import ImportedSolution, id_after_removal, id_stem, result_ids
-from ..results.model import ReportedScore, System
-from ..results.table import ScoreTable, Span, solution_at
-from . import to_cards
-from .json_yaml import Part, as_number, read_json
-from .model import IMPORTED, typed_task
+from ...base.json_text import Json
+from ...cards.card import read_card
+from ...cards.discovery import TABLE_CARD, CardFolder, card_files
+from ...catalog.index.database import Database
+from ...catalog.index.table_entries import file_key, scores_key
+from ...errors import InputError
+from ...results.imported import ImportedSolution, id_after_removal, id_stem, result_ids
+from ...results.model import ReportedScore, System
+from ...results.table import ScoreTable, Span, solution_at
+from .. import to_cards
+from ..json_yaml import Part, as_number, read_json
+from ..model import IMPORTED, typed_task
+from ..settings import revision
 from .renamings import former_names, without_settings
-from .seen import IDS_IN_MEMORY
-from .settings import revision
+from .repeats import IDS_IN_MEMORY
 
 # An imported card names its system and its source within this many bytes.
 _HEAD_BYTES = 8192

@@ -12,32 +12,28 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..base.digests import file_hash
-from ..base.json_text import Json
-from ..base.jsonable import Jsonable
-from ..base.messages import first_few, quote
-from ..base.paths import PathLike
-from ..base.progress import Progress, counted
-from ..base.resources import CATALOG_PREFIX
-from ..cards.discovery import is_table_card
-from ..cards.resolver import CatalogPath, several
-from ..catalog.catalog import reading
-from ..catalog.index import lookups
-from ..catalog.reports.comparability import is_error_metric, mixed_versions
-from ..catalog.storage.transaction import OnConflict
-from ..errors import CroissantTasksError, InputError
-from ..jsonld.namespaces import CONTEXT_URL, local_name
-from ..results.imported import is_decimal, result_ids
-from ..results.model import ReportedScore, Setting, System, Task
-from ..results.numbers import read_number
-from ..results.record import Item
-from . import registry, to_cards
-from .destination import Change, write_catalog, write_out
-from .earlier import EarlierImports, table_without_scores, without_scores
-from .folders import find_files
-from .intake import FileNotTaken, Intake
-from .json_yaml import Part
-from .model import (
+from ...base.digests import file_hash
+from ...base.json_text import Json
+from ...base.jsonable import Jsonable
+from ...base.messages import first_few, quote
+from ...base.paths import PathLike
+from ...base.progress import Progress, counted
+from ...base.resources import CATALOG_PREFIX
+from ...cards.discovery import is_table_card
+from ...cards.resolver import CatalogPath, several
+from ...catalog.catalog import reading
+from ...catalog.index import lookups
+from ...catalog.reports.comparability import is_error_metric, mixed_versions
+from ...catalog.storage.transaction import OnConflict
+from ...errors import CroissantTasksError, InputError
+from ...jsonld.namespaces import CONTEXT_URL, local_name
+from ...results.imported import is_decimal, result_ids
+from ...results.model import ReportedScore, Setting, System, Task
+from ...results.numbers import read_number
+from ...results.record import Item
+from .. import registry, to_cards
+from ..json_yaml import Part
+from ..model import (
     IMPORTED,
     UNNAMED_METRIC,
     Described,
@@ -49,8 +45,12 @@ from .model import (
     named_dataset,
     typed_task,
 )
+from .destination import Change, write_catalog, write_out
+from .earlier import EarlierImports, table_without_scores, without_scores
+from .folders import find_files
+from .intake import FileNotTaken, Intake
+from .repeats import SeenScores
 from .scratch import Scratch
-from .seen import SeenScores
 
 _NO_SYSTEM = "Some scores name no system, and are listed as unnamed. --system names it."
 _NO_METRIC = f'Some scores name no metric, and are listed as "{UNNAMED_METRIC}". --metric names it.'

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ....base.json_text import Json
-from ....base.messages import quote
-from ....errors import InputError
-from ....scoring.harnesses.inspect_ai.choices import label
-from ....scoring.harnesses.inspect_ai.judgements import shortened
-from ....scoring.harnesses.samples import Sample, decode, encode
-from ...json_yaml import Part
+from ...base.json_text import Json
+from ...base.messages import quote
+from ...errors import InputError
+from ...scoring.harnesses.inspect_ai.choices import label
+from ...scoring.harnesses.inspect_ai.judgements import shortened
+from ...scoring.harnesses.samples import Sample, decode, encode
+from ..json_yaml import Part
 from . import log_file
 from .scores import Scorers
 

@@ -1,0 +1,1 @@
+"""`ct import`: takes what a format's reader finds in files, and stores it as cards."""

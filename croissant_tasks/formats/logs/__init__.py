@@ -1,1 +1,0 @@
-"""Reads the logs of evaluation harnesses, sample by sample, so that they can be replayed."""
