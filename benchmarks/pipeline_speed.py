@@ -7,12 +7,10 @@ With --engines, the emitted pipelines are timed instead, beside the bare program
 import io
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tarfile
 import tempfile
-import time
 from pathlib import Path
 
 from measuring import machine, medians
@@ -26,21 +24,6 @@ COMMANDS = {
     "snakemake": "snakemake --cores all",
     "cwl": "cwltool --relax-path-checks --preserve-entire-environment --outdir runs workflow.cwl job.yml",
 }
-
-
-def seconds(command, folder, **variables):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, **variables}
-    taken = []
-    for _ in range(3):
-        for name in ("runs", "steps"):
-            shutil.rmtree(folder / name, ignore_errors=True)
-        started = time.perf_counter()
-        subprocess.run(
-            command.split(), cwd=folder, env=environment, capture_output=True, check=True
-        )
-        taken.append(time.perf_counter() - started)
-    return statistics.median(taken)
 
 
 def commands_of(source, folder):
@@ -77,11 +60,21 @@ def beside_release(folder):
 
 def engines(folder):
     run = ct.run("wine-qda", folder / "run").folder
-    records = str(run / "inputs/samples.jsonl")
-    bare = seconds("python leave_one_out.py qda", run / "code", CT_DATA=records)
+    # Whenever Snakemake starts, its Slurm plugin calls scontrol, even for a local run. That waits
+    # 9 s if Slurm is installed but stopped, as it is after the tests. So it gets one that just fails.
+    (folder / "scontrol").symlink_to(shutil.which("false"))
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), os.environ["PATH"]])
+
+    def afresh(command, place):
+        return ["env", "-C", place, f"PATH={path}", "sh", "-c", f"rm -rf runs steps && {command}"]
+
+    bare, *wholes = medians(
+        afresh("CT_DATA=../inputs/samples.jsonl python leave_one_out.py qda", run / "code"),
+        *(afresh(c, ct.emit("wine-qda", folder / to, to=to).folder) for to, c in COMMANDS.items()),
+        runs=3,
+    )
     print(f"{machine()}\nbare: {bare:.1f} s")
-    for target, command in COMMANDS.items():
-        whole = seconds(command, ct.emit("wine-qda", folder / target, to=target).folder)
+    for target, whole in zip(COMMANDS, wholes, strict=True):
         print(f"{target}: {whole:.1f} s ({whole - bare:+.1f} s)")
 
 
