@@ -12,6 +12,7 @@ from ..base.messages import quote
 from ..cards.resolver import CardLike, Resolver
 from ..check.checker import open_checked
 from ..contracts.resolve import DraftContract, require_runnable, resolve
+from ..datasets.record_hashes import pin_records
 from ..datasets.scope import ScopeReader
 from ..errors import InputError
 from ..formats.logs import LoggedTask
@@ -48,7 +49,7 @@ class CardTruth:
                 'with a "truthField".'
             )
         reader = ScopeReader(scope, resolver, evaluator)
-        reader.pin()
+        pin_records(reader)
         rows = list(reader.records())
         ids, truths = ([row[key] for row in rows] for key in (evaluator.key, evaluator.truth_field))
         if evaluator.harness:

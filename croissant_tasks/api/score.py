@@ -84,13 +84,13 @@ def score(
         if not (evaluator.id_field or truth.find(evaluator.key) or joins_by_order(evaluator)):
             evaluator = replace(evaluator, id_field=_usual_id(truth, table))
     elif scope is not None:
+        from ..datasets.record_hashes import pin_records
         from ..datasets.scope import ScopeReader
 
         reader = ScopeReader(scope, resolver, evaluator)
         if scope.records_hash:
-            ScopeReader(
-                scope, resolver, declared
-            ).pin()  # Raises if they are not the frozen records.
+            # This raises if they are not the frozen records.
+            pin_records(ScopeReader(scope, resolver, declared))
         else:
             reader.file_hashes()
         records = reader.truths()

@@ -12,34 +12,33 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..base.digests import file_hash, file_list, text_hash, tree_hash
+from ..base.digests import file_hash, file_list, tree_hash
 from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import Json, Number
 from ..base.paths import is_local
 from ..cards.card import Card
 from ..cards.edit import editable, sealed
-from ..cards.metrics import find_metric, metric_plugin
 from ..cards.model.contract import PublishedOutputs
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.models import local_models, models_of
 from ..cards.model.solution import Implementation
-from ..cards.model.task import MEDIA_AS_FILES, MEDIA_DECODED, DataScope
+from ..cards.model.task import DataScope
 from ..cards.node import Node
 from ..cards.plain_copy import plain_copy
 from ..cards.resolver import Resolver
-from ..datasets.distribution import is_inside
-from ..datasets.scope import ScopeReader
-from ..errors import InputError
 from ..jsonld.namespaces import CONTEXT_URL
 from .code import code_pins
 from .frozen import FrozenContract
+from .metric_versions import code_version, other_metrics, with_metric_version
 from .models import pinned_model
 from .outputs import published_file
 from .plan import DEFAULT_PREDICTIONS, DEFAULT_STAGE
 from .resolve import DraftContract, derived_id, require_runnable, subtasks
+from .scope_pins import ScopePins
 from .secret_truth import has_secret_truth, owners_hash, with_salt
 
-_MAX_LISTED, _MAX_LISTED_DATA = 1_000, 100
+# Past this many files, code in git is pinned by its commit and one hash alone.
+_MAX_LISTED = 1_000
 
 
 def pinned(
@@ -64,9 +63,8 @@ class _Freezer:
     def __init__(self, root: Node, resolver: Resolver, path: Path | None) -> None:
         self.root, self.resolver, self.path = root, resolver, path
         self.folder = path.parent if path else Path()
-        # The datasets' media and their labels, which are no part of any code.
-        self.media: list[Path] = []
         self.draft, card = DraftContract(root, resolver.resolve), root.card
+        self.scopes = ScopePins(self.draft, resolver, self.folder)
         if card.kind == "problem":
             self.task = card.root
             self.data: Json = {"@context": CONTEXT_URL, "@type": "Contract", "name": root.label}
@@ -147,26 +145,18 @@ class _Freezer:
         data, evaluator = _in_order(node), Evaluator.read(node)
         if node.iri:
             data["isBasedOn"] = node.iri
-        metric = find_metric(evaluator.metric)[0]
         if node.has("models"):
             data["models"] = self._pinned_models(node)
         if evaluator.other_metrics:
-            data |= {"metric": evaluator.metric, "otherMetrics": _pinned_metrics(node, evaluator)}
+            data |= {"metric": evaluator.metric, "otherMetrics": other_metrics(node, evaluator)}
         if evaluator.harness:
             data["version"] = "1"
         elif code := self._follow(node, "implementation"):
             data["implementation"] = self._pinned_code(code)
             pins = data["implementation"]
-            data.setdefault("version", pins.get("revision") or _code_version(pins["files"]))
-        elif metric:
-            data.setdefault("unit", "fraction" if "range" in evaluator.parameters else metric.unit)
-            data.setdefault("lowerIsBetter", metric.lower_is_better)
-            data["version"] = metric.version
-        elif plugin := metric_plugin(evaluator.metric):
-            data["version"] = plugin.dist.version if plugin.dist else "unknown"
+            data.setdefault("version", pins.get("revision") or code_version(pins["files"]))
         else:
-            message = f'"{evaluator.metric}" is neither a built-in metric nor an installed one.'
-            raise node.error(message, "metric", "unknown-metric")
+            data = with_metric_version(data, node, evaluator)
         self.data["evaluator"] = data | {"schemaVersion": "2"}
         return evaluator
 
@@ -176,10 +166,13 @@ class _Freezer:
         evaluator = scope.by_fold(evaluator)
         if scope.has_folds:
             self.data["evaluator"]["groupField"] = evaluator.group_field
-        self.data["dataScope"] = self._pinned_scope(scope.node, evaluator)
+        self.data["dataScope"] = self.scopes.pinned(scope.node, _in_order(scope.node), evaluator)
         # Folds bring their own training data, in place of the task's.
         trainer = self.root if scope.has_folds else self.draft.owner("trainingData")
-        scopes = [self._pinned_scope(node, None) for node in trainer.nodes("trainingData")]
+        scopes = [
+            self.scopes.pinned(node, _in_order(node), None)
+            for node in trainer.nodes("trainingData")
+        ]
         if scopes:
             self.data["trainingData"] = scopes
         names = [self.data["dataScope"]["name"], *(scope["name"] for scope in scopes)]
@@ -187,57 +180,9 @@ class _Freezer:
             message = 'Two data scopes have the same name. Give each a "name" of its own.'
             raise trainer.error(message, "trainingData")
 
-    def _pinned_scope(self, node: Node, evaluator: Evaluator | None) -> Json:
-        reader = ScopeReader(DataScope.read(node), self.resolver, evaluator)
-        marks = self._media_marks(reader)
-        secret = {"heldOut": True} if evaluator and has_secret_truth(self.root.card) else {}
-        if marks:
-            held_out = (marks | secret).get("heldOut", reader.scope.held_out)
-            reader.scope = replace(reader.scope, schema_version=MEDIA_AS_FILES, held_out=held_out)
-        local = reader.dataset.local_sets
-        local.require(reader.scope)
-        pins, data = reader.pin(), _in_order(node) | marks | secret
-        # A scope that was pinned without its FileSets' files stays so.
-        if (reader.scope.tree_hash or not reader.scope.records_hash) and local.hashes:
-            data["treeHash"] = local.kept_listing().name
-            if len(local.hashes) <= _MAX_LISTED_DATA:
-                inside = {n: digest for n, digest in local.hashes.items() if is_inside(n)}
-                pins = replace(pins, files=pins.files | dict(sorted(inside.items())))
-        self.media += local.with_labels() if marks else []
-        dataset = reader.dataset.node
-        # Another dataset may have the same id, so the id is used only if it leads to this one.
-        in_catalog = self.resolver.find(dataset.iri) if dataset.iri else None
-        data.pop("datasetId", None)
-        if in_catalog and in_catalog.source.data == dataset.card.source.data:
-            data["dataset"] = dataset.iri
-        elif dataset.card.path and dataset == dataset.card.root:
-            from urllib.parse import quote
-
-            data["dataset"] = quote(self._path_from_here(dataset.card.path))
-            if own_id := dataset.iri or dataset.text("url"):
-                data["datasetId"] = own_id
-        else:
-            message = "Keep the dataset in a Croissant file of its own, and give that file's path."
-            raise node.error(message, "dataset")
-        return {"name": reader.scope.name, **data, **pins.to_card(is_scored=bool(evaluator))}
-
-    def _media_marks(self, reader: ScopeReader) -> Json:
-        """What tells every later reader that the records refer to media, and hide their names."""
-        scope, dataset = reader.scope, reader.dataset
-        if scope.schema_version not in (None, MEDIA_DECODED, MEDIA_AS_FILES):
-            message = f'"schemaVersion" is "{MEDIA_DECODED}" or "{MEDIA_AS_FILES}" in this version.'
-            raise scope.error(message, "schemaVersion")
-        if dataset.decodes or not any(map(dataset.media_fields, reader.record_sets)):
-            return {}
-        is_trained = self.draft.owner("trainingData").has("trainingData")
-        is_implied = reader.evaluator and scope.held_out is None and is_trained
-        # Outputs that were made elsewhere name the records as the dataset does.
-        hides = is_implied and not self.root.has("accepts")
-        return {"schemaVersion": MEDIA_AS_FILES} | ({"heldOut": True} if hides else {})
-
     def _pinned_code(self, node: Node) -> Json:
         declared = Implementation.read(node)
-        weights = (*declared.weights, *local_models(self.root, "models"), *self.media)
+        weights = (*declared.weights, *local_models(self.root, "models"), *self.scopes.media)
         code = code_pins(replace(declared, weights=weights))
         data, location = _in_order(node), node.text("codeRepository") or ""
         if node.has("models"):
@@ -291,32 +236,6 @@ class _Freezer:
                 value.text.endswith("0") or value.text != repr(float(value))
             ):
                 reference["value"] = value.text
-
-
-def _pinned_metrics(node: Node, evaluator: Evaluator) -> list[Json]:
-    """The other metrics, each with its version, unit and direction."""
-    try:
-        each = evaluator.by_metric()[1:]
-    except InputError as error:
-        raise node.error(str(error), "otherMetrics") from None
-    pinned = []
-    for entry, (_, own) in zip(evaluator.other_metrics, each, strict=True):
-        data = {"metric": entry} if isinstance(entry, str) else dict(entry)
-        if evaluator.harness:
-            pass
-        elif metric := find_metric(own.metric)[0]:
-            data = {"unit": metric.unit, "lowerIsBetter": metric.lower_is_better} | data
-            data["version"] = metric.version
-        elif (plugin := metric_plugin(own.metric)) and plugin.dist:
-            data["version"] = plugin.dist.version
-        pinned.append({"metric": own.metric} | data)
-    return pinned
-
-
-def _code_version(files: list[Json]) -> str:
-    """The version of a command evaluator that states none. Frozen contracts store it."""
-    entries = (f"{{'path': {file['path']!r}, 'sha256': '{file['sha256']}'}}" for file in files)
-    return text_hash(f"[{', '.join(entries)}]")[:12]
 
 
 def _in_order(node: Node) -> Json:

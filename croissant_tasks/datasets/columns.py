@@ -16,10 +16,10 @@ from typing import IO, Any
 from ..tables import json_lines
 from . import json_paths
 from .arff import read_arff
-from .cells import library
 from .files import File, is_gzip
 from .layout import Layout
 from .leaves import Leaf
+from .values import library
 
 Columns = dict[str, list[Any]]
 DELIMITERS = {"csv": ",", "tsv": "\t"}

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..base.json_text import Json, one_line
 from ..errors import InputError
-from .cells import NO_VALUE
+from .values import NO_VALUE
 
 MAX_DEPTH, MAX_KEYS = 8, 500
 # A column gets the first type that fits all its cells. 007 is text.

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .cells import NO_VALUE, Cells
+from .cells import Cells
 from .leaves import Leaf
+from .values import NO_VALUE
 
 # The limits of the types of number, and the characters of their plain spellings.
 _INTEGERS = {int: math.inf, np.int64: 2**63, np.int32: 2**31}

@@ -20,10 +20,10 @@ import numpy as np
 import pandas as pd
 
 from ..cards.node import Node
-from .cells import NO_VALUE, boolean, integer, plain
 from .description import Record, document, load, quietly, short
 from .files import is_gzip, unpack
 from .mlcroissant_adapter import Extract, Read, mlc_path
+from .values import NO_VALUE, boolean, integer, plain
 
 _JSON_LINES, _TEXT = "application/jsonlines", "text/plain"
 _SEPARATORS = {"text/csv": ",", "text/tab-separated-values": "\t", "text/tsv": "\t"}

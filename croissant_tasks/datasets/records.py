@@ -17,13 +17,14 @@ from typing import Any
 
 from . import columns, plain_columns
 from .batches import batches, count_records
-from .cells import Cells, plain
+from .cells import Cells
 from .description import Record, short
 from .files import File, Files
 from .joins import Join, Plan, plan
 from .leaves import Leaf, is_array, walk
 from .media import MediaFiles
 from .shards import Shards
+from .values import plain
 
 # The values of one record, by the ids of its leaves.
 _Row = dict[str, Any]

@@ -1,27 +1,14 @@
-"""The records in a data scope, and the hashes that pin them.
-
-Records are hashed as the JSON Lines that a run hands to its stages: one object a line, keys
-sorted, no spaces. So a verifier can check a run's files against a contract without the dataset.
-"""
+"""The records in a data scope: its record sets, split, rows and folds, and their truth."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import logging
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ..base import known_files
-from ..base.digests import file_list
-from ..base.download import DownloadError
-from ..base.json_text import Json
-from ..base.jsonable import without_empty
 from ..base.messages import first_few
 from ..base.suggestions import did_you_mean
 from ..cards.card import Card
@@ -38,49 +25,10 @@ from . import folds, hub
 from .dataset import Dataset, files_on_disk
 from .description import Record, short
 from .distribution import cached_files, is_croissant, local_hashes
-from .lines import record_line as record_line
-from .lines import record_lines
-from .nested_fields import with_value
 from .shards import Shards
 from .splits import spelling
 
-_AMEND = 'amend it: "ct freeze COPY --amend REASON" on a copy of the contract.'
-
-_BATCH = 256
-
 _log = logging.getLogger("croissant_tasks")
-
-
-@dataclass(frozen=True)
-class DataPins:
-    record_set: str | list[str]
-    version: str | None
-    files: dict[str, str]
-    count: int
-    records_hash: str
-    unlabelled_hash: str
-    truth_hash: str
-    folds: int | None = None
-    position: int | None = None
-
-    def to_card(self, *, is_scored: bool) -> Json:
-        """What freezing adds to the scope. Training data has no truth to pin."""
-        data: Json = {"recordSet": self.record_set, "count": self.count}
-        data |= without_empty({"folds": self.folds, "version": self.version or None})
-        data |= without_empty({"position": self.position})
-        data |= {"files": file_list(self.files), "recordsHash": self.records_hash}
-        if is_scored:
-            data |= {"unlabelledHash": self.unlabelled_hash, "truthHash": self.truth_hash}
-        return data
-
-
-@dataclass(frozen=True)
-class Copies:
-    """Where to write the full records, the records without their truth, and the truth alone."""
-
-    records: Path | None = None
-    unlabelled: Path | None = None
-    truth: Path | None = None
 
 
 def find_dataset(scope: DataScope, resolver: Resolver) -> Dataset | None:
@@ -92,11 +40,12 @@ def find_dataset(scope: DataScope, resolver: Resolver) -> Dataset | None:
 def dataset_files(scope: DataScope, resolver: Resolver) -> list[Path]:
     """Every local or cached file that holds the scope's dataset. Reads no records."""
     dataset = _dataset_of(scope, resolver)
-    shards = filter(None, map(known_files.find, _hub_pins(scope).values()))
+    shards = filter(None, map(known_files.find, hub_pins(scope).values()))
     return [*files_on_disk(dataset), *cached_files(dataset), *shards]
 
 
-def _hub_pins(scope: DataScope) -> dict[str, str]:
+def hub_pins(scope: DataScope) -> dict[str, str]:
+    """The hashes of the files that the scope pins in a hub's repository."""
     return {name: digest for name, digest in scope.files.items() if name.startswith(hub.PREFIX)}
 
 
@@ -137,16 +86,17 @@ class ScopeReader:
         self.record_sets = scope.record_sets or (choices[0] if len(choices) == 1 else "",)
         self._id_field = evaluator.id_field if evaluator else None
         self._truth_fields = evaluator.truth_fields if evaluator else ()
-        self._shards = Shards()
+        # The files that the latest call of `records` has read or passed over.
+        self.shards = Shards()
         folds.require_valid(scope)
         for name in self.record_sets:
             self._require(name, choices, "record set", "recordSet")
         own = {name: list(self.dataset.fields(name)) for name in self.record_sets}
         self.fields = list(dict.fromkeys(field for fields in own.values() for field in fields))
         self.split_field = self._short(scope.split_field or "split")
-        self._added = self._added_fields()
+        self.added_fields = self._fields_to_add()
         for name, fields in own.items():
-            self._require_fields([*fields, *self._added], name)
+            self._require_fields([*fields, *self.added_fields], name)
         # A field that the evaluator names by its whole id has that name in the records.
         whole = {self._short(n): n for n in self._truth_fields if n not in self.fields}
         self._renamed = {own: name for own, name in whole.items() if own in self.fields}
@@ -154,7 +104,7 @@ class ScopeReader:
     def _short(self, name: str) -> str:
         return short(name, self.record_sets[0]) if len(self.record_sets) == 1 else name
 
-    def _added_fields(self) -> list[str]:
+    def _fields_to_add(self) -> list[str]:
         scope, added = self.scope, {}
         is_asked_for = SUBTASK in self._truth_fields and SUBTASK not in self.fields
         if len(self.record_sets) > 1 or is_asked_for:
@@ -171,7 +121,7 @@ class ScopeReader:
     def _require_fields(self, fields: list[str], record_set: str) -> None:
         scope = self.scope
         what = f'field in "{record_set}" named' if len(self.record_sets) > 1 else "field"
-        before_folds = [name for name in fields if name != FOLD or FOLD not in self._added]
+        before_folds = [name for name in fields if name != FOLD or FOLD not in self.added_fields]
         if scope.split:
             self._require(self.split_field, before_folds, what, "splitField")
         wanted = [
@@ -195,8 +145,8 @@ class ScopeReader:
         return local_hashes(self.dataset.node, self.scope.files)
 
     def records(self) -> Iterator[Record]:
-        self._shards = shards = self._new_shards()
-        records = self._selected(self._all_records(shards), shards)
+        self.shards = shards = self._new_shards()
+        records = self.selected(self._all_records(shards), shards)
         if self.evaluator and self.scope.has_media and self.scope.held_out:
             from .media_names import unnamed
 
@@ -213,11 +163,11 @@ class ScopeReader:
 
     def truths(self) -> list[Record]:
         """Of each record, what the evaluator reads. A nested value is under its whole path."""
-        return [truth for _, truth in self._with_truths(self.records())]
+        return [truth for _, truth in self.with_truths(self.records())]
 
     def _new_shards(self) -> Shards:
         scope = self.scope
-        pinned, written = _hub_pins(scope), scope.node.text("position") or ""
+        pinned, written = hub_pins(scope), scope.node.text("position") or ""
         position = int(written) if pinned and written.isdecimal() else None
         is_of_clone = bool(scope.records_hash and not pinned)
         return Shards(
@@ -226,7 +176,7 @@ class ScopeReader:
 
     def _all_records(self, shards: Shards) -> Iterator[Record]:
         for name in self.record_sets:
-            added = {SUBTASK: name} if SUBTASK in self._added else None
+            added = {SUBTASK: name} if SUBTASK in self.added_fields else None
             records = self.dataset.records(name, shards)
             yield from (record | added for record in records) if added else records
 
@@ -235,7 +185,8 @@ class ScopeReader:
         has_own_rows = all(ROW in self.dataset.fields(name) for name in self.record_sets)
         return not has_own_rows and not self._id_field
 
-    def _selected(self, records: Iterator[Record], shards: Shards) -> Iterator[Record]:
+    def selected(self, records: Iterator[Record], shards: Shards) -> Iterator[Record]:
+        """Numbers a record set's records, and keeps those of the scope's split and rows."""
         if self._is_numbered:
             records = ({ROW: n + shards.passed, **record} for n, record in enumerate(records))
         if self.scope.split:
@@ -245,7 +196,7 @@ class ScopeReader:
         start, _, stop = (self.scope.rows or ":").partition(":")
         return islice(records, int(start or 0), int(stop) if stop else None)
 
-    def _path(self, name: str) -> str:
+    def path_of(self, name: str) -> str:
         """Where a field, or a path into one, is in the records."""
         own = self._short(name)
         if own in self.fields:
@@ -254,9 +205,9 @@ class ScopeReader:
         return next(inner, own)
 
     def _value(self, record: Record, name: str) -> Any:
-        return record[name] if name in record else follow(record, self._path(name))
+        return record[name] if name in record else follow(record, self.path_of(name))
 
-    def _with_truths(self, records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
+    def with_truths(self, records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
         unseen: list[str] | None = None
         wanted = self._truth_fields
         for record in records:
@@ -295,151 +246,3 @@ class ScopeReader:
                 if not self.scope.records_hash:
                     raise self.scope.error(message, "split")
                 _log.warning("%s", message)
-
-    def pin(self, copies: Copies = Copies(), limit: int | None = None) -> DataPins:
-        """Reads and hashes the records, and checks them against the scope unless there is a `limit`."""
-        files = self.file_hashes()
-        try:
-            pins = self._pins(files, copies, limit)
-            if limit is None:
-                self._compare(pins)
-        except DownloadError:
-            raise
-        except InputError as error:
-            if self.scope.records_hash and (correction := self._correction()):
-                message = (
-                    "The data is unchanged, but the earlier version of croissant-tasks that froze "
-                    f"this contract misread it. {correction} Stored runs still verify. To run it "
-                    f"again, {_AMEND}"
-                )
-                raise self.scope.error(message, "recordsHash", "wrong-hash") from error
-            raise
-        return pins
-
-    def _correction(self) -> str | None:
-        """What we read differently now, if version 0.1.0's reading gives the frozen records."""
-        from . import reader_0_1
-
-        # That version had none of these, and its reader would download a cached file again.
-        if self.scope.has_media:
-            return None
-        if self._added or self.scope.has_folds or cached_files(self.dataset.node):
-            return None
-        if _hub_pins(self.scope):
-            return None
-
-        def before() -> Iterator[Record]:
-            return self._selected(
-                reader_0_1.records(self.dataset.node, self.record_sets[0]), Shards()
-            )
-
-        digest = hashlib.sha256()
-        try:
-            for record in before():
-                digest.update(record_line(record))
-        except Exception:  # That version could not read this data at all.
-            return None
-        if digest.hexdigest() != self.scope.records_hash:
-            return None
-        try:
-            return _difference(before(), self.records())
-        except InputError as error:
-            return f"Correct this first: {error}"
-
-    def _pins(self, files: dict[str, str], copies: Copies, limit: int | None) -> DataPins:
-        hashes = [hashlib.sha256() for _ in range(3)]
-        secret = self.evaluator.truth_field if self.evaluator else None
-        hidden = secret and self._path(secret)
-        ids: set[str] = set()
-        sizes: Counter[Any] = Counter()
-        count = 0
-        with ExitStack() as stack:
-            targets = [
-                stack.enter_context(path.open("wb")) if path else None
-                for path in (copies.records, copies.unlabelled, copies.truth)
-            ]
-            pairs = self._with_truths(self.records())
-            pairs = _in_folds(pairs, limit, sizes) if self.scope.has_folds else islice(pairs, limit)
-            while batch := list(islice(pairs, _BATCH)):
-                records, truths = zip(*batch, strict=True)
-                if self.evaluator:
-                    self._check_ids(self.evaluator.key, truths, ids)
-                count += len(batch)
-                full = record_lines(records)
-                bare = record_lines([_without(r, hidden) for r in records]) if hidden else full
-                texts = full, bare, record_lines(truths)
-                for text, digest, target in zip(texts, hashes, targets, strict=True):
-                    digest.update(text)
-                    if target:
-                        target.write(text)
-        # A frozen scope keeps the pins that it has.
-        shards = Shards() if self._shards.is_of_clone else self._shards
-        files = files | dict(sorted(shards.read.items()))
-        version = self.dataset.node.text("version")
-        sets = list(self.record_sets) if len(self.record_sets) > 1 else self.record_sets[0]
-        whole, unlabelled, truth = (digest.hexdigest() for digest in hashes)
-        more = len(sizes) or None, shards.position_to_pin()
-        return DataPins(sets, version, files, count, whole, unlabelled, truth, *more)
-
-    def _check_ids(self, field: str, records: Iterable[Record], seen: set[str]) -> None:
-        for record in records:
-            if (key := record[field]) is not None and (text := str(key)) not in seen:
-                seen.add(text)
-                continue
-            problem = "is empty" if key is None else f'repeats "{key}"'
-            advice = 'Name another "idField", or none to have the rows numbered.'
-            if ROW in self.fields:
-                advice = (
-                    f'Rename the field "{ROW}" to have the rows numbered, or name an "idField".'
-                )
-            cause = f'The field "{field}" {problem} in record {len(seen) + 1}'
-            raise self.scope.error(
-                f"{cause}, so it cannot be the records' id. {advice}", "recordSet"
-            )
-
-    def _compare(self, pins: DataPins) -> None:
-        scope = self.scope
-        if pins.count == 0:
-            raise scope.error("No record is in this data scope.", "rows")
-        if scope.count not in (None, pins.count):
-            message = f'"count" is {scope.count}, but {pins.count} records are in this data scope.'
-            raise scope.error(message, "count")
-        if scope.version and pins.version and scope.version != pins.version:
-            raise scope.error(
-                f'The dataset that was found has version "{pins.version}".', "version"
-            )
-        if scope.records_hash not in (None, pins.records_hash):
-            message = (
-                "The dataset no longer gives the records that were frozen: its Croissant file or "
-                f"its data has changed, or is now read differently. Restore it, or {_AMEND}"
-            )
-            raise scope.error(message, "recordsHash", "wrong-hash")
-
-
-def _without(record: Record, path: str) -> Record:
-    rest = record.copy()
-    return with_value(record, path, ABSENT) if rest.pop(path, ABSENT) is ABSENT else rest
-
-
-def _in_folds(
-    pairs: Iterable[tuple[Record, Record]], limit: int | None, sizes: Counter[Any]
-) -> Iterator[tuple[Record, Record]]:
-    """Up to `limit` records of each fold. `sizes` counts them all."""
-    for record, truth in pairs:
-        sizes[record[FOLD]] += 1
-        if not limit or sizes[record[FOLD]] <= limit:
-            yield record, truth
-
-
-def _difference(before: Iterable[Record], after: Iterable[Record]) -> str | None:
-    counts = [0, 0]
-    changes: dict[str, str] = {}
-    for number, (old, new) in enumerate(zip_longest(before, after), 1):
-        counts = [counts[0] + (old is not None), counts[1] + (new is not None)]
-        for name in sorted(old.keys() | new.keys()) if old and new else ():
-            was, now = (json.dumps(record.get(name), sort_keys=True) for record in (old, new))
-            if was != now and name not in changes:
-                changes[name] = f'"{name}" in record {number} is {now[:60]}, not {was[:60]}.'
-    if counts[0] != counts[1]:
-        return f'The scope has {counts[1]} records, not {counts[0]}, so change its "count" too.'
-    return " ".join(list(changes.values())[:5]) or None

@@ -15,6 +15,7 @@ from ..cards.model.evaluator import PLACEHOLDER, placeholders
 from ..cards.model.prompting import CHOICES, LABEL, NAMINGS, TRUTH, Prompting
 from ..cards.resolver import Resolver
 from ..contracts.frozen import FrozenContract
+from ..datasets.record_hashes import pin_records
 from ..datasets.scope import ScopeReader
 from ..errors import InputError
 from ..scoring.columns import Column, label, parse_cell, text_of
@@ -63,7 +64,7 @@ def render_prompts(contract: FrozenContract, resolver: Resolver) -> Prompts:
     media = {name for own in reader.record_sets for name in reader.dataset.media_fields(own)}
     if not_text := media & set(prompting.fields):
         raise InputError(f"A prompt is text, but {quote(min(not_text))} holds images or sounds.")
-    reader.pin()
+    pin_records(reader)
     records, examples = (
         [_Record(data, f"{kind} {n}", prompting, contract) for n, data in enumerate(rows, 1)]
         for kind, rows in (
@@ -92,7 +93,7 @@ def render_prompts(contract: FrozenContract, resolver: Resolver) -> Prompts:
 def _training(contract: FrozenContract, resolver: Resolver, shots: int) -> list[Json]:
     readers = [ScopeReader(scope, resolver, None) for scope in contract.training_data if shots]
     for reader in readers:
-        reader.pin()
+        pin_records(reader)
     found = list(islice(chain.from_iterable(reader.records() for reader in readers), shots))
     if len(found) < shots:
         raise InputError(f'"shots" is {shots}, but "trainingData" has {len(found)} records.')

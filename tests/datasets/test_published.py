@@ -23,6 +23,7 @@ from croissant_tasks.cards.resolver import Resolver
 from croissant_tasks.datasets import batches, remote
 from croissant_tasks.datasets.from_address import croissant_address
 from croissant_tasks.datasets.mlcroissant_adapter import earlier_download
+from croissant_tasks.datasets.record_hashes import pin_records
 from croissant_tasks.datasets.scope import ScopeReader
 
 REPO, API = "/datasets/lab/moods", "/api/datasets/lab/moods"
@@ -214,13 +215,13 @@ def test_a_contract_that_was_frozen_on_a_clone_keeps_its_records(moods, tmp_path
     del card["dataScope"]["files"]
     (contract := tmp_path / "earlier.jsonld").write_text(json.dumps(card))
     reader = ScopeReader(ct.load_card(contract).read(Contract).data_scope, Resolver(None), None)
-    assert reader.pin().files == {}
+    assert pin_records(reader).files == {}
     (repo,) = (n for n in reader.dataset._description.metadata.distribution if n.uuid == "repo")
     for name, content in moods.files.items():
         (path := earlier_download(repo) / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     moods.push(moods.files | {"default/test/0000.parquet": shard("changed", 2)})
-    assert reader.pin().records_hash == card["dataScope"]["recordsHash"]
+    assert pin_records(reader).records_hash == card["dataScope"]["recordsHash"]
 
 
 def test_a_long_split_leaves_the_log_quiet(moods, tmp_path, caplog):

@@ -10,6 +10,7 @@ import croissant_tasks as ct
 from croissant_tasks.cards.model.evaluator import Evaluator
 from croissant_tasks.cards.model.task import Problem
 from croissant_tasks.cards.resolver import Resolver
+from croissant_tasks.datasets.record_hashes import pin_records
 from croissant_tasks.datasets.scope import ScopeReader
 
 
@@ -38,7 +39,7 @@ def test_a_split_that_is_spelt_in_two_ways_is_refused(data, other):
         problem(data, *fields)
     by_hand = reader(problem(data, *fields, train_rows=1), split="test", rows=None, count=None)
     with pytest.raises(ct.InputError, match=f'leaves out the records whose "split" is "{other}"'):
-        by_hand.pin()
+        pin_records(by_hand)
 
 
 def test_records_of_an_unusual_split_are_reported(data, caplog):
@@ -78,7 +79,7 @@ def test_the_truth_may_be_named_by_its_id_or_column(data, truth):
 def test_a_truth_field_that_is_named_by_its_id_is_held_out(data):
     card = problem(data.file("d.csv", "x,label\n1,a\n"), data.field("x"), data.field("label"))
     evaluator = Evaluator("accuracy", truth_field="items/label")
-    pins = reader(card, evaluator).pin()
+    pins = pin_records(reader(card, evaluator))
     assert pins.unlabelled_hash == hashlib.sha256(b'{"row":0,"x":"1"}\n').hexdigest()
 
 
@@ -112,9 +113,9 @@ def test_a_misread_value_is_explained_and_an_edit_is_not_taken_for_one(data):
     with pytest.raises(
         ct.InputError, match=r'misread it. "label" in record 1 is false, not true.*--amend'
     ):
-        frozen(card, [{"row": 0, "label": True}]).pin()
+        pin_records(frozen(card, [{"row": 0, "label": True}]))
     with pytest.raises(ct.InputError, match="no longer gives the records"):
-        frozen(card, [{"row": 0, "label": "False"}]).pin()
+        pin_records(frozen(card, [{"row": 0, "label": "False"}]))
 
 
 def test_misread_files_and_values_that_are_now_refused_are_explained(data):
@@ -123,10 +124,10 @@ def test_misread_files_and_values_that_are_now_refused_are_explained(data):
     field = data.file_set("d/*.json", ".json").field("label", "Integer", "$[*].label")
     card, before = problem(data, field), [{"row": 0, "label": 1}, {"row": 1, "label": 2}]
     with pytest.raises(ct.InputError, match=r'misread it. The scope has 1 records, not 2.*"count"'):
-        frozen(card, before).pin()
+        pin_records(frozen(card, before))
     (data.folder / "d/old/b.json").rename(data.folder / "d/b.json")
     with pytest.raises(ct.InputError, match=r"misread it. .*2\.7.*not a valid Integer.*--amend"):
-        frozen(card, before).pin()
+        pin_records(frozen(card, before))
 
 
 def test_a_new_dataset_says_why_numbers_are_taken_as_text(data, caplog):

@@ -14,7 +14,8 @@ from croissant_tasks.cards.model.task import Problem
 from croissant_tasks.cards.resolver import Resolver
 from croissant_tasks.datasets.folds import deal
 from croissant_tasks.datasets.nested_fields import with_value
-from croissant_tasks.datasets.scope import Copies, ScopeReader
+from croissant_tasks.datasets.record_hashes import Copies, pin_records
+from croissant_tasks.datasets.scope import ScopeReader
 from croissant_tasks.tables.nested import ABSENT
 from croissant_tasks.tables.reader import read_table
 
@@ -31,7 +32,9 @@ def written(path):
     """The records without their truth, and the truth, as a run gets them."""
     card, files = ct.load_card(path), [path.with_name(f"{n}.jsonl") for n in ("given", "truth")]
     evaluator = ct.Evaluator.read(card.root.node("evaluator"))
-    ScopeReader(card.read(Problem).data_scope, Resolver(None), evaluator).pin(Copies(None, *files))
+    pin_records(
+        ScopeReader(card.read(Problem).data_scope, Resolver(None), evaluator), Copies(None, *files)
+    )
     return [list(map(json.loads, file.read_text().splitlines())) for file in files]
 
 

@@ -207,7 +207,7 @@ def test_emit_and_a_catalog_refer_to_the_media(home, tmp_path, layout, catalog):
 @pytest.mark.parametrize("layout", ["folder", "file set"])
 @pytest.mark.parametrize("listed", [100, 0])
 def test_a_changed_file_stops_the_run_and_is_named(home, tmp_path, layout, listed, monkeypatch):
-    monkeypatch.setattr("croissant_tasks.contracts.pins._MAX_LISTED_DATA", listed)
+    monkeypatch.setattr("croissant_tasks.contracts.scope_pins._MAX_LISTED", listed)
     path, file = contract(LAYOUTS[layout](home)), home / "pets/test/cat/cat_4.jpg"
     assert ("cat_4" in path.read_text()) == bool(listed)
     if listed:

@@ -20,8 +20,8 @@ from ...cards.vocabulary import FOLD
 from ...contracts.frozen import FrozenContract
 from ...datasets.description import Record, short
 from ...datasets.folds import members
+from ...datasets.lines import record_line
 from ...datasets.nested_fields import with_value
-from ...datasets.scope import record_line
 from ...errors import ScoringError
 from ..record import INPUTS, OUTPUTS, TRUTH, Run, input_files
 from .fold_predictions import SUFFIXES, FoldPredictions

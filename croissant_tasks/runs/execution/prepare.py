@@ -20,7 +20,8 @@ from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import is_secret, unsalted
 from ...contracts.models import pinned_model
 from ...datasets.media_sets import media_sets
-from ...datasets.scope import Copies, ScopeReader, dataset_files
+from ...datasets.record_hashes import Copies, pin_records
+from ...datasets.scope import ScopeReader, dataset_files
 from ..record import CODE, CONTRACT, EVALUATOR, INPUTS, TRUTH, Run, input_files, now
 from ..verification.copies import files_with_labels
 from .folds import require_foldable
@@ -112,14 +113,14 @@ def write_records(
     reader = ScopeReader(contract.data_scope, resolver, contract.evaluator)
     local = reader.dataset.local_sets
     local.require(contract.data_scope)
-    pins = reader.pin(copies, limit)
+    pins = pin_records(reader, copies, limit)
     files = {name: pins.unlabelled_hash if held_out else pins.records_hash, TRUTH: pins.truth_hash}
     for name, scope in zip(training, contract.training_data, strict=True):
         other = ScopeReader(scope, resolver, None)
         if other.dataset.card.path == reader.dataset.card.path:
             other.dataset.local_sets = local
         other.dataset.local_sets.require(scope)
-        files[name] = other.pin(Copies(folder / name), limit).records_hash
+        files[name] = pin_records(other, Copies(folder / name), limit).records_hash
     if for_stages and contract_has_media(contract):
         StageMedia.of(contract, (folder / INPUTS).iterdir(), local.hashes)
     return files
