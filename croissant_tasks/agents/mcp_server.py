@@ -14,6 +14,7 @@ from ..api.replay import replay as replay_logs
 from ..api.score import score as score_file
 from ..api.show import summarise
 from ..base.json_text import Json
+from ..base.messages import plural
 from ..cards.card import Card
 from ..cards.discovery import is_run_path
 from ..cards.inline_records import inline_records, without_records
@@ -89,7 +90,7 @@ def serve_mcp(*, catalog: CatalogPath = None) -> None:
         answer = Catalog(catalog).query(sparql, parameters or {})
         notes = list(answer.notes)
         if len(answer.rows) > _MAX_ROWS:
-            notes.append(f"Only {_MAX_ROWS} of {len(answer.rows)} rows are given.")
+            notes.append(f"Only {_MAX_ROWS} of {plural(len(answer.rows), 'row')} are given.")
         return {"boolean": answer.boolean, "rows": answer.rows[:_MAX_ROWS], "notes": notes}
 
     @tool(read_only=False)

@@ -19,6 +19,7 @@ from typing import IO
 
 from ..base import cache
 from ..base.jsonable import Jsonable
+from ..base.messages import plural
 from ..base.progress import Log, Progress, counted, silent
 from ..base.units import show_size
 from ..datasets import media_store
@@ -178,8 +179,8 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
 def _require_within(limits: tuple[int, int], count: int, size: int) -> None:
     if count > limits[0] or size > limits[1]:
         raise ValueError(
-            f"it holds over {limits[0]:,} files or {show_size(limits[1])}. If cards name them one "
-            "by one, unpack it and add the folder"
+            f"it holds over {plural(limits[0], 'file')} or {show_size(limits[1])}. If cards name "
+            "them one by one, unpack it and add the folder"
         )
 
 

@@ -15,7 +15,7 @@ from ..base.digests import file_hash
 from ..base.files import Files, require_empty, write_files
 from ..base.json_text import Json, dumps
 from ..base.jsonable import without_empty
-from ..base.messages import listing
+from ..base.messages import agree, listing, plural
 from ..base.paths import is_local
 from ..cards.card import Card
 from ..cards.inline_records import inline_records
@@ -121,13 +121,16 @@ def _review(
     ignored = {name.partition(".")[0], *[evaluator.key] * scope.has_media}
     for training, path in zip(contract.training_data, inputs[1:], strict=True):
         shared = giveaways.count_among(scored, _records(path), ignored)
-        said = f'{shared:,} of the scored records are in "{training.name}" too, with their labels.'
+        said = (
+            f'{shared:,} of the scored records {agree(shared, "is", "are")} in "{training.name}" '
+            f"too, with {agree(shared, 'its label', 'their labels')}."
+        )
         if shared == len(scored) or (shared and not scope.has_media):
             raise error(f'{said} Give "trainingData" a split of its own.')
         if shared:
             yield said
     fields = listing(dict.fromkeys(field for record in scored for field in record))
-    yield f'Entrants get {fields} of the {len(scored):,} scored records, and not "{name}".'
+    yield f'Entrants get {fields} of the {plural(len(scored), "scored record")}, and not "{name}".'
     yield f'Their predictions name each record by its "{evaluator.key}".'
     if giveaways.is_sorted_by_class(labels):
         yield "The records are sorted by class, so THEIR ORDER GIVES THE LABELS AWAY. Shuffle them."

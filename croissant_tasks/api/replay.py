@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..base.digests import tree_hash
 from ..base.json_text import Json, one_line
-from ..base.messages import quote
+from ..base.messages import plural, quote
 from ..base.paths import PathLike
 from ..base.progress import Log, silent
 from ..cards.card import Card
@@ -144,7 +144,10 @@ def _replay_asked(
     logged, card = asked.log, quote(asked.task.card.label)
     out.mkdir(parents=True, exist_ok=True)
     notes = [
-        f"Its {len(asked.exchanges):,} prompts are those of {card}, whose evaluator scored it."
+        (
+            f"Its {plural(len(asked.exchanges), 'prompt is that', 'prompts are those')} of {card}, "
+            "whose evaluator scored it."
+        )
     ]
     if logged.scores:
         with tempfile.TemporaryDirectory(prefix=".replay-", dir=out) as scratch:

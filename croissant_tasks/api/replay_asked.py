@@ -15,7 +15,7 @@ from typing import Any
 
 from ..base.digests import tree_hash
 from ..base.json_text import Json, one_line
-from ..base.messages import quote
+from ..base.messages import agree, plural, quote
 from ..base.paths import slug
 from ..cards.card import Card
 from ..cards.discovery import is_run
@@ -61,7 +61,9 @@ class Asked:
         questions, logged = task.prompts.questions, list(log.exchanges())
         by_id = {exchange.id: exchange for exchange in logged}
         if not len(logged) == len(by_id) == len(questions):
-            raise OtherPrompts(f"it has {len(logged):,} samples, for {len(questions):,} records")
+            raise OtherPrompts(
+                f"it has {plural(len(logged), 'sample')}, for {plural(len(questions), 'record')}"
+            )
         first = FIRST_ID[log.harness]
         joins = [str(q.id) for q in questions], [str(first + n) for n in range(len(questions))]
         tries = [[by_id.get(key, Exchange(key)) for key in keys] for keys in joins]
@@ -72,7 +74,8 @@ class Asked:
         found = min(tries, key=lambda found: len(misfits(found)))
         if wrong := misfits(found):
             raise OtherPrompts(
-                f"{len(wrong):,} of its {len(found):,} prompts are not the card's, such as that of "
+                f"{len(wrong):,} of its {plural(len(found), 'prompt')} "
+                f"{agree(len(wrong), 'is', 'are')} not the card's, such as that of "
                 f"the record {quote(wrong[0].id)}"
             )
         if len({one_line([own.chat, own.generation, own.other]) for own in found}) > 1:

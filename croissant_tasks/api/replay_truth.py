@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.json_text import Json, one_line
-from ..base.messages import quote
+from ..base.messages import agree, plural, quote
 from ..cards.resolver import CardLike, Resolver
 from ..check.checker import open_checked
 from ..contracts.resolve import DraftContract, require_runnable, resolve
@@ -86,15 +86,17 @@ class CardTruth:
         if not wrong:
             unseen = "" if self.harness_task else " Its questions were not compared."
             return (
-                f"The log's {len(logged):,} targets agree with the data of {quote(self.name)}, "
-                f"which has {len(self._records()):,} records.{unseen}"
+                f"The log's {plural(len(logged), 'target agrees', 'targets agree')} with the data "
+                f"of {quote(self.name)}, "
+                f"which has {plural(len(self._records()), 'record')}.{unseen}"
             )
         first = wrong[0]
         theirs = (
             quote(max(known[first], key=len, default="")) if first in known else "no such record"
         )
         raise InputError(
-            f"{task.source}: {len(wrong):,} of the {len(logged):,} targets of {name} are not the "
+            f"{task.source}: {len(wrong):,} of the {plural(len(logged), 'target')} of {name} "
+            f"{agree(len(wrong), 'is', 'are')} not the "
             f"truth in the data of {quote(self.name)}. For record {first} the log has "
             f"{quote(logged[first].get('target'))}, and the data has {theirs}."
         )

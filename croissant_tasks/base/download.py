@@ -16,6 +16,7 @@ from urllib.parse import unquote
 
 from ..errors import CroissantTasksError, InputError
 from .digests import file_hash
+from .messages import plural
 from .units import show_size
 
 # A server has stalled if it sends less than this many bytes in this many seconds.
@@ -76,7 +77,9 @@ def download(url: str, part: Path, sha256: str | None, credentials: Credentials 
     if sha256 not in (None, found):
         size = part.stat().st_size
         part.unlink()
-        raise WrongDownload(f"the server sent another file, of {size:,} bytes and SHA-256 {found}")
+        raise WrongDownload(
+            f"the server sent another file, of {plural(size, 'byte')} and SHA-256 {found}"
+        )
     return found
 
 
@@ -101,7 +104,7 @@ class _Transfer:
                 fruitless = 0 if has_advanced and cause.args != (_stalled(),) else fruitless + 1
                 furthest = max(furthest, self._size)
                 if fruitless == _MAX_FRUITLESS or attempt == _MAX_ATTEMPTS:
-                    raise DownloadError(f"{cause} ({attempt} attempts)") from None
+                    raise DownloadError(f"{cause} ({plural(attempt, 'attempt')})") from None
                 time.sleep(_PAUSE_SECONDS * fruitless)
 
     def _attempt(self) -> None:

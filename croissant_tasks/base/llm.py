@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import CroissantTasksError, missing_extra
 from .chat import Completion, Dialect
+from .messages import plural
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -126,7 +127,8 @@ class Session:
                 usage.seconds += pause
                 time.sleep(pause)
         raise CroissantTasksError(
-            f"The model at {model.url} failed {model.attempts} times; the last time, {usage.failures[-1]}."
+            f"The model at {model.url} failed {plural(model.attempts, 'time')}; the last time, "
+            f"{usage.failures[-1]}."
         )
 
     def _complete(self, text: str, reply: type[BaseModel]) -> tuple[Completion, str]:
@@ -137,7 +139,7 @@ class Session:
         room, seconds = model.max_tokens - usage.tokens - asked, model.timeout - usage.seconds
         if room < min(model.reply_tokens, 200):
             raise CapReached(
-                f"The cap of {model.max_tokens:,} tokens is reached. Raise --max-tokens."
+                f"The cap of {plural(model.max_tokens, 'token')} is reached. Raise --max-tokens."
             )
         if seconds <= 0:
             raise CapReached(f"The cap of {model.timeout:g} s is reached. Raise --timeout.")
@@ -153,15 +155,16 @@ class Session:
             raise self._final(f"it declined to answer: {words}")
         if done.missed_part_of(text):
             raise self._final(
-                f"it read only {done.seen:,} tokens of the prompt. Give the server a longer context"
+                f"it read only {plural(done.seen or 0, 'token')} of the prompt. Give the server a "
+                "longer context"
             )
         if not done.is_cut:
             return done, ""
         option = "--reply-tokens" if limit == model.reply_tokens else "--max-tokens"
-        cut = f"cut off at {limit:,} tokens. Raise {option}"
+        cut = f"cut off at {plural(limit, 'token')}. Raise {option}"
         if done.written and done.written < 0.9 * limit:
             cut = (
-                f"cut off by the server at {done.written:,} tokens, though {option} allows "
+                f"cut off by the server at {plural(done.written, 'token')}, though {option} allows "
                 f"{limit:,}. Give the server a longer context"
             )
         if done.has_reasoning and not done.answer:

@@ -1,4 +1,4 @@
-"""Formats users' values for use in messages."""
+"""Formats users' values, lists and counts for use in messages."""
 
 from __future__ import annotations
 
@@ -34,3 +34,13 @@ def first_few(names: Sequence[str], limit: int) -> str:
     """The first names, and how many more there are."""
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def plural(number: int, one: str, many: str | None = None) -> str:
+    """A count with its noun: "1 score", "1,200 scores". Give `many` if an "s" does not make it."""
+    return f"{number:,} {agree(number, one, many or one + 's')}"
+
+
+def agree(number: int, one: str, many: str) -> str:
+    """The words that go with a count which stands elsewhere in the sentence: "is" or "are"."""
+    return one if number == 1 else many

@@ -11,6 +11,7 @@ from typing import Any
 
 import jinja2
 
+from .messages import plural
 from .paths import slug
 
 
@@ -50,7 +51,9 @@ def _environment(package: str) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(py=_python, yaml=_yaml, md=_markdown, sh=_shell, slug=slug)
+    environment.filters.update(
+        py=_python, yaml=_yaml, md=_markdown, sh=_shell, slug=slug, plural=plural
+    )
     environment.tests["identifier"] = _is_identifier
     return environment
 

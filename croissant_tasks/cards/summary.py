@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..base import units
 from ..base.json_text import one_line
-from ..base.messages import first_few
+from ..base.messages import first_few, plural
 from ..jsonld.namespaces import local_name, name_from_id
 from ..jsonld.source import embedded_paths
 from .card import Card
@@ -40,7 +40,7 @@ def run_lines(card: Card) -> Iterator[Line]:
             yield heading, f"and {len(more):,} more"
     if platform := root.mapping("platform"):
         system, cpus, python = map(platform.get, ("system", "cpus", "python"))
-        yield "machine", f"{system}, {cpus} CPUs, Python {python}"
+        yield "machine", f"{system}, {cpus} {'CPU' if cpus == 1 else 'CPUs'}, Python {python}"
 
 
 def card_lines(card: Card) -> Iterator[Line]:
@@ -87,7 +87,7 @@ def card_lines(card: Card) -> Iterator[Line]:
         )
     for owner in (root, *root.nodes("implementation"), *root.nodes("evaluator")):
         for model in models_of(owner):
-            pinned = f"{len(model.files)} files pinned" if model.files else "not pinned"
+            pinned = f"{plural(len(model.files), 'file')} pinned" if model.files else "not pinned"
             yield "models", f"{model.name}: {model}; {pinned}"
     yield from (("stages", _stage(Stage.read(node))) for node in root.nodes("stages"))
     for budget in root.nodes("budget"):
@@ -116,10 +116,10 @@ def _scope(node: Node) -> str:
     parts = [
         dataset and dataset.written_id,
         first_few(scope.record_sets, 3),
-        scope.folds and f"{scope.folds} folds",
+        scope.folds and plural(scope.folds, "fold"),
         scope.split and f"split {scope.split}",
         scope.rows and f"rows {scope.rows}",
-        scope.count and f"{scope.count:,} records",
+        scope.count and plural(scope.count, "record"),
         scope.held_out and "truth held out",
     ]
     return ", ".join(str(part) for part in parts if part)

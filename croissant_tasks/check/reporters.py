@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..base.messages import printable
+from ..base.messages import plural, printable
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import CT, SH
 from .findings import Finding, Report, failing_paths
@@ -31,11 +31,6 @@ def render_report(report: Report, format: str = "text", *, colour: bool = False)
     return json.dumps(_sarif(report) if format == "sarif" else report.to_dict(), indent=2)
 
 
-def _count(number: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("x") else "s")
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def _text(report: Report, colour: bool) -> Iterator[str]:
     def paint(text: str, code: str) -> str:
         return f"\x1b[{code}m{text}\x1b[0m" if colour else text
@@ -55,13 +50,13 @@ def _text(report: Report, colour: bool) -> Iterator[str]:
         yield ""
     yield from map(printable, _completeness(report))
     counts = Counter(finding.severity for finding in report.findings)
-    found = ", ".join(_count(counts[severity], severity) for severity in ("error", "warning"))
+    found = ", ".join(plural(counts[severity], severity) for severity in ("error", "warning"))
     outcome = paint("passed", "1;32") if report.conforms else paint("failed", _COLOURS["error"])
     failing = len(failing_paths(report))
     some = f"{failing:,} of " if 0 < failing < report.files else ""
-    yield f"{some}{_count(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
+    yield f"{some}{plural(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
     if report.fixed:
-        yield f"Made {_count(report.fixed, 'fix')}."
+        yield f"Made {plural(report.fixed, 'fix', 'fixes')}."
     if fixable := sum(finding.edit is not None for finding in report.findings):
         yield f"--fix can repair {fixable} of these."
 
@@ -79,7 +74,7 @@ def _completeness(report: Report) -> Iterator[str]:
     failed = {finding.path for finding in report.errors}
     complete = len(report.lacks.keys() - lacking.keys() - failed)
     hint = " --profile complete shows where." if lacking else ""
-    yield f"Complete: {complete:,} of {_count(len(report.lacks), 'card')}.{hint}"
+    yield f"Complete: {complete:,} of {plural(len(report.lacks), 'card')}.{hint}"
 
 
 def _uri(path: str) -> str:

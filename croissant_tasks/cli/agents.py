@@ -11,6 +11,7 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from . import options as opt
 from .completion import CARD, DIR, PATH
 from .output import note, say, say_json, say_table
@@ -47,7 +48,7 @@ def _with_model(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _say_usage(usage: Any) -> None:
-    counts = f"{usage.calls} calls, {usage.tokens:,} tokens"
+    counts = f"{plural(usage.calls, 'call')}, {plural(usage.tokens, 'token')}"
     note(f"{usage.model.name}: {counts}, {usage.seconds:.0f} s.")
 
 
@@ -86,14 +87,17 @@ def draft(paper: str, out: str, model: api.Model | None, format_: str, **options
         say_json(done)
     else:
         _say_usage(done.usage)
-        wrote = f"Wrote {len(done.cards)} model-made cards to {done.folder}."
+        wrote = f"Wrote {plural(len(done.cards), 'model-made card')} to {done.folder}."
         say(f"{wrote} Read them against the paper.", bold=True)
         rejected = [
             f'Rejected for {each.get("topic") or each["system"]}, "{each["value"][:60]}": {each["reason"]}.'
             for each in done.rejected[:_MOST_REJECTIONS]
         ]
         if more := len(done.rejected) - len(rejected):
-            rejected.append(f"{more} more were rejected. {done.folder / 'draft.json'} lists all.")
+            rejected.append(
+                f"{plural(more, 'more was', 'more were')} rejected. {done.folder / 'draft.json'} "
+                "lists all."
+            )
         for line in (*done.gaps, *rejected, *done.notes, *map(str, done.report.findings[:20])):
             say(line)
     if not done.finished:

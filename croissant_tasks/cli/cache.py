@@ -9,6 +9,7 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from ..base.units import show_size
 from . import options as opt
 from .completion import PATH
@@ -92,7 +93,7 @@ def _report(
 
 def _amount(files: Sequence[Any]) -> str:
     size = show_size(sum(file.size for file in files))
-    return f"{len(files):,} file{'' if len(files) == 1 else 's'} ({size})"
+    return f"{plural(len(files), 'file')} ({size})"
 
 
 def _say_files(files: Sequence[Any]) -> None:

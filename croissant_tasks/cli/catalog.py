@@ -11,6 +11,7 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from . import options as opt
 from .completion import CARD, DIR, PATH
 from .output import ProgressBar, note, say, say_json, say_result, say_table
@@ -106,7 +107,7 @@ def export(out: str | None, to: tuple[str, ...], format_: str, catalog: api.Cata
     if catalog.endpoint:
         found["sent"] = catalog.publish()
         if format_ == "text":
-            say(f"Published: {found['sent']:,} cards had to be sent.")
+            say(f"Published: {plural(found['sent'], 'card')} had to be sent.")
     if format_ == "json":
         say_json(found)
 

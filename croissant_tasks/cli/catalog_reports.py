@@ -9,6 +9,7 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from . import options as opt
 from .catalog import with_catalog
 from .completion import CARD, CONTRACT, METRIC, QUERY, TASK
@@ -189,7 +190,10 @@ def _say_subtasks(board: Board) -> None:
         header = ["subtask", *(entry.heading for entry in entries)]
         say_table(header, rows, right=tuple(range(1, len(header))))
         if more := sum(bool(entry.subtasks) for entry in board.entries) - len(entries):
-            say(f"--format json has the subtasks of {more:,} more entries.", dim=True)
+            say(
+                f"--format json has the subtasks of {plural(more, 'more entry', 'more entries')}.",
+                dim=True,
+            )
 
 
 @click.command()

@@ -12,7 +12,7 @@ import click
 
 import croissant_tasks as api
 
-from ..base.messages import first_few
+from ..base.messages import first_few, plural
 from . import options as opt
 from .catalog import with_catalog
 from .completion import METRIC, TASK
@@ -111,7 +111,7 @@ def _say_filled(header: list[str], rows: list[list[str]], numbers: Container[str
 
 
 def _say_scores(found: SystemScores) -> None:
-    say(f"{found.name}: {len(found.scores):,} score{'s' * (len(found.scores) != 1)}", bold=True)
+    say(f"{found.name}: {plural(len(found.scores), 'score')}", bold=True)
     if found.names and found.names != (found.name,):
         say(f"Named in them as: {'; '.join(found.names)}", dim=True)
     header = ["task", "metric", "score", "unit", "variant", *_SHOWN, "status", "source"]
@@ -174,7 +174,10 @@ def _say_history(found: History, fold: bool) -> None:
                 say(setting, dim=True)
             _say_series(alike[start : start + _COLUMNS], "date" if found.by == "date" else "step")
     if more := len(found.series) - len(shown):
-        say(f"{more:,} more series are folded. Pass --task, or --all.", dim=True)
+        say(
+            f"{plural(more, 'more series is', 'more series are')} folded. Pass --task, or --all.",
+            dim=True,
+        )
 
 
 def _say_series(columns: Sequence[Series], axis: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from ..base.messages import plural
 from .output import say, say_table
 
 if TYPE_CHECKING:
@@ -62,8 +63,11 @@ def _name(record: Example) -> str:
 def _facts(paired: Paired) -> Iterator[str]:
     (first, second), (low, high) = paired.scores, paired.interval
     lower = " (lower is better)" if paired.lower_is_better else ""
-    clusters = f" in {paired.clusters:,} clusters" if paired.clusters else ""
-    yield f"{paired.metric}{lower}: {first:.4g} and {second:.4g}, on {paired.records:,} records{clusters}"
+    clusters = f" in {plural(paired.clusters, 'cluster')}" if paired.clusters else ""
+    yield (
+        f"{paired.metric}{lower}: {first:.4g} and {second:.4g}, on "
+        f"{plural(paired.records, 'record')}{clusters}"
+    )
     p = f"p = {paired.p:.3g}" if paired.p > 1e-300 else "p < 1e-300"
     interval = f"95% interval {low:+.3g} to {high:+.3g}"
     yield f"difference: {paired.difference:+.4g}, {interval}, {p} ({_TESTS[paired.test]})"
@@ -71,11 +75,17 @@ def _facts(paired: Paired) -> Iterator[str]:
         yield f"the first wins {paired.wins:,}, loses {paired.losses:,} and ties {paired.ties:,}"
     if any(paired.left_out):
         ours, theirs = paired.left_out
-        yield f"left out: {ours:,} records that only the first has, and {theirs:,} of the second"
+        yield (
+            f"left out: {plural(ours, 'record')} that only the first has, and {theirs:,} of the "
+            "second"
+        )
     if paired.truths and paired.truths.count:
         shown = ", ".join(f"{_name(e)} ({e.first} → {e.second})" for e in paired.truths.examples)
-        yield f"truths: {paired.truths.count:,} differ, and each run is scored on its own: {shown}"
+        yield (
+            f"truths: {plural(paired.truths.count, 'differs', 'differ')}, and each run is scored "
+            f"on its own: {shown}"
+        )
     if paired.prompts and paired.prompts.count:
         shown = ", ".join(map(_name, paired.prompts.examples))
-        yield f"prompts: {paired.prompts.count:,} differ, such as {shown}"
+        yield f"prompts: {plural(paired.prompts.count, 'differs', 'differ')}, such as {shown}"
     yield from paired.notes

@@ -9,6 +9,7 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from ..formats import registry
 from . import options as opt
 from .completion import CARD, DIR, FILE, METRIC, PATH, TASK
@@ -43,11 +44,11 @@ def import_(paths: tuple[str, ...], from_: str, format_: str, **options: Any) ->
     Example: ct import results.csv --from csv --catalog results
     """
     done = api.import_files(paths, from_, progress=ProgressBar(), **options)
-    added = f"Imported {done.scores:,} scores and added {len(done.cards):,} cards"
-    known = f"{done.known:,} scores were repeats or already there."
+    added = f"Imported {plural(done.scores, 'score')} and added {plural(len(done.cards), 'card')}"
+    known = f"{plural(done.known, 'score was a repeat', 'scores were repeats')} or already there."
     taken = done.files - len(done.skipped) - len(done.unused)
     files = (
-        f"Took {taken:,} of {done.files:,} files ({len(done.skipped):,} bad, "
+        f"Took {taken:,} of {plural(done.files, 'file')} ({len(done.skipped):,} bad, "
         f"{len(done.unused):,} with nothing to import). --format json lists the others."
     )
     counts = [files] if taken < done.files else []
@@ -119,7 +120,9 @@ def site(out: str, format_: str, **options: Any) -> None:
     Example: ct site --out site --catalog results
     """
     done = api.write_site(out, progress=ProgressBar(), **options)
-    say_result(format_, done, f"Wrote {done.files:,} files. Open {done.folder / 'index.html'}.")
+    say_result(
+        format_, done, f"Wrote {plural(done.files, 'file')}. Open {done.folder / 'index.html'}."
+    )
 
 
 @click.command()

@@ -9,6 +9,7 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from . import options as opt
 from .completion import CARD, DIR, FILE, PATH
 from .output import note, say, say_json
@@ -106,7 +107,7 @@ def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
         for folder, why in refused.items():
             say(f"{folder}: not started: {why}")
     if fill:
-        note(f"Wrote the {len(runs)} scores into {cards[0]} as its reference.")
+        note(f"Wrote the {plural(len(runs), 'score')} into {cards[0]} as its reference.")
     statuses = {done.status for done in runs}
     if "unfinished" in statuses:
         sys.exit(2)
@@ -115,7 +116,7 @@ def run(cards: tuple[str, ...], out: str, format_: str, **options: Any) -> None:
 
 def outcome(done: api.Run) -> str:
     missing = done.score.missing if done.score else 0
-    absent = f" ({missing} predictions missing)" if missing else ""
+    absent = f" ({plural(missing, 'prediction')} missing)" if missing else ""
     trial = " (a smoke run, which never counts)" if done.smoke else ""
     return f"{done.folder}: {done.score or done.reason or 'unfinished'}{absent}{trial}"
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from ..base.cache import fetch
 from ..base.download import file_name
 from ..base.known_files import find, known_hash, last_seen
+from ..base.messages import plural
 from ..base.progress import Log, silent
 from ..cards.model.models import UsedModel
 from ..errors import CroissantTasksError, InputError
@@ -61,7 +62,7 @@ def _listed(model: UsedModel, log: Log) -> tuple[UsedModel, dict[str, Path]]:
         names = _limited(
             hub.included(names, model.includes) if model.includes else hub.needed(names)
         )
-        log(f"Getting {len(names)} files of {model.repository} at {commit[:12]}")
+        log(f"Getting {plural(len(names), 'file')} of {model.repository} at {commit[:12]}")
         paths = {name: hub.download(model.repository, commit, name) for name in names}
         return replace(model, revision=commit), paths
     if path.is_file():
@@ -82,7 +83,7 @@ def _listed(model: UsedModel, log: Log) -> tuple[UsedModel, dict[str, Path]]:
 def _limited(names: list[str]) -> list[str]:
     if not 0 < len(names) <= MAX_FILES:
         raise ValueError(
-            f'It has {len(names):,} files, and may have 1 to {MAX_FILES:,}. See "includes".'
+            f'It has {plural(len(names), "file")}, and may have 1 to {MAX_FILES:,}. See "includes".'
         )
     return names
 

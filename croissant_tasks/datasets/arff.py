@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from ..base.messages import plural
 from .dates import strptime_format
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -81,7 +82,10 @@ def _row(line: str, kinds: dict[str, str | list[str]]) -> list[Any]:
         if cells[len(kinds) :] == [""]:  # The row ends in a comma.
             cells.pop()
     if len(cells) != len(kinds):
-        raise ValueError(f"it has {len(cells)} values, and there are {len(kinds)} attributes.")
+        raise ValueError(
+            f"it has {plural(len(cells), 'value')}, and the header has "
+            f"{plural(len(kinds), 'attribute')}."
+        )
     return [_value(cell, *attribute) for cell, attribute in zip(cells, kinds.items(), strict=True)]
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..base.digests import text_hash
-from ..base.messages import quote
+from ..base.messages import plural, quote
 from ..cards.model.task import DataScope
 from ..cards.vocabulary import FOLD
 from .description import Record
@@ -59,7 +59,10 @@ def with_folds(scope: DataScope, records: Sequence[Record], values: Sequence[Any
         _require_published(scope, values)
     elif scope.folds:
         if 0 < len(records) < scope.folds:
-            message = f"{len(records)} records are too few for {scope.folds} folds."
+            message = (
+                f"{plural(len(records), 'record is', 'records are')} too few for "
+                f"{plural(scope.folds, 'fold')}."
+            )
             raise scope.error(message, "folds")
         values = deal(values, scope.folds, scope.seed or 0)
     return [record | {FOLD: fold} for record, fold in zip(records, values, strict=True)]

@@ -16,7 +16,7 @@ from typing import Any
 
 from ..base.digests import file_hash
 from ..base.json_text import Json
-from ..base.messages import listing
+from ..base.messages import listing, plural
 from ..errors import CroissantTasksError, InputError
 from ..tables import json_lines, packed
 from ..tables.standards import PARSERS
@@ -114,7 +114,9 @@ def _table_fields(
         layout = _layout(read_text(path), "," if form == "csv" else "\t", not given)
         frame = _named(read_table(path, form, layout=layout), layout, shown)
     if given and (len(given) != len(frame) or not all(given)):
-        raise ValueError(f"it has {len(frame)} columns, so --columns needs as many names.")
+        raise ValueError(
+            f"it has {plural(len(frame), 'column')}, so --columns needs as many names."
+        )
     if len(frame) < 2:
         raise ValueError(
             "it must have two or more columns. For one text a line, pass --from lines."

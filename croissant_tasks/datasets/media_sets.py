@@ -17,6 +17,7 @@ from urllib.parse import unquote
 from ..base import cache
 from ..base.digests import file_hash, tree_hash
 from ..base.known_files import known_hashes
+from ..base.messages import plural
 from ..cards.model.task import DataScope
 from ..cards.node import Node
 from ..cards.resolver import Resolver
@@ -191,7 +192,9 @@ def _difference(before: Mapping[str, str], now: Mapping[str, str]) -> str | None
         return None
     first, *more = sorted(n for n in before.keys() | now.keys() if before.get(n) != now.get(n))
     what = "was added" if first not in before else "has changed" if first in now else "was removed"
-    return f'The data file "{first}" {what}' + (f" (and {len(more):,} more differ)" * bool(more))
+    return f'The data file "{first}" {what}' + (
+        f" (and {plural(len(more), 'more differs', 'more differ')})" * bool(more)
+    )
 
 
 def listing_text(hashes: Mapping[str, str]) -> str:

@@ -23,6 +23,7 @@ from typing import Any
 from ..base import cache
 from ..base.digests import text_hash
 from ..base.known_files import Seen, find_all, in_parallel, stamp_in
+from ..base.messages import agree
 from ..base.resources import user_cache
 from ..errors import CroissantTasksError, InputError
 from .media_types import suffix_for
@@ -95,8 +96,9 @@ def sources(names: Collection[str], paths: Mapping[str, str] | None = None) -> d
             (f'"{path}", ' for path, digest in (paths or {}).items() if digest == first), ""
         )
         raise CroissantTasksError(
-            f"{len(missing):,} of the media files that the records refer to are not on this "
-            f"machine, or have changed. One is {called}the file with the SHA-256 {first}. Put them "
+            f"{len(missing):,} of the media files that the records refer to "
+            f"{agree(len(missing), 'is', 'are')} changed, or not on this machine. "
+            f"One is {called}the file with the SHA-256 {first}. Put them "
             'where the dataset has them, or run "ct cache add FOLDER" on a copy of them.'
         )
     return found

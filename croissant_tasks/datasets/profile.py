@@ -12,7 +12,7 @@ from urllib.parse import quote
 from ..base import resources
 from ..base.digests import file_list
 from ..base.json_text import Json
-from ..base.messages import first_few
+from ..base.messages import first_few, plural
 from ..base.paths import host_of
 from ..cards.card import Card
 from ..cards.metrics import OF_ONE_CLASS, find_metric
@@ -226,7 +226,7 @@ class DatasetProfile:
             cut, total, whole = self.train_rows, self.splits.total(), scope(None)
             if cut < 1 or 0 < total <= cut:
                 raise CroissantTasksError(
-                    f"Training on {cut} of the {total} rows leaves one side empty."
+                    f"Training on {cut} of the {plural(total, 'row')} leaves one side empty."
                 )
             scored_count = {"count": total - cut} if total else {}
             return {

@@ -20,6 +20,7 @@ from ..base.digests import file_list
 from ..base.download import DownloadError
 from ..base.json_text import Json
 from ..base.jsonable import without_empty
+from ..base.messages import plural
 from ..cards.model.task import DataScope
 from ..cards.vocabulary import FOLD, ROW
 from ..errors import InputError
@@ -176,7 +177,9 @@ def _compare(scope: DataScope, pins: DataPins) -> None:
     if pins.count == 0:
         raise scope.error("No record is in this data scope.", "rows")
     if scope.count not in (None, pins.count):
-        message = f'"count" is {scope.count}, but {pins.count} records are in this data scope.'
+        message = (
+            f'"count" is {scope.count}, but this data scope has {plural(pins.count, "record")}.'
+        )
         raise scope.error(message, "count")
     if scope.version and pins.version and scope.version != pins.version:
         raise scope.error(f'The dataset that was found has version "{pins.version}".', "version")
@@ -213,5 +216,6 @@ def _difference(before: Iterable[Record], after: Iterable[Record]) -> str | None
             if was != now and name not in changes:
                 changes[name] = f'"{name}" in record {number} is {now[:60]}, not {was[:60]}.'
     if counts[0] != counts[1]:
-        return f'The scope has {counts[1]} records, not {counts[0]}, so change its "count" too.'
+        size = plural(counts[1], "record")
+        return f'The scope has {size}, not {counts[0]}, so change its "count" too.'
     return " ".join(list(changes.values())[:5]) or None

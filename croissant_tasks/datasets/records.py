@@ -15,6 +15,7 @@ from itertools import repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
+from ..base.messages import plural
 from . import columns, plain_columns
 from .batches import batches, count_records
 from .cells import Cells
@@ -173,8 +174,10 @@ class Records:
             if len(found) != 1 and bool(found) not in warned:
                 warned.add(bool(found))
                 effect = "the record is repeated" if found else "its fields from there are null"
-                message = '"%s" is "%s", which matches %d records of "%s", so %s.'
-                _log.warning(message, name, row[name], len(found), join.origin, effect)
+                message = '"%s" is "%s", which matches %s of "%s", so %s.'
+                _log.warning(
+                    message, name, row[name], plural(len(found), "record"), join.origin, effect
+                )
             for other in found or nothing:
                 yield row | other
 

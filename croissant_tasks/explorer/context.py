@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from ..base import units
-from ..base.messages import first_few
+from ..base.messages import first_few, plural
 from ..cards.file_table import Role
 from ..cards.inline_records import inline_records
 from ..cards.model.view import About, V
@@ -52,6 +52,7 @@ def templates() -> jinja2.Environment:
         seconds=units.show_seconds,
         size=units.show_size,
         count="{:,}".format,
+        plural=plural,
         short=name_from_id,
         first_few=first_few,
         join_words=shlex.join,

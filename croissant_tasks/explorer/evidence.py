@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from ..base.digests import text_hash
-from ..base.messages import first_few
+from ..base.messages import first_few, plural
 from ..cards.metrics import metric_name
 from ..catalog.identities.benchmarks import harness_of, short_id
 from ..results.facets import evidence_of, harness_name
@@ -73,7 +73,7 @@ def sources(scores: Sequence[ScoreRecord], site: Sitemap) -> tuple[Source, ...]:
     kind = f"{tool} files" if len(tools) == 1 and (tool := tools.pop()) else "sources"
     if labels == ["run"]:
         contracts = {site.path(score.contract) or "" for score in scores}
-        return (Source(f"{len(found):,} runs", contracts.pop() if len(contracts) == 1 else ""),)
+        return (Source(plural(len(found), "run"), contracts.pop() if len(contracts) == 1 else ""),)
     return (Source(f"{len(found):,} {kind}", "", first_few(labels, 8)),)
 
 

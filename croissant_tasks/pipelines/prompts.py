@@ -9,7 +9,7 @@ from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from ..base.json_text import Json
-from ..base.messages import listing, quote
+from ..base.messages import listing, plural, quote
 from ..base.suggestions import did_you_mean
 from ..cards.model.evaluator import PLACEHOLDER, placeholders
 from ..cards.model.prompting import CHOICES, LABEL, NAMINGS, TRUTH, Prompting
@@ -96,7 +96,9 @@ def _training(contract: FrozenContract, resolver: Resolver, shots: int) -> list[
         pin_records(reader)
     found = list(islice(chain.from_iterable(reader.records() for reader in readers), shots))
     if len(found) < shots:
-        raise InputError(f'"shots" is {shots}, but "trainingData" has {len(found)} records.')
+        raise InputError(
+            f'"shots" is {shots}, but "trainingData" has {plural(len(found), "record")}.'
+        )
     return found
 
 
@@ -146,7 +148,8 @@ class _Record:
         choices, labels = map(self._listed, (self.prompting.choices, self.prompting.labels))
         if labels and len(labels) != len(choices):
             raise InputError(
-                f"{self.place.capitalize()} has {len(choices)} choices, but {len(labels)} labels."
+                f"{self.place.capitalize()} has {plural(len(choices), 'choice')}, but "
+                f"{plural(len(labels), 'label')}."
             )
         return Question(key, self.fill(self.prompting.template), truth, choices, labels)
 

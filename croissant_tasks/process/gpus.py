@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..base.digests import text_hash
+from ..base.messages import plural
 from ..base.progress import Log
 from ..errors import CroissantTasksError
 from . import nvidia
@@ -89,7 +90,7 @@ def leased(count: int, log: Log) -> Iterator[Lease]:
     if len(allowed) < count:
         source = "nvidia-smi lists" if visible is None else f"{VISIBLE} allows"
         log(
-            f"The budget has {count} GPU{'s' * (count > 1)}, but {source} {len(allowed) or 'none'}. "
+            f"The budget has {plural(count, 'GPU')}, but {source} {len(allowed) or 'none'}. "
             "The stage runs with what there is."
         )
     with ExitStack() as locks:
@@ -112,7 +113,7 @@ def _wait_for(count: int, allowed: Sequence[Device], locks: ExitStack, log: Log)
             return taken
         locks.close()
         if not has_waited:
-            wanted = "a GPU" if count == 1 else f"{count} GPUs"
+            wanted = "a GPU" if count == 1 else plural(count, "GPU")
             log(f"Waiting for other runs to free {wanted}. This time is not taken from the budget.")
         has_waited = True
         time.sleep(random.SystemRandom().uniform(0.1, 0.3))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..base.format_version import FORMAT_VERSION, too_new
 from ..base.json_text import Json
+from ..base.messages import plural
 from ..cards.discovery import TABLE_CARD, TABLE_LINES
 from ..errors import InputError
 from ..jsonld.namespaces import CR, CT, SC
@@ -70,7 +71,7 @@ def table_card(pin: Pin, columns: set[str], count: int) -> Json:
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "formatVersion": FORMAT_VERSION,
         "name": f"scores-{pin.sha256[:16]}",
-        "description": f"{count:,} reported scores, with a line for each evaluation.",
+        "description": f"{plural(count, 'reported score')}, with a line for each evaluation.",
         "version": "1.0.0",
         "distribution": [{"@type": "cr:FileObject", **file, **described, **pinned}],
         "recordSet": [{"@type": "cr:RecordSet", "@id": "evaluations", "field": fields}],

@@ -20,6 +20,7 @@ from typing import Any
 
 from ..base.files import PRIVATE
 from ..base.format_version import require_version
+from ..base.messages import plural
 from ..cards.discovery import RUN_FILE
 from ..errors import CroissantTasksError, InputError
 from .folder import file_problem
@@ -105,7 +106,9 @@ def opened(path: Path, *, or_predictions: bool = False) -> Iterator[Path]:
         places = (f"{top}{name}" for name in (RUN_FILE, SENDER) for top in ("", "*/"))
         found = next(filter(None, (list(Path(scratch).glob(place)) for place in places)), [])
         if len(found) != 1:
-            raise CroissantTasksError(f"{path} holds {len(found)} runs, and one is needed.")
+            raise CroissantTasksError(
+                f"{path} holds {plural(len(found), 'run')}, and one is needed."
+            )
         if found[0].name == SENDER and not or_predictions:
             raise CroissantTasksError(
                 f'{path} holds predictions for a competition. Its owner scores them with "ct catalog add".'

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.messages import plural
 from ..cards.metrics import metric_key
 from ..results.setting import evaluator_facts
 from ..scoring.columns import Indices, Mean
@@ -110,8 +111,8 @@ class Pair:
         least = _AGREEMENT_IN_ONE_TASK if is_one_task else _AGREEMENT_ACROSS_TASKS
         if same - chance < least * (size - chance):
             raise Unpaired(
-                f"the truths of {size - same:,} of their {size:,} shared ids differ, so the data "
-                "is not the same"
+                f"the truths differ for {size - same:,} of their {plural(size, 'shared id')}, so "
+                "the data is not the same"
             )
 
 

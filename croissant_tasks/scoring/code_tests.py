@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from ..base.messages import listing
+from ..base.messages import listing, plural
 from ..base.units import size_in_bytes
 from ..cards.model.evaluator import Evaluator, placeholders
 from ..errors import ScoringError
@@ -67,11 +67,11 @@ def tested(rows: Rows, k: Any, grading: Grading) -> Rows:
     for done, (outcome, program) in enumerate(zip(run_programs(new), new, strict=True), 1):
         known[program] = outcome
         if done % 500 == 0:
-            grading.log(f"Tested {done:,} of {len(new):,} programs")
+            grading.log(f"Tested {done:,} of {plural(len(new), 'program')}")
     counts = Counter(known[program] for program in every)
     if stops := [f"{counts[key]:,} {text}" for key, text in STOPS.items() if counts[key]]:
         rows.notes.append(
-            f"Of {len(every):,} programs, {listing(stops, show=str)}. They count as failed."
+            f"Of {plural(len(every), 'program')}, {listing(stops, show=str)}. They count as failed."
         )
     passed = [None if own is None else [known.get(p) == PASSED for p in own] for own in programs]
     return replace(rows, prediction=replace(rows.prediction, cells=Cells(passed)), given_truth=None)
@@ -97,7 +97,9 @@ def _programs(rows: Rows, tests: CodeTests, k: Any) -> list[list[Program | None]
         if not all(sample is None or isinstance(sample, str) for sample in samples):
             raise rows.prediction.fail(row, "a program's text, or a list of them, is needed")
         if type(k) is int and len(samples) < k:
-            raise rows.prediction.fail(row, f"at least k = {k} samples are needed")
+            raise rows.prediction.fail(
+                row, f"at least k = {plural(k, 'sample is', 'samples are')} needed"
+            )
         # As in HumanEval, a sample's own `if __name__ == "__main__"` is skipped. The tests' is not.
         is_main = bool(_MAIN_GUARD.search(template.fill(row, "")))
         sources = (sample and template.fill(row, sample) for sample in samples)

@@ -16,7 +16,7 @@ from statistics import fmean
 from typing import Any
 
 from ..base.digests import file_hash, text_hash, tree_hash
-from ..base.messages import quote
+from ..base.messages import plural, quote
 from ..contracts.model_mounts import mount
 from ..contracts.models import pinned_model
 from ..errors import CroissantTasksError, InputError, ScoringError
@@ -77,7 +77,7 @@ def _by_record(given: Any, ids: list[str]) -> tuple[list[float], str | None]:
     if not isinstance(given, list | dict):
         return [], "are neither a list in the rows' order nor an object by id"
     if len(given) != len(ids):
-        return [], f"are {len(given):,} for {len(ids):,} rows"
+        return [], f"number {len(given):,} for {plural(len(ids), 'row')}"
     if isinstance(given, list) and all(isinstance(entry, dict) for entry in given):
         given = {str(entry.get("id")): entry.get("score") for entry in given}
     scores: list[Any] = [given.get(key) for key in ids] if isinstance(given, dict) else given

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base.messages import quote
+from ..base.messages import agree, plural, quote
 from ..base.patterns import Pattern
 from ..base.suggestions import did_you_mean
 from ..errors import CroissantTasksError
@@ -197,12 +197,14 @@ def doubts_about_truth(rows: Rows, scores: Floats) -> Iterator[str]:
     wrong = np.flatnonzero(scores == 0).tolist()
     if found := list(filter(would_match, wrong)):
         yield (
-            f"{rows.truth.where(found[0])}: {len(found)} truths, such as {quote(truths[found[0]])}, "
-            f'differ from the answer only in form, so it counts as wrong. Add "{written}" to '
-            '"extractTruth" (--extract-truth).'
+            f"{rows.truth.where(found[0])}: {plural(len(found), 'truth')}, such as "
+            f"{quote(truths[found[0]])}, {agree(len(found), 'differs', 'differ')} from the answer "
+            f'only in form, so it counts as wrong. Add "{written}" to "extractTruth" '
+            "(--extract-truth)."
         )
     elif "normalize" not in rows.evaluator.parameters and (odd := list(filter(is_odd, wrong))):
         yield (
-            f"{rows.truth.where(odd[0])}: {len(odd)} truths, such as {quote(label(truths[odd[0]]))}, "
-            f'are in a form that "{written}" never gives, so no answer to them can be right.'
+            f"{rows.truth.where(odd[0])}: {plural(len(odd), 'truth')}, such as "
+            f"{quote(label(truths[odd[0]]))}, {agree(len(odd), 'is', 'are')} in a form that "
+            f'"{written}" never gives, so no answer can match.'
         )

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..base.messages import quote
+from ..base.messages import agree, plural, quote
 from ..cards.metrics import find_metric
 from ..cards.model.evaluator import Evaluator
 from ..errors import ScoringError
@@ -135,7 +135,8 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
     joined = Rows(evaluator, kept, column, given, str(predictions.path), [], record_field)
     if extra:
         joined.notes.append(
-            f"{extra} predictions have an id that the truth lacks, and were ignored."
+            f"{plural(extra, 'prediction has', 'predictions have')} an id that the truth lacks, "
+            f"and {agree(extra, 'was', 'were')} ignored."
         )
     skipped = (counts[0] - len(missing), counts[1] - len(null))
     groups, clusters = names(evaluator.group_field), names(evaluator.cluster_field)
@@ -232,8 +233,9 @@ def _in_order(evaluator: Evaluator, ids: Cells, truth: Table, predictions: Table
         if len(wanted := sides[0].get(name, [])) != len(rows):
             part = f" in {quote(name)}" if group else ""
             raise ScoringError(
-                f"{predictions.path}: there are {len(rows)} predictions{part}, and {truth.path} has "
-                f"{len(wanted)} records. To be joined by order, they must be as many."
+                f"{predictions.path}: there {agree(len(rows), 'is', 'are')} "
+                f"{plural(len(rows), 'prediction')}{part}, and {truth.path} has "
+                f"{plural(len(wanted), 'record')}. To be joined by order, they must be as many."
             )
         found[wanted] = rows
     if evaluator.id_field and predictions.find(evaluator.id_field):
@@ -380,7 +382,8 @@ def _match(
         key = next(iter(rows))
         raise ScoringError(
             f"{_where(predictions, given.index(key))}: the id {quote(key)} is not in {truth.path}, "
-            f"whose ids look like {quote(ids[0])}. {len(rows)} of {len(given)} ids are unknown."
+            f"whose ids look like {quote(ids[0])}. {len(rows)} of {plural(len(given), 'id')} "
+            f"{agree(len(rows), 'is', 'are')} unknown."
         )
     return found, duplicate, len(rows)
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..base.digests import text_hash
 from ..base.llm import Model, Session
-from ..base.messages import quote
+from ..base.messages import agree, plural, quote
 from ..base.resources import user_cache
 from ..errors import CroissantTasksError, ScoringError
 from ..tables.cells import Cells
@@ -117,7 +117,10 @@ def _what_lacks(lacking: list[_Key], found: Iterable[_Key], given: Path | None) 
     if stale := [key for key, _ in lacking if key in judged_ids]:
         cause = f"that of the id {quote(stale[0])} is for another prompt or answer"
     place = f"{given.name}: " if given else ""
-    return f"{place}{len(lacking):,} of the predictions have no judgement: {cause}."
+    return (
+        f"{place}{len(lacking):,} of the predictions {agree(len(lacking), 'has', 'have')} no "
+        f"judgement: {cause}."
+    )
 
 
 def _pending(judge: Judge, key: _Key) -> Path:
@@ -138,16 +141,18 @@ def _ask(
                 grade, reason = judge.ask(session, prompt)
             except CroissantTasksError as error:
                 raise CroissantTasksError(
-                    f"{error} {len(made):,} of {len(prompts):,} judgements are made, and will not "
+                    f"{error} {len(made):,} of {plural(len(prompts), 'judgement')} "
+                    f"{agree(len(made), 'is', 'are')} made, and will not "
                     "be asked for again. Repeat the command, with --resume if it ran stages."
                 ) from None
             known[pending] = Judgement(*key, grade, judge.model, reason)
             add_judgements(pending, [known[pending]])
         made[key] = known[pending]
         if len(made) % 50 == 0:
-            grading.log(f"Judged {len(made):,} of {len(prompts):,} predictions")
+            grading.log(f"Judged {len(made):,} of {plural(len(prompts), 'prediction')}")
     usage = session.usage
     grading.log(
-        f"{judge.model}: {usage.calls} calls, {usage.tokens:,} tokens, {usage.seconds:.0f} s."
+        f"{judge.model}: {plural(usage.calls, 'call')}, {plural(usage.tokens, 'token')}, "
+        f"{usage.seconds:.0f} s."
     )
     return made

@@ -6,6 +6,7 @@ import statistics
 from dataclasses import dataclass
 from decimal import Decimal
 
+from ..base.messages import plural
 from ..base.units import show_score
 from ..cards.model.contract import ReferenceScore
 
@@ -71,6 +72,7 @@ def compare(
     rule = f"{reference.tolerance} tolerance"
     if reference.tolerance == "interval":
         level = f"{reference.confidence * 100:g}%"
-        rule = f"{level} interval of {len(reference.values)} {stability(reference)} runs"
+        runs = plural(len(reference.values), f"{stability(reference)} run")
+        rule = f"{level} interval of {runs}"
     where = "within" if agrees else "outside"
     return Agreement(agrees, f"{ours} is {where} {middle} ± {half:.4g} ({rule})")

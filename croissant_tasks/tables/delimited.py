@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import IO, Any
 
+from ..base.messages import plural
 from ..base.suggestions import folded
 
 _MAX_TITLE_LINES = 50
@@ -37,7 +38,9 @@ def _split(lines: Iterable[str], separator: str, first_line: int = 1, **dialect:
 
 
 def _wrong_width(line: int, cells: list[str], width: int, advice: str) -> ValueError:
-    return ValueError(f"line {line} has {len(cells)} cells, and the header has {width}. {advice}")
+    return ValueError(
+        f"line {line} has {plural(len(cells), 'cell')}, and the header has {width}. {advice}"
+    )
 
 
 def _gap(header: str, separator: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..base.messages import quote
+from ..base.messages import plural, quote
 from ..base.suggestions import closest, did_you_mean, folded
 from ..errors import CroissantTasksError, ScoringError
 from . import json_lines, nested, packed
@@ -67,7 +67,10 @@ class Table:
             n for n in self.names if folded(n) == folded(name)
         ]
         if len(found) > 1:
-            raise ScoringError(f'{self.path}: {len(found)} columns are named "{name}". Keep one.')
+            raise ScoringError(
+                f'{self.path}: {plural(len(found), "column is", "columns are")} named "{name}". '
+                "Keep one."
+            )
         return found[0] if found else None
 
     def _nested(self, path: str) -> list[Any] | None:

@@ -89,7 +89,7 @@ def test_an_archive_cannot_write_outside_its_folder(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("x,y\n1,2\n3\n", "data.csv: line 3 has 1 cells"),
+        ("x,y\n1,2\n3\n", "data.csv: line 3 has 1 cell,"),
         ("x,y\n1,cat, tabby\n", "data.csv: line 2 has 3 cells"),
         ('x,y\n1,"a" b\n', "data.csv: line 2 has a stray"),
         ("x,x\n1,2\n", 'two columns are named "x"'),

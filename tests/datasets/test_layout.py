@@ -27,8 +27,8 @@ def test_a_title_is_skipped_and_another_separator_is_used(data):
 @pytest.mark.parametrize(
     ("text", "parameters", "cause"),
     [
-        ("a,b\nc\n", "header=absent", "line 2 has 1 cells, and the first row has 2"),
-        ("title\n0,1\nc\n", "skipRows=1", "line 3 has 1 cells"),
+        ("a,b\nc\n", "header=absent", "line 2 has 1 cell, and the first row has 2"),
+        ("title\n0,1\nc\n", "skipRows=1", "line 3 has 1 cell,"),
         ("0,1\n", "header=no", "present or absent"),
         ("0,1\n", "delimiter=;", 'delimiter=";"'),
         ("0,1\n", "skipRows=-1", "a number of lines"),

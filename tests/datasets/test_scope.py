@@ -123,7 +123,7 @@ def test_misread_files_and_values_that_are_now_refused_are_explained(data):
     data.put("d/old/b.json", [{"label": 2.7}])
     field = data.file_set("d/*.json", ".json").field("label", "Integer", "$[*].label")
     card, before = problem(data, field), [{"row": 0, "label": 1}, {"row": 1, "label": 2}]
-    with pytest.raises(ct.InputError, match=r'misread it. The scope has 1 records, not 2.*"count"'):
+    with pytest.raises(ct.InputError, match=r'misread it. The scope has 1 record, not 2.*"count"'):
         pin_records(frozen(card, before))
     (data.folder / "d/old/b.json").rename(data.folder / "d/b.json")
     with pytest.raises(ct.InputError, match=r"misread it. .*2\.7.*not a valid Integer.*--amend"):

@@ -123,7 +123,7 @@ def test_a_run_shows_each_metric_and_subtask_beside_its_claim(shown):
         "Scores Records accuracy mae target units All agrees with 54% 54.00% 0.4600 "
         "easy differs from 90% 100.00% 0.00 hard 38.67% 0.6133"
     )
-    assert "1 of 2 claims differ" in text(shown[1])
+    assert "1 of 2 claims differs" in text(shown[1])
 
 
 def test_a_claim_in_fractions_is_in_percent_all_over_its_pages(shown):

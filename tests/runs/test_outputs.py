@@ -83,7 +83,9 @@ def test_each_metric_and_subtask_has_its_reference(project, accepting):
     }
     claims = [reference(100, metric="recall"), reference(75), reference(100, subtask="6")]
     verdict = ct.reproduce(accepting(evaluator, referenceScore=claims), project.out)
-    assert verdict.axes["reference"].reason.startswith("1 of 3 claims differ: accuracy on 6: 0.00%")
+    assert verdict.axes["reference"].reason.startswith(
+        "1 of 3 claims differs: accuracy on 6: 0.00%"
+    )
     accuracy, recall = verdict.to_dict()["scores"]
     assert (accuracy["value"], accuracy["agrees"], recall["metric"], recall["agrees"]) == (
         0.75,

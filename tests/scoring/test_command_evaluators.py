@@ -52,7 +52,10 @@ def test_a_value_that_is_not_the_mean_of_the_scores_stands(project, tmp_path):
 
 @pytest.mark.parametrize(
     ("scores", "words"),
-    [("scores[1:]", "are 3 for 4 rows"), ("[1, float('nan'), 1, 1]", 'no number for the id "7"')],
+    [
+        ("scores[1:]", "number 3 for 4 rows"),
+        ("[1, float('nan'), 1, 1]", 'no number for the id "7"'),
+    ],
 )
 def test_scores_that_do_not_fit_the_rows_are_refused(project, tmp_path, scores, words):
     with pytest.raises(ct.ScoringError, match=words):

@@ -164,7 +164,7 @@ def test_a_truth_that_needs_the_same_step_is_pointed_out(tmp_path, metric, steps
     rows = [{"gold": gold, "prediction": [r] if "@" in metric else r} for r in replies]
     path = lines(tmp_path / "out.jsonl", rows)
     found = ct.score(ct.Evaluator(metric, "gold", extract=steps), path)
-    assert found.value == 0 and f'1 truths, such as "{gold}"' in found.notes[-1]
+    assert found.value == 0 and f'1 truth, such as "{gold}"' in found.notes[-1]
     mended = ct.score(ct.Evaluator(metric, "gold", extract=steps, extract_truth=steps[-1:]), path)
     assert mended.value == 1 / 2 and "extractTruth" not in "".join(mended.notes)
 
@@ -177,7 +177,7 @@ def test_a_truth_that_the_step_can_never_give_is_pointed_out(tmp_path, step, usu
     rows = [{"gold": gold, "prediction": "The answer is B, or 2.5"} for gold in (usual, odd)]
     path = lines(tmp_path / "out.jsonl", rows)
     (note,) = ct.score(ct.Evaluator("exact_match", "gold", extract=(step,)), path).notes
-    assert f'line 2: 1 truths, such as "{odd}", are in a form that "{step}" never gives' in note
+    assert f'line 2: 1 truth, such as "{odd}", is in a form that "{step}" never gives' in note
 
 
 def test_each_metric_gets_the_parameters_that_it_takes(tmp_path):

@@ -98,7 +98,7 @@ def test_rows_that_do_not_fit_are_counted_and_handled_as_declared(
         (CSV.replace("x,1", 'x,"1'), "p.csv", {}, "line 2 has a stray or unclosed quote"),
         (CSV.replace("x,1", ",1"), "p.csv", {}, 'line 2: "id" is empty'),
         (CSV.replace("prediction", "predictoin"), "p.csv", {}, 'Did you mean "predictoin"'),
-        ("id,prediction\nq,1\n", "p.csv", {}, "ids are unknown"),
+        ("id,prediction\nq,1\n", "p.csv", {}, "1 of 1 id is unknown"),
         (CSV.encode("utf-16"), "p.csv", {}, "UTF-8"),
         ("", "p.csv", {}, "empty"),
         ('{"id": "x", "prediction": 1}\n{"id": "7",', "p.jsonl", {}, "line 2"),

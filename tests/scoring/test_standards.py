@@ -364,7 +364,7 @@ def test_a_malformed_file_is_refused_with_its_place(read, form, role, content, w
 @pytest.mark.parametrize(
     ("name", "truth", "predicted", "words"),
     [
-        ("span_f1", ["O", "O"], ["O"], "1 tags, where the truth has 2"),
+        ("span_f1", ["O", "O"], ["O"], "1 tag, where the truth has 2"),
         ("span_f1", ["PER"], ["PER"], '"PER" is not a tag'),
         ("wer", ["a", "b"], "a", "one reference"),
         ("map", {"annotations": []}, [], "use coco_map"),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...base.digests import text_hash
 from ...base.json_text import Json
 from ...base.jsonable import Jsonable
-from ...base.messages import first_few, listing, quote
+from ...base.messages import first_few, listing, plural, quote
 from ...base.paths import slug
 from ...errors import CroissantTasksError
 from ...jsonld.namespaces import CT
@@ -166,7 +166,9 @@ def _joined_tasks(benchmarks: Benchmarks, names: list[str]) -> Iterator[_Pair]:
     for name, found in tasks.items():
         if len(found) > 1:
             choices = first_few(list(map(short_id, found)), 8)
-            raise CroissantTasksError(f'"{name}" names {len(found)} tasks. Pick from: {choices}.')
+            raise CroissantTasksError(
+                f'"{name}" names {plural(len(found), "task")}. Pick from: {choices}.'
+            )
     ids = [task for found in tasks.values() for task in found]
     identity = _only([*owners, *map(benchmarks.of, ids)], short_id(names[0]))
     yield from (_Pair("benchmark", identity, task, is_task=True) for task in ids)

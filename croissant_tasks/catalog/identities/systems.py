@@ -11,7 +11,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from ...base.messages import first_few
+from ...base.messages import first_few, plural
 from ...base.suggestions import did_you_mean, folded
 from ...errors import CroissantTasksError
 from ..index import lookups
@@ -83,7 +83,8 @@ class Systems:
         ]
         if len(found) > 1:
             raise CroissantTasksError(
-                f'"{name}" names {len(found)} systems. Pick one: {first_few(found, 8)}. If they '
+                f'"{name}" names {plural(len(found), "system")}. Pick one: {first_few(found, 8)}. '
+                "If they "
                 'are one, say so with "ct catalog alias".'
             )
         return found[0] if found else None

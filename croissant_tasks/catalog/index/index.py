@@ -22,6 +22,7 @@ from ... import __version__
 from ...base import resources
 from ...base.digests import text_hash
 from ...base.files import write_text
+from ...base.messages import plural
 from ...base.progress import Progress
 from ...cards.card import Card, read_card
 from ...cards.discovery import stamp, stamps, tree_stamp
@@ -183,7 +184,10 @@ class Snapshot(AbstractContextManager["Snapshot"]):
         for file in broken[:5]:
             yield f"Left out: {self.index.path(file.path)}: {file.error}"
         if len(broken) > 5:
-            yield f'{len(broken) - 5:,} more files are left out. "ct catalog verify" lists them.'
+            yield (
+                f'{plural(len(broken) - 5, "more file is", "more files are")} left out. "ct '
+                'catalog verify" lists them.'
+            )
         if renamed:
             yield f'Cards with conflicting ids were renamed ({renamed:,}). See "ct catalog conflicts".'
 

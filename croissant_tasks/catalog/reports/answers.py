@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from ...base.messages import plural
 from ...results.facets import facets
 from ...results.record import ScoreRecord
 from ...results.setting import setting_text
@@ -34,7 +35,7 @@ class Boards(Tabular, tuple[Board, ...]):
 
     def _repr_html_(self) -> str:
         shown = [board._repr_html_() for board in self[:_SHOWN_BOARDS]]
-        more = f"These are the first {len(shown)} of {len(self):,} boards."
+        more = f"These are the first {len(shown)} of {plural(len(self), 'board')}."
         texts = (more if len(self) > len(shown) else None, None if self else "There are no boards.")
         return html_block(*shown, *map(html_text, (*texts, self.folded)))
 

@@ -12,7 +12,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...base.messages import first_few
+from ...base.messages import first_few, plural
 from ...cards.metrics import metric_name
 from ...jsonld.namespaces import CT
 from ...results.facets import facets
@@ -204,25 +204,21 @@ class Leaderboards:
         kept = (*(whole[:_ENTRIES] if is_cut else whole), *lacking[:_INCOMPLETE])
         if not (more := len(board.entries) - len(kept)):
             return board
-        note = f"Folded: {_count(more, 'more entry', 'more entries')}. --all shows them."
+        note = f"Folded: {plural(more, 'more entry', 'more entries')}. --all shows them."
         return replace(board, entries=kept, notes=(note, *board.notes))
 
 
 def _fold_note(boards: int, subsets: list[str], metrics: list[str], tasks: list[str]) -> str | None:
     parts = []
     if boards:
-        parts.append(f"{_count(boards, 'more board')} (choose with --subset, --split or --shots)")
+        parts.append(f"{plural(boards, 'more board')} (choose with --subset, --split or --shots)")
     if subsets:
         names = first_few(subsets, 2)
-        parts.append(f"{_count(len(subsets), 'more subset')} ({names}; choose with --subset)")
+        parts.append(f"{plural(len(subsets), 'more subset')} ({names}; choose with --subset)")
     if metrics:
         names = first_few(metrics, 3)
-        parts.append(f"{_count(len(metrics), 'other metric')} ({names}; choose with --metric)")
+        parts.append(f"{plural(len(metrics), 'other metric')} ({names}; choose with --metric)")
     if tasks:
         names = first_few([short_id(task).removeprefix(_BUNDLED) for task in tasks], 2)
-        parts.append(f"{_count(len(tasks), 'more task')} ({names}; name one)")
+        parts.append(f"{plural(len(tasks), 'more task')} ({names}; name one)")
     return f"Folded: {', '.join(parts)}. --all shows everything." if parts else None
-
-
-def _count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

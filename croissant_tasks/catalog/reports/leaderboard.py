@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from ...base.jsonable import Jsonable
-from ...base.messages import listing
+from ...base.messages import listing, plural
 from ...base.units import convert, proportion_scale
 from ...cards.metrics import metric_name
 from ...jsonld.namespaces import name_from_id
@@ -84,7 +84,7 @@ class Entry(Jsonable):
     @property
     def shown_status(self) -> str:
         status = status_text(self.status, not self.executed)
-        return status + (f" ({len(self.runs)} runs)" if len(self.runs) > 1 else "")
+        return status + (f" ({plural(len(self.runs), 'run')})" if len(self.runs) > 1 else "")
 
     @property
     def shown_against_best(self) -> str:

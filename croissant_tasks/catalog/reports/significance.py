@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ...base.messages import plural
 from ...cards.metrics import metric_name
 from ..index.paired_tests import PairedTests, Question
 
@@ -49,5 +50,5 @@ def marked(board: Board, tests: PairedTests) -> Board:
     for place, p in zip(found, holm(list(found.values()), family), strict=True):
         entries[place] = replace(entries[place], behind_best=p < _ALPHA, adjusted_p=p)
     note = f'"vs best" is by a paired test against {best.system}, at 5%'
-    note += f", with Holm's correction for all {family:,} pairs." if family > 1 else "."
+    note += f", with Holm's correction for all {plural(family, 'pair')}." if family > 1 else "."
     return replace(board, entries=tuple(entries), notes=(*board.notes, note))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...base.jsonable import Jsonable
+from ...base.messages import plural
 from ...contracts.hidden_reference import full_id
 from ...results.record import REPORTED, Item
 from ..index import lookups
@@ -32,10 +33,10 @@ class Standing(Jsonable):
 
     def __str__(self) -> str:
         if self.status == "independent":
-            return f"reproduced independently by {self.implementations} implementations"
+            return f"reproduced independently by {plural(self.implementations, 'implementation')}"
         if self.status == "disputed":
             total = len(self.differing + self.reproduced)
-            return f"disputed by {len(self.differing)} of {total} runs"
+            return f"disputed by {len(self.differing)} of {plural(total, 'run')}"
         return self.status
 
     def to_dict(self) -> dict[str, Any]:

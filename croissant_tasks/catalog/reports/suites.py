@@ -14,7 +14,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ...base.messages import first_few
+from ...base.messages import first_few, plural
 from ...base.units import convert, proportion_scale
 from ...cards.metrics import metric_name
 from ...jsonld.namespaces import name_from_id
@@ -276,7 +276,7 @@ def _notes(
     weights = ", weighted by their sizes" if len({m.weight for m in members}) > 1 else ""
     metrics = list(dict.fromkeys(member.metric for member in members if member.metric))
     mixed = f" They have different metrics: {first_few(metrics, 4)}." if len(metrics) > 1 else ""
-    yield f"The score is the mean of {len(members):,} tasks{weights}.{mixed}"
+    yield f"The score is the mean of {plural(len(members), 'task')}{weights}.{mixed}"
     versioned = [
         member.label
         for place, member in enumerate(members)
@@ -303,7 +303,10 @@ def _apart(members: list[Member], ours: _Average, first: _Average) -> str:
         for member, pair in zip(members, pairs, strict=True)
     }
     if labels := [label for label in reasons if reasons[label]]:
-        return f"on {len(labels)} of {len(members)} tasks. For {labels[0]}, {reasons[labels[0]]}"
+        return (
+            f"on {len(labels)} of {plural(len(members), 'task')}. For {labels[0]}, "
+            f"{reasons[labels[0]]}"
+        )
     return f"the scores have {_scale(pairs[0][0])} here and {_scale(pairs[0][1])} there"
 
 

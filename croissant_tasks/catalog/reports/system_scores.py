@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ...base.jsonable import Jsonable
-from ...base.messages import first_few
+from ...base.messages import first_few, plural
 from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError
 from ...results.numbers import read_number
@@ -212,7 +212,10 @@ def identity_notes(systems: Systems, own: str, sources: int) -> list[str]:
         if not systems.names.holder(each)
     ]
     if sources > 1 and not systems.has_evidence(own):
-        notes.append(f"{sources} sources use this name, and may not mean one system by it.")
+        notes.append(
+            f"{plural(sources, 'source uses', 'sources use')} this name, and may not mean one "
+            "system by it."
+        )
     return notes
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...base.digests import text_hash
+from ...base.messages import plural
 from ...cards.metrics import metric_name
 from ...catalog.identities.benchmarks import harness_of, short_id
 from ...catalog.reports.comparability import DIRECTION_ADVICE
@@ -107,7 +108,7 @@ def board_view(context: Context, board: Board, with_parts: bool = False) -> Boar
     site, at = context.map, address(board)
     subtasks = board.members or sorted({name for e in board.entries for name in e.subtasks})
     direction = "lower is better" if board.lower_is_better else ""
-    mean = f"mean of {len(board.members):,} tasks" if board.members else ""
+    mean = f"mean of {plural(len(board.members), 'task')}" if board.members else ""
     name = short_id(board.task) if harness_of(board.task) else board.name
     rows = _rows(context, board, list(subtasks) if with_parts else [])
     return BoardView(

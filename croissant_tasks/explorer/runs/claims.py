@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from ...base.messages import agree, plural
 from ...base.units import proportion_scale
 from ...cards.model.contract import ReferenceScore
 from ...contracts.frozen import FrozenContract
@@ -43,7 +44,10 @@ def tolerance(reference: ReferenceScore, unit: str | None) -> Tolerance:
     margin = f"{digits.show_spread(float(shown), None)} {label}".rstrip()
     rules = {
         "rounding": "it must round to",
-        "interval": f"a {reference.confidence * 100:g}% interval of {len(reference.values)} runs around",
+        "interval": (
+            f"a {reference.confidence * 100:g}% interval of "
+            f"{plural(len(reference.values), 'run')} around"
+        ),
     }
     rule = rules.get(reference.tolerance, f"{reference.tolerance}, around")
     return Tolerance(_written(centre, place, unit), margin, rule)
@@ -92,7 +96,10 @@ class Judged:
         if len(self._claims) > 1:
             differing = sum(claim.status == "fail" for claim, _ in self._claims)
             if differing:
-                return f"{differing} of {len(self._claims)} claims differ, as the table of scores shows"
+                return (
+                    f"{differing} of {plural(len(self._claims), 'claim')} "
+                    f"{agree(differing, 'differs', 'differ')}, as the table of scores shows"
+                )
         claim, reference = next(
             (pair for pair in self._claims if pair[0].status == "unknown"), self._claims[0]
         )

@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any
 
 from ...base.json_text import Json
+from ...base.messages import plural
 from ...contracts.frozen import FrozenContract
 from ...errors import CroissantTasksError
 from ...runs.folder import file_problem
@@ -109,7 +110,7 @@ class RunRecords:
         # A question comes before its options.
         fields.sort(key=lambda pair: isinstance(pair[1], list))
         if more := len(fields[_MAX_FIELDS:]):
-            fields[_MAX_FIELDS:] = [("…", f"{more:,} more fields")]
+            fields[_MAX_FIELDS:] = [("…", plural(more, "more field"))]
         return {
             "name": key if is_id else f"{line['number']:,}",
             "subtask": _text(line.get("subtask")),
@@ -196,4 +197,7 @@ def _text(value: Any) -> str | None:
     if len(text) <= _MAX_TEXT:
         return text
     half = _MAX_TEXT // 2
-    return f"{text[:half]}\n[… {len(text) - _MAX_TEXT:,} characters left out …]\n{text[-half:]}"
+    return (
+        f"{text[:half]}\n[… {plural(len(text) - _MAX_TEXT, 'character')} left out "
+        f"…]\n{text[-half:]}"
+    )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from ...base.messages import plural
 from ...base.units import proportion_scale
 from ...cards.metrics import metric_name
 from ...catalog.identities.benchmarks import harness_of, short_id
@@ -102,7 +103,7 @@ class SystemData:
         if len(scores) > 1:
             score, spread = f"{score} to {digits.show_score(scores[-1].record)}", ""
             setting.pop("subset", None)
-            words = [f"{len(scores):,} subsets", *words]
+            words = [plural(len(scores), "subset"), *words]
         elif (subset := setting.get("subset", "default")) != "default":
             words = [subset, *words]
         board = evidence.board_query(record.metric, setting)

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...base.jsonable import Jsonable
-from ...base.messages import first_few
+from ...base.messages import agree, first_few, plural
 from ...base.suggestions import did_you_mean
 from ...errors import CroissantTasksError, InputError
 from ...results.model import ReportedScore
@@ -72,7 +72,10 @@ class Intake:
             raise first
         if first and (not self._skip_bad or len(self.skipped) == count):
             kind = InputError if isinstance(first, InputError) else CroissantTasksError
-            total = f"Nothing was imported: {len(self.skipped):,} of {count:,} files are bad."
+            total = (
+                f"Nothing was imported: {len(self.skipped):,} of {plural(count, 'file')} "
+                f"{agree(len(self.skipped), 'is', 'are')} bad."
+            )
             hint = " --skip-bad imports the others." if len(self.skipped) < count else ""
             raise kind("\n".join([*map(str, self.skipped), total + hint]))
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...base.json_text import Json
-from ...base.messages import quote
+from ...base.messages import plural, quote
 from ...errors import InputError
 from ...scoring.harnesses.inspect_ai.choices import label
 from ...scoring.harnesses.inspect_ai.judgements import shortened
@@ -77,7 +77,8 @@ def _epochs(top: Part, scores: Scorers) -> Iterator[tuple[int, Sample]]:
     least = results["completed_samples"].number or 0 if ended_early else most
     if most and least is not None and not least <= len(seen) <= most:
         raise InputError(
-            f"{top.path}: the results are of {most:,} samples, but the log has {len(seen):,}."
+            f"{top.path}: the results are of {plural(int(most), 'sample')}, but the log has "
+            f"{len(seen):,}."
         )
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.json_text import Json
+from ...base.messages import plural
 from ...errors import InputError
 from ...scoring.harnesses.lm_eval import measure_name
 from ...scoring.harnesses.lm_eval.filters import as_logged
@@ -114,7 +115,7 @@ class SamplesFile:
         if count < expected or unfinished:
             raise InputError(
                 f"{self.path}: the log is cut off, or is not that of {self.results.path.name}: it "
-                f"has {count:,} whole samples of {max(expected, count + unfinished):,}."
+                f"has {plural(count, 'whole sample')} of {max(expected, count + unfinished):,}."
             )
         if count > expected:
             raise self._foreign(f"there are {count:,}, and it counts {expected:,}")

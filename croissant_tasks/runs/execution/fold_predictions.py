@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...base.messages import quote
+from ...base.messages import plural, quote
 from ...cards.model.evaluator import Evaluator
 from ...datasets.description import Record
 from ...errors import ScoringError
@@ -44,7 +44,8 @@ class FoldPredictions:
         if self._evaluator.join == "order":
             if table.size != len(own):
                 raise ScoringError(
-                    f"{table.path} has {table.size} rows, and this fold has {len(own)} records"
+                    f"{table.path} has {plural(table.size, 'row')}, and this fold has "
+                    f"{plural(len(own), 'record')}"
                 )
             return own
         # Scoring takes 7.0 for the id 7, unless that is an id too.

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.json_text import Number
+from ...base.messages import plural
 from ...base.paths import PathLike
 from ...base.progress import Log, silent
 from ...base.units import in_unit
@@ -64,7 +65,9 @@ def _fill(card: Card, runs: tuple[Run, ...], log: Log) -> None:
         )
     reference = dict(data.get("referenceScore") or {})
     unit = reference.get("unit") or scores[0].unit
-    measured = f"{len(runs)} runs of this contract, with seeds {runs[0].seed} to {runs[-1].seed}"
+    measured = (
+        f"{plural(len(runs), 'run')} of this contract, with seeds {runs[0].seed} to {runs[-1].seed}"
+    )
     if in_unit(0, scores[0].unit, unit) is None:
         log(
             f'Scores cannot be converted to "{unit}", so the reference is now in "{scores[0].unit}".'

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ...base.messages import first_few
+from ...base.messages import first_few, plural
 from ...base.units import show_seconds, show_size
 from ...cards.model.contract import Budget
 from ...cards.model.run import EXTERNAL
@@ -64,7 +64,13 @@ def _evidence(contract: FrozenContract, run: Run, seen: Observed) -> Axis:
         return failing(faults)
     whose = "the trusted" if seen.is_trusted else "the run's own"
     signed = f"; signed by key {seen.signer[:12]}" if seen.signer else ""
-    return Axis("pass", f"{len(run.files)} files have their hashes, under {whose} contract{signed}")
+    return Axis(
+        "pass",
+        (
+            f"{plural(len(run.files), 'file has its hash', 'files have their hashes')}, under {whose} "
+            f"contract{signed}"
+        ),
+    )
 
 
 def _unpinned(contract: FrozenContract, run: Run) -> Iterator[str]:
@@ -184,7 +190,7 @@ def _budget(budget: Budget, run: Run) -> Axis:
     over = [f"over the limit: {text}" for exceeded, text in parts.values() if exceeded]
     cpus = max(record.cpus or 0 for record in run.stages)
     if budget.cpus and cpus > budget.cpus:
-        over.append(f"it had {cpus} CPUs, of {budget.cpus} allowed")
+        over.append(f"it had {plural(cpus, 'CPU')}, of {budget.cpus} allowed")
     if over:
         return failing(over)
     if run.status == "unfinished":
@@ -246,7 +252,7 @@ def _replay(run: Run, seen: Observed) -> Axis:
         return failing(faults)
     if seen.wrong_line:
         return Axis("fail", f"the evaluator does not give line {seen.wrong_line} of {SCORES}")
-    reason = f"{replayed} on {replayed.rows} records, as the run recorded"
+    reason = f"{replayed} on {plural(replayed.rows, 'record')}, as the run recorded"
     measures = seen.records.measures if seen.records else ()
     if judged := [measure.name for measure in measures if measure.judged]:
         reason += f"; the judgements for {first_few(judged, 3)} were added up, and not made again"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...base.messages import first_few, listing
+from ...base.messages import agree, first_few, listing, plural
 from ...cards.model.contract import Budget
 from ...cards.model.run import EXTERNAL
 from ...contracts.frozen import FrozenContract
@@ -44,7 +44,10 @@ def cautions(run: Run, contract: FrozenContract) -> Iterator[str]:
     if run.large_files:
         yield f"The run has only the hash of {first_few(list(run.large_files), 3)}, which is large."
     if strays := unlisted_files(run):
-        yield f"{len(strays)} files here are not part of the run, and were ignored, such as {strays[0]}."
+        yield (
+            f"{plural(len(strays), 'file here is', 'files here are')} not part of the run, and "
+            f"{agree(len(strays), 'was', 'were')} ignored, such as {strays[0]}."
+        )
     if run.engine != EXTERNAL and contract.labels_note:
         yield contract.labels_note
 
@@ -53,7 +56,7 @@ def _about_gpus(run: Run, budget: Budget) -> Iterator[str]:
     counts = [record.gpus for record in run.stages if record.gpus is not None]
     if counts and budget.gpus and min(counts) < budget.gpus:
         yield (
-            f"The budget has {budget.gpus} GPU{'s' * (budget.gpus > 1)}, but the runner found "
+            f"The budget has {plural(budget.gpus, 'GPU')}, but the runner found "
             f"{min(counts) or 'none'}."
         )
     used = sorted({name for record in run.stages for name in record.gpu_models})

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from ...base.messages import quote
+from ...base.messages import agree, plural, quote
 from ...base.units import in_unit, show_score
 from ...cards.metrics import metric_key
 from ...cards.model.contract import ReferenceScore
@@ -31,10 +31,16 @@ def reference_axis(contract: FrozenContract, run: Run, score: Score | None) -> A
     if len(found) == 1:
         return Axis(found[0].status, found[0].reason)
     if wrong := [claim.reason for claim in found if claim.status == "fail"]:
-        return Axis("fail", f"{len(wrong)} of {len(found)} claims differ: {failing(wrong).reason}")
+        return Axis(
+            "fail",
+            (
+                f"{len(wrong)} of {plural(len(found), 'claim')} "
+                f"{agree(len(wrong), 'differs', 'differ')}: {failing(wrong).reason}"
+            ),
+        )
     if unsure := [claim.reason for claim in found if claim.status == "unknown"]:
         return _unknown(unsure[0])
-    return Axis("pass", f"all {len(found)} claimed scores agree")
+    return Axis("pass", f"all {plural(len(found), 'claimed score agrees', 'claimed scores agree')}")
 
 
 def _not_compared(contract: FrozenContract, run: Run, score: Score | None) -> str | None:
@@ -116,13 +122,16 @@ def explanation(found: tuple[ClaimedScore, ...], table: RecordTable) -> Iterator
         counts = {kind: int(np.isin(rows, flagged).sum()) for kind, flagged in kinds.items()}
         where = f" of {quote(claim.subtask)}" if claim.subtask else ""
         if skipped := table.skipped_missing + table.skipped_null:
-            yield f"{skipped:,} records had no answer, and the evaluator left them out."
+            yield (
+                f"{plural(skipped, 'record')} had no answer, and the evaluator left "
+                f"{agree(skipped, 'it', 'them')} out."
+            )
         if not any(counts.values()):
             if not skipped:
                 yield f"Every record{where} has an answer, so absent ones do not explain the difference."
             continue
         listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-        sentence = f"Of {len(rows):,} records{where}, {listed}."
+        sentence = f"Of {plural(len(rows), 'record')}{where}, {listed}."
         if measure.values is None or measure.unit != "fraction":
             yield sentence
             continue

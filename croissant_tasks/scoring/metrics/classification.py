@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...base import units
-from ...base.messages import quote
+from ...base.messages import agree, plural, quote
 from ...errors import ScoringError
 from ...tables import arrow
 from ..columns import (
@@ -84,7 +84,9 @@ def _predicted_indicators(rows: Rows, truth: Indices) -> Indices:
     for row, value in enumerate(map(parse_cell, rows.prediction.values)):
         if value is not None:
             if not _is_marks(value, width):
-                needed = f"a row of {width} values, each 0 or 1, is needed, as in the truth"
+                needed = (
+                    f"a row of {plural(width, 'value')}, each 0 or 1, is needed, as in the truth"
+                )
                 raise rows.prediction.fail(row, needed)
             predicted[row] = value
     return predicted
@@ -165,7 +167,10 @@ def _report_unknown(rows: Rows, unknown: list[str], known: list[str], none_fit: 
         raise ScoringError(
             f"{rows.prediction.where(row)}: no prediction can be right, since {cause}."
         )
-    rows.notes.append(f"{len(unknown)} predicted classes are unknown and count as wrong: {cause}.")
+    rows.notes.append(
+        f"{plural(len(unknown), 'predicted class is', 'predicted classes are')} unknown and "
+        f"{agree(len(unknown), 'counts', 'count')} as wrong: {cause}."
+    )
 
 
 def positive_class(names: list[str], positive: Any) -> str:

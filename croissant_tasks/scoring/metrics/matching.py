@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...base.messages import agree, plural
 from ..columns import Rows, Scorer, canonical, choice, label, mean_of, parse_cell, text_of
 from ..corrections import corrected
 from ..normalizers import normaliser
@@ -22,14 +23,17 @@ SQUAD_RULES = ("squad", "squad1", "squad2")
 # One space at the edge of a CSV cell is padding. More is indentation.
 _PADDING = re.compile(r"\A (?!\s)|(?<!\s) \Z")
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+# Each follows "2 predictions, such as this,". The verbs agree with that count.
 _DOUBTS = {
-    "order": "match only if the order of a list's items is ignored, as it was. For sequences, "
+    "order": "match{es} only if the order of a list's items is ignored, as it was. For sequences, "
     'declare the parameter "ordered": true',
-    "text": "differ from the truth as text, but not as lists or objects. To compare them as those, "
-    'declare the parameter "ordered" as true or false',
-    "spaces": "differ from the truth only in spaces, or in the style of quotes or dashes, and count "
-    'as wrong. If spaces should not count, declare the parameter "normalize": "whitespace"',
-    "shape": "are not a list or object where the truth is one, or the reverse, and count as wrong",
+    "text": "differ{s} from the truth as text, but not as lists or objects. To compare them as "
+    'those, declare the parameter "ordered" as true or false',
+    "spaces": "differ{s} from the truth only in spaces, or in the style of quotes or dashes, and "
+    'count{s} as wrong. If spaces should not count, declare the parameter "normalize": '
+    '"whitespace"',
+    "shape": "{are} not a list or object where the truth is one, or the reverse, and count{s} as "
+    "wrong",
 }
 
 
@@ -140,7 +144,11 @@ def matches(
         )
     for doubt, at in doubts.items():
         place = rows.prediction.where(at[0])
-        rows.notes.append(f"{place}: {len(at)} predictions, such as this, {_DOUBTS[doubt]}.")
+        n = len(at)
+        said = _DOUBTS[doubt].format(
+            s=agree(n, "s", ""), es=agree(n, "es", ""), are=agree(n, "is", "are")
+        )
+        rows.notes.append(f"{place}: {plural(n, 'prediction')}, such as this, {said}.")
     return found
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from math import comb
 from typing import Any
 
+from ...base.messages import plural
 from ..columns import Rows, Scorer, choice, label, mean_of, whole_number
 from ..normalizers import normaliser
 from .matching import matches
@@ -22,7 +23,9 @@ def _outcomes(rows: Rows, k: int, normalize: Any, ordered: Any) -> list[list[boo
     samples = [[None] * k if found is None else found for found in rows.prediction.structured()]
     for row, found in enumerate(samples):
         if len(found) < k:
-            raise rows.prediction.fail(row, f"at least k = {k} samples are needed")
+            raise rows.prediction.fail(
+                row, f"at least k = {plural(k, 'sample is', 'samples are')} needed"
+            )
         if not rows.given_truth and set(map(label, found)) - {"true", "false", "1", "0", "None"}:
             raise rows.prediction.fail(row, "with no truth field each sample must be true or false")
     if rows.given_truth:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...base import units
-from ...base.messages import quote
+from ...base.messages import plural, quote
 from ...errors import ScoringError
 from ...tables.cells import Cells
 from ..columns import Floats, Indices, Rows, Scorer, as_written, choice, mean_of, naming, parse_cell
@@ -34,7 +34,10 @@ def _matrix(rows: Rows, lists: list[Any], width: int) -> Floats:
     for row, scores in enumerate(lists):
         if scores is not None:
             if len(scores) != width or not all(_is_number(score) for score in scores):
-                needed = f'{width} numbers are needed, one per class, unless "classes" lists others'
+                needed = (
+                    f"{plural(width, 'number is', 'numbers are')} needed, one per class, unless "
+                    '"classes" lists others'
+                )
                 raise rows.prediction.fail(row, needed)
             matrix[row] = scores
     return matrix

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.messages import quote
+from ...base.messages import plural, quote
 from ...tables.standards.conll import TAG
 from ..columns import Column, Indices, Rows, Scorer, choice, parse_cell
 
@@ -57,7 +57,9 @@ def span_f1(rows: Rows, *, average: str = "micro", scheme: Any = None) -> Scorer
         truth, given = _tags(rows.truth, row, scheme) or [], _tags(rows.prediction, row, scheme)
         if given is not None and len(given) != len(truth):
             place = rows.truth.where(row)
-            needed = f"it has {len(given)} tags, where the truth has {len(truth)} ({place})"
+            needed = (
+                f"it has {plural(len(given), 'tag')}, where the truth has {len(truth)} ({place})"
+            )
             raise rows.prediction.fail(row, needed)
         true, found = _spans(truth, scheme), _spans(given or [], scheme)
         for side, spans in zip(sides, (true, found, true & found), strict=True):

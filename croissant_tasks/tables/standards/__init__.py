@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...base.messages import listing, quote
+from ...base.messages import listing, plural, quote
 from ...errors import ScoringError
 from ..reader import Table, errors_naming, read_text
 from . import coco, conll, lines, squad, trec
@@ -62,7 +62,10 @@ def read_standard(
         with errors_naming(label if len(paths) == 1 else path):
             files.append(parse(_text(path), role))
             if len(files[-1].values) != len(files[0].values):
-                counts = f"{len(files[-1].values)} lines, and {label} has {len(files[0].values)}"
+                counts = (
+                    f"{plural(len(files[-1].values), 'line')}, and {label} has "
+                    f"{len(files[0].values)}"
+                )
                 raise ValueError(f"it has {counts}. Each needs a line for every record.")
     found = files[0]
     if len(files) > 1:

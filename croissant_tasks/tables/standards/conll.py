@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ...base.messages import plural
 from . import lines
 from .parsed import Parsed, Role
 
@@ -44,7 +45,8 @@ def _sentences(text: str) -> Iterator[_Sentence]:
             first = first or (at, len(cells), tabs)
             if len(cells) != first[1] and not 0 < tabs == first[2]:
                 raise ValueError(
-                    f"line {at} has {len(cells)} columns, and line {first[0]} has {first[1]}."
+                    f"line {at} has {plural(len(cells), 'column')}, and line {first[0]} has "
+                    f"{first[1]}."
                 )
             tokens.append(cells[-2:])
     if tokens:

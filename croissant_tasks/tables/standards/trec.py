@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base.messages import quote
+from ...base.messages import plural, quote
 from ...base.suggestions import folded
 from .. import json_lines
 from . import lines
@@ -113,4 +113,4 @@ def _wrong_width(at: int, width: int, is_run: bool) -> str:
     if not is_run:
         form = "qrels have 4: query 0 document grade (or 3, under query-id corpus-id score)"
     swapped = " Are the run and the qrels swapped?" if width == (4 if is_run else 6) else ""
-    return f"line {at} has {width} fields between spaces or tabs, and {form}.{swapped}"
+    return f"line {at} has {plural(width, 'field')} between spaces or tabs, and {form}.{swapped}"

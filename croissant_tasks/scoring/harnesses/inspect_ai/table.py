@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....base.json_text import Json
-from ....base.messages import first_few, quote
+from ....base.messages import agree, first_few, plural, quote
 from ....errors import ScoringError
 from ....tables.cells import Cells
 from ...columns import Floats, Indices, Mean, Scorer
@@ -64,7 +64,8 @@ def record_table(parameters: Json, samples: Iterable[Sample], file: str) -> Reco
     notes = [*_left_out(every, len(rows)), *_doubts(stated, scorers)]
     if rewritten and (parameters["own solvers"] or parameters["own scorers"]):
         notes.append(
-            f"The response that was scored is not the model's own in {len(rewritten):,} samples "
+            "The response that was scored is not the model's own in "
+            f"{plural(len(rewritten), 'sample')} "
             f"({first_few(rewritten, _EXAMPLES)}). The task's own code may have rewritten it."
         )
     else:
@@ -146,8 +147,8 @@ def _left_out(rows: list[_Row], kept: int) -> Iterator[str]:
         yield f"An error ended {failures:,} of the tries. Those with no score are not counted."
     if kept < len(rows):
         yield (
-            f"As in Inspect, the score is over the {kept:,} of {len(rows):,} samples that have one. "
-            "The others do not count as wrong."
+            f"As in Inspect, the score is over the {kept:,} of {plural(len(rows), 'sample')} that "
+            f"{agree(kept, 'has', 'have')} one. The others do not count as wrong."
         )
 
 
@@ -166,7 +167,10 @@ def _doubts(stated: list[Json], scorers: dict[str, Judgements]) -> Iterator[str]
         epochs = _by_epoch(measure, scorers[measure["scorer"]])
         numbers = [as_number(v) for values in epochs for v in values if v is not None]
         if count := numbers.count(None):
-            yield f"{count:,} judgements for {measure['name']} are no number. Inspect counts them as 0."
+            yield (
+                f"{plural(count, 'judgement')} for {measure['name']} "
+                f"{agree(count, 'is', 'are')} no number. Inspect counts that as 0."
+            )
         if "_" in measure["reducer"] and set(numbers) - {0, 1, None}:
             yield f"The log has no threshold for {measure['reducer']}, so a try passes from 1."
 
@@ -174,6 +178,11 @@ def _doubts(stated: list[Json], scorers: dict[str, Judgements]) -> Iterator[str]
 def _summed_up(contradictions: list[str], missing: list[str]) -> tuple[str, ...]:
     """A sample with no output would otherwise pass for one that Inspect left unscored."""
     found = contradictions + [f"Sample {quote(name)} has no output" for name in missing]
-    more = [f"There are {len(found) - _EXAMPLES:,} more such differences"]
+    more = [
+        (
+            f"There {agree(len(found) - _EXAMPLES, 'is', 'are')} "
+            f"{plural(len(found) - _EXAMPLES, 'more such difference')}"
+        )
+    ]
     shown = found[:_EXAMPLES] + (more if len(found) > _EXAMPLES else [])
     return tuple(f"{text}." for text in shown)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from ....base.json_text import Json
+from ....base.messages import plural
 from ....base.patterns import Pattern
 
 # From the filtered responses and the truth, it gives the answer and each metric's item.
@@ -76,7 +77,9 @@ def _multiple_choice(names: set[str], several: bool, as_text: bool) -> Scorer:
         count = len(choices)
         # For mutual information, each choice is also scored without its context.
         if len(results) not in (count, 2 * count):
-            raise ValueError(f"it has {len(results)} responses for {count} choices")
+            raise ValueError(
+                f"it has {plural(len(results), 'response')} for {plural(count, 'choice')}"
+            )
         likelihoods = [number(result[0]) for result in results[:count]]
         gold = _index(str(target) if as_text else target, choices)
         right = gold if several else (gold,)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ....base.json_text import Json
+from ....base.messages import plural
 from ....errors import ScoringError
 from ....tables.cells import Cells
 from ...columns import Indices, Mean, Scorer
@@ -50,7 +51,7 @@ def record_table(
         truths.append(_as_text(sample.truth.get("target"), sample.truth))
         answers.append(_as_text(answer, sample.truth))
     if contradicted:
-        count = f"{contradicted:,} of {len(ids):,} records"
+        count = f"{contradicted:,} of {plural(len(ids), 'record')}"
         faults.insert(0, f"The log does not say what the responses give for {count}.")
     members = [(tasks[name], np.array(own, np.intp)) for name, own in rows.items()]
     return contradicted, RecordTable(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ....base.messages import quote
+from ....base.messages import agree, plural, quote
 from ....errors import ScoringError, missing_extra
 from ...columns import Floats, Indices, Rows, Scorer, choice, label, whole_number
 from . import objects
@@ -60,8 +60,10 @@ def _report_doubts(rows: Rows, truth: list[Object], given: list[Object], iou_typ
     known = {label(item["category_id"]) for item in truth}
     if unknown := sorted({label(item["category_id"]) for item in given} - known):
         rows.notes.append(
-            f"{len(unknown)} detected categories, such as {quote(unknown[0])}, have no annotation, "
-            "and COCO leaves them out. Check that both sides number categories alike."
+            f"{plural(len(unknown), 'detected category', 'detected categories')}, such as "
+            f"{quote(unknown[0])}, {agree(len(unknown), 'has', 'have')} no annotation, and COCO "
+            f"leaves {agree(len(unknown), 'it', 'them')} out. "
+            "Check that both sides number categories alike."
         )
     if iou_type is None and any(item.keys() & {"segmentation", "keypoints"} for item in given):
         rows.notes.append(
