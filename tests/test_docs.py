@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import runpy
@@ -9,112 +8,128 @@ from pathlib import Path
 import pytest
 import yaml
 from commands import commands
+from manual import DOCS, PAGES, anchors, commands_and_samples, follow, links, shows
 from outside import ROOT, in_ci, needs
 from projects import installed, write
 
 import croissant_tasks as ct
 
-DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.S | re.M)
-
-
-def follow(page, folder, status=0, **variables):
-    """Runs a page's commands, and returns all that they print."""
-    done = subprocess.run(
-        ["bash", "-ec", "\n".join(blocks(page, "sh"))],
-        cwd=folder,
-        env=installed() | variables,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert done.returncode == status, done.stdout
-    return done.stdout
-
-
-def assert_printed(shown, output):
-    """Each line that a page shows was printed, in that order. "…" stands for any text."""
-    printed = iter(output.splitlines())
-    for line in filter(lambda line: line.strip(" …"), "".join(shown).splitlines()):
-        pattern = ".*".join(map(re.escape, line.split("…")))
-        assert any(re.fullmatch(pattern, each) for each in printed), f"{line}\nis not in\n{output}"
+# The fixture for each page that assumes more than an empty folder. It may give shell code to run first.
+ASSUMES = {
+    "README": "clone",
+    "cache": "empty_cache",
+    "comparing": "published_outputs",
+    "fill-a-catalog": "collections",
+    "harness-tasks": "harnesses",
+    "media": "harnesses",
+    "published": "published_outputs",
+    "replay-a-log": "harnesses",
+    "reproduce-a-claim": "sentences",
+}
 
 
 @pytest.fixture
-def torch_environment():
+def empty_cache():
+    return 'export XDG_CACHE_HOME="$PWD/cache"'
+
+
+@pytest.fixture
+def published_outputs(published):
+    return ""
+
+
+@pytest.fixture
+def clone(published):
+    """The demo runs with the `ct` that is being tested, and the tests are running already."""
+    demo = f"command make -sf '{ROOT}/Makefile' -o .venv-demo/ready DEMO=ct demo"
+    return f'make() {{ [ "$1" = test ] || {demo}; }}'
+
+
+@pytest.fixture
+def harnesses(tmp_path):
     needs(python := os.environ.get("HARNESS_PYTHON"), "an environment with lm-eval and PyTorch")
-    return Path(python).parents[1]
+    (tmp_path / "docs").symlink_to(DOCS)
+    return f"VIRTUAL_ENV='{Path(python).parents[1]}'; PATH=$PATH:$VIRTUAL_ENV/bin"
+
+
+@pytest.fixture
+def sentences(tmp_path, harnesses):
+    """Stands in for SST-2, with as many sentences, and as many that the model gets wrong."""
+    rows = ["sentence\tlabel", *["great\t1", "dull\t0"] * 397, *["great\t0"] * 78]
+    write(tmp_path / "dev.tsv", "\n".join(rows))
+    return harnesses
+
+
+@pytest.fixture
+def collections(tmp_path):
+    """Stands in for the two repositories, with their layout and the scores that the page shows."""
+    for size, step, acc, acc_norm in [
+        ("70m", 0, 0.52, 0.51),
+        ("160m", 0, 0.5245, 0.5131),
+        ("160m", 3000, 0.593, 0.5843),
+        ("160m", 33000, 0.632209, 0.62),
+        ("160m", 43000, 0.635473, 0.62),
+        ("160m", 73000, 0.635473, 0.62),
+        ("160m", 143000, 0.6273, 0.6164),
+    ]:
+        model = f"pretrained=EleutherAI/pythia-v1.1-{size},revision=step{step}"
+        piqa = {"acc": acc, "acc_stderr": 0.011, "acc_norm": acc_norm}
+        results = {
+            "results": {
+                "piqa": piqa,
+                "crows": {"likelihood_difference": 3.4},
+                "lambada": {"ppl": 38},
+            },
+            "versions": {"piqa": 0},
+            "config": {"model_args": model, "num_fewshot": 0},
+        }
+        write(tmp_path / f"pythia/evals/pythia-v1/pythia-{size}/zero-shot/{step}.json", results)
+    for model, score in [
+        ("sentence-transformers__all-MiniLM-L6-v2/8b3219a92973", 0.8203247),
+        ("intfloat__e5-small-v2/dca8b1a9dae0", 0.84916),
+    ]:
+        scores = {"test": [{"hf_subset": "default", "main_score": score, "pearson": 0.8}]}
+        results = {"task_name": "STSBenchmark", "scores": scores}
+        write(tmp_path / f"mteb/results/{model}/STSBenchmark.json", results)
+    return ""
 
 
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(path.name, marks=() if path.name == "tutorial.md" else in_ci)
-        for path in sorted(DOCS.glob("*.md"))
-        if blocks(path.name, "sh")
+        pytest.param(page, id=page.stem, marks=() if page.stem == "tutorial" else in_ci)
+        for page in PAGES
+        if commands_and_samples(page)[0]
     ],
 )
-def test_a_pages_commands_work(page, tmp_path):
-    follow(page, tmp_path)
+def test_a_pages_commands_print_what_it_shows(page, tmp_path, request):
+    fixture = ASSUMES.get(page.stem)
+    follow(page, tmp_path, request.getfixturevalue(fixture) if fixture else "")
 
 
-def test_how_to_keep_a_test_set_secret(tmp_path):
-    page = "how-to/secret-test-set.md"
-    assert_printed(blocks(page, "text"), follow(page, tmp_path))
+@pytest.mark.parametrize(
+    ("sample", "shown"),
+    [
+        ("b 2\nc 3\n", True),
+        ("a …\n…\nc 3\n", True),
+        ("a 1\nc 3\n", False),
+        ("c 3\n…\na 1\n", False),
+        ("b\n", False),
+        ("2\n", False),
+        ("a … 2\n", False),
+    ],
+)
+def test_a_sample_is_whole_lines_with_its_gaps_marked(sample, shown):
+    assert shows(sample, "a 1\nb 2\nc 3\n") == shown
 
 
-@in_ci
-def test_how_to_replay_a_log(tmp_path, torch_environment):
-    page = "how-to/replay-a-log.md"
-    (tmp_path / "docs").symlink_to(DOCS)
-    path = os.pathsep.join([installed()["PATH"], str(torch_environment / "bin")])
-    assert_printed(blocks(page, "text"), follow(page, tmp_path, PATH=path))
+def test_a_sample_must_come_from_the_commands_since_the_last_one(tmp_path):
+    page = write(tmp_path / "page.md", "```sh\necho 1\n```\n" + "```text\n1\n```\n" * 2)
+    with pytest.raises(AssertionError, match="but its commands print"):
+        follow(page, tmp_path)
 
 
-@in_ci
-def test_how_to_reproduce_a_claim(tmp_path, torch_environment):
-    """Four sentences stand in for SST-2. One has the wrong label, so the claim is not met."""
-    page = "how-to/reproduce-a-claim.md"
-    rows = ["sentence\tlabel", "a joy to watch\t1", "dull and long\t0", "I hated it\t0", "great\t0"]
-    write(tmp_path / "dev.tsv", "\n".join(rows))
-    output = follow(page, tmp_path, status=1, VIRTUAL_ENV=str(torch_environment))
-    claim, verdict = blocks(page, "text")
-    assert_printed([claim, verdict.partition("  budget")[0]], output)
-    assert "0.7500000000000000 does not round to the reference, 0.9105504587155964" in output
-
-
-def test_how_to_fill_a_catalog(tmp_path):
-    """A few files, laid out as the two repositories are, stand in for them."""
-    page = "how-to/fill-a-catalog.md"
-    for size, step, acc in [("70m", 0, 0.52), ("160m", 0, 0.53), ("160m", 3000, 0.59)]:
-        model = f"pretrained=EleutherAI/pythia-v1.1-{size},revision=step{step}"
-        results = {"results": {"piqa": {"acc": acc}}, "config": {"model_args": model}}
-        write(tmp_path / f"pythia/evals/pythia-v1/pythia-{size}/zero-shot/{step}.json", results)
-    encoders = {"sentence-transformers__all-MiniLM-L6-v2": 0.82, "intfloat__e5-small-v2": 0.85}
-    for model, score in encoders.items():
-        scores = {"test": [{"hf_subset": "default", "main_score": score, "pearson": 0.8}]}
-        results = {"task_name": "STSBenchmark", "scores": scores}
-        write(tmp_path / f"mteb/results/{model}/abc123/STSBenchmark.json", results)
-    expected = """
-Left out: scores of metrics that --only-metric does not name (2).
-   1  Llama 3.1 405B     85.9     reported
-   1  EleutherAI/pythia-v1.1-160m @ step3000 …0.59 …reported
-Pythia-160M, by checkpoint
-3000 …0.59
-STS Benchmark  main_score …0.82 …0.85 …-0.03 …
-Wrote … files. Open site/index.html.
-"""
-    assert_printed([expected], follow(page, tmp_path))
-
-
-def test_the_python_example_works_and_every_name_is_documented(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec(blocks("python.md", "python")[0], {})
-    assert "reproduced 0.994" in capsys.readouterr().out
+def test_every_public_name_is_documented():
     assert [n for n in ct.__all__ if f"`{n}`" not in (DOCS / "python.md").read_text()] == []
 
 
@@ -131,21 +146,6 @@ def test_every_command_and_option_that_a_page_names_exists():
             assert {w.strip("[]") for w in words if w.lstrip("[").startswith("--")} <= known[
                 name
             ], line
-
-
-@in_ci
-def test_the_hubs_example_works(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    subprocess.run(["bash", "-ec", blocks("hubs.md", "sh")[0]], env=installed(), check=True)
-    (tmp_path / "house.ttl").write_text(blocks("hubs.md", "turtle")[0])
-    names = {}
-    for block in blocks("hubs.md", "python"):
-        exec(block, names)
-    assert "Wine cultivar, leave-one-out 178" in capsys.readouterr().out
-    assert list((tmp_path / "public").glob("tasks/wine*"))
-    card = {"@id": "urn:x", "@type": "TaskProblem", "output": {"@type": "OutputSpec"}}
-    ct.Card.from_dict(card).save("bare.jsonld")
-    assert names["on_upload"]("bare.jsonld") == ['Our hub needs "keywords" on every task.']
 
 
 def test_the_workflow_takes_a_good_submission_and_refuses_a_tampered_one(project, tmp_path):
@@ -167,17 +167,21 @@ def test_the_workflow_takes_a_good_submission_and_refuses_a_tampered_one(project
     assert not passes()
 
 
-def test_the_first_card_shown_is_complete():
-    card = ct.Card.from_dict(json.loads(blocks("cards.md", "json")[0]))
-    assert ct.check_cards(card, profile="complete").findings == ()
-
-
 def test_generated_pages_are_current():
     for name, page in runpy.run_path(str(DOCS / "generate.py"))["PAGES"].items():
         assert (DOCS / name).read_text() == page(), 'Run "make docs".'
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def test_links_lead_to_a_file_and_a_heading():
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme, *others = PAGES
+    assert set(others) <= {target for target, _ in links(readme)}

@@ -1,12 +1,10 @@
-"""The manual's two walk-throughs, as written, with the real models on small stand-in folders."""
+"""The manual's walk-through of speech, as written, with the real model on a stand-in folder."""
 
 import csv
 import json
 import os
 import re
-import shutil
 import subprocess
-from importlib.resources import files
 from pathlib import Path
 
 import jiwer
@@ -18,16 +16,16 @@ from scipy.io import wavfile
 
 import croissant_tasks as ct
 
-SPEECH, IMAGES = re.findall(r"(?ms)^```bash\n(.*?)^```", (ROOT / "docs/media.md").read_text())
+(SPEECH,) = re.findall(r"(?ms)^```console\n(.*?)^```", (ROOT / "docs/media.md").read_text())
 
 
 def follow(commands, folder):
     python = os.environ.get("HARNESS_PYTHON")
     needs(python, "a Python with transformers and pillow, named by HARNESS_PYTHON")
-    (folder / "venv").symlink_to(Path(python).parent.parent)
+    variables = installed() | {"VIRTUAL_ENV": str(Path(python).parents[1])}
     (work := folder / "work").mkdir()
     done = subprocess.run(
-        ["bash", "-ec", commands], cwd=work, env=installed(), capture_output=True, text=True
+        ["bash", "-ec", commands], cwd=work, env=variables, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr[-3000:]
     verdict = ct.verify(work / "runs/first", contract=work / "claim.jsonld")
@@ -49,17 +47,3 @@ def test_whisper_gets_a_folder_of_wav_files_and_the_word_errors_of_jiwer(tmp_pat
     heard = [jiwer.RemovePunctuation()(text.lower()) for _, text in pairs]
     assert sorted(truths) == ["one", "two"] and all(text.strip() for _, text in pairs)
     assert score == pytest.approx(jiwer.wer(truths, heard))
-
-
-@in_ci
-def test_resnet_knows_the_palace_among_a_folder_of_photos(tmp_path):
-    (folder := tmp_path / "imagenet-sample-images").mkdir()
-    # The page takes every tenth file. Only the palace is in its right class.
-    for number in range(11):
-        photo, label = ("flower", "tench") if number else ("china", "palace")
-        source = files("sklearn.datasets.images") / f"{photo}.jpg"
-        shutil.copy(str(source), folder / f"n{number:02}_{label}.JPEG")
-    score, pairs = follow(IMAGES, tmp_path)
-    assert score == 0.5 and ("palace", "palace") in [
-        (truth["label"], said) for truth, said in pairs
-    ]
