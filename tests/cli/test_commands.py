@@ -193,4 +193,4 @@ def test_bad_input_gets_a_message_and_the_right_status(tmp_path, monkeypatch, ar
 def test_a_note_on_scoring_is_printed_once(project, command):
     project.program(PREDICT + '    out.write("stray,big\\n")\n')
     done = cli(command, project.frozen(), "--out", project.out)
-    assert done.output.count("have an id that the truth lacks") == 1
+    assert done.output.count("1 prediction has an id that the truth lacks") == 1
