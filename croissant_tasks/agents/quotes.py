@@ -17,7 +17,7 @@ _PLAIN = str.maketrans(
 )
 # Digits within a name, as in GPT-3.5 or 7B, are not a number.
 _NUMBER = re.compile(
-    r"(?<![\w.])(?<!\d,)(?<![a-z]-)-?"
+    r"(?<![\w.])(?<!\d,)(?<![a-z]-)-?(?!0,\d{3})"
     r"(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?(?![.,]?\d{3}\w|\.?\d|[a-z])"
 )
 
@@ -30,6 +30,8 @@ class Line(NamedTuple):
 def plain(text: str) -> str:
     """Evens out what copying from a PDF or page changes: spacing, ligatures, case, emphasis, dashes."""
     text = re.sub(r"(?<=\d)[\u2009\u202f](?=\d{3})", ",", text)
+    # NFKC would make a raised or lowered digit one of the number's own.
+    text = re.sub(r"(?<=[0-9])(?=[⁰¹²³⁴-⁹₀-₉])", "^", text)
     text = unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold()
     return " ".join(re.sub(r"[*`\\\u00ad]", "", text).replace("|", " ").split())
 

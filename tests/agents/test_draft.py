@@ -137,6 +137,12 @@ def test_digits_in_a_name_are_no_number():
     assert numbers_in(text) == {"91.2", "-0.5", "1.2e-3", "12500", "0.75", "70.1", "72.3", "5"}
 
 
+def test_a_footnote_or_a_decimal_comma_makes_no_other_number():
+    assert numbers_in("We reach 85.3² and 70.1₄.").isdisjoint({"85.32", "70.14"})
+    assert "85.3" in numbers_in("We reach 85.3².")
+    assert numbers_in("The F1 is 0,842.") == set()
+
+
 @given(st.decimals(0, 9999, places=2), st.integers(1, 9))
 def test_a_piece_of_a_number_is_not_that_number(number, digit):
     text = f"we get {digit}{number}{digit} here"

@@ -212,7 +212,7 @@ def test_a_rejection_says_what_the_table_has(wrong, reason):
         ("1,204.5", ("1204.5",)),
         *(
             (cell, ())
-            for cell in ("7B", "5-shot", "70.1-72.3", "84.2 83.1", "GPT-2", "n/a", "<0.1")
+            for cell in ("7B", "5-shot", "70.1-72.3", "84.2 83.1", "GPT-2", "n/a", "<0.1", "0,842")
         ),
     ],
 )

@@ -6,9 +6,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_NUMBER = (
-    r"[+-]?(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
-)
+_NUMBER = r"[+-]?(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 # After a score may come its spread, its change, or a footnote's letter. None of them is a score.
 _SCORE = re.compile(
     rf"({_NUMBER}) ?%?(?: ?(?:±|\+-|[+\-↑↓]) ?{_NUMBER} ?%?)?(?: [a-z]|[↑↓])?(?: ?\0)*"

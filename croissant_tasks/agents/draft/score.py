@@ -44,7 +44,13 @@ class Score:
 
 
 def digits(value: str) -> str:
-    return re.sub(r",(?=\d{3})", "", value).strip().removesuffix("%").strip().replace("\u2212", "-")
+    return (
+        re.sub(r"(?<!\b0),(?=\d{3})", "", value)
+        .strip()
+        .removesuffix("%")
+        .strip()
+        .replace("\u2212", "-")
+    )
 
 
 def count_of(word: str) -> int | None:

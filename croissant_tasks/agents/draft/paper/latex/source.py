@@ -63,7 +63,7 @@ class Source:
             if not (path.is_relative_to(self._folder) and os.path.isfile(path)):
                 return None
             with path.open("rb") as file:
-                data = file.read(MAX_CHARACTERS + 1)
+                data = file.read(4 * MAX_CHARACTERS + 8)  # A character has up to 4 bytes.
         if data is None:
             return None
         try:
