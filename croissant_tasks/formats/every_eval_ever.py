@@ -47,13 +47,13 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     system = _system(top["model_info"])
     for result in top.need("evaluation_results"):
         config, details = result["metric_config"], result.need("score_details")
-        low = config["min_score"].number
+        metric, low = _metric(result), config["min_score"].number
         may_be_unknown = config["has_unknown_level"].flag or (low is not None and low > -1)
         if details["score"].number == -1 and may_be_unknown:
-            yield LeftOut("a score of -1, which stands for unknown", details)
+            yield LeftOut("a score of -1, which stands for unknown", details, metric=metric)
             continue
         if details["uncertainty"]["confidence_interval"]:
-            yield LeftOut("a confidence interval", details)
+            yield LeftOut("a confidence interval", details, metric=metric)
         if isinstance(details["details"].data, dict) and set(details["details"].data) - {"status"}:
             yield LeftOut("the details of a score, such as timings and further scores", details)
         is_unknown = config["additional_details"]["direction"].text == "unknown"
@@ -61,7 +61,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             details["score"],
             system,
             _setting(top, result),
-            _metric(result),
+            metric,
             unit=_unit(config),
             lower_is_better=None if is_unknown else config["lower_is_better"].flag,
             standard_error=details["uncertainty"]["standard_error"]["value"].number,

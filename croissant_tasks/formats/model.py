@@ -16,6 +16,7 @@ from ..results.imported import UNNAMED_METRIC as UNNAMED_METRIC
 from ..results.model import ReportedScore, Setting, System, Task
 from .json_yaml import Part
 
+EVERY_METRIC = "*"
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!")
 _NO_SCORE = {"", "-", "--", "\u2013", "\u2014", "?"}
 _NO_SCORE |= set("n/a na nan .nan null none inf -inf .inf -.inf infinity -infinity".split())
@@ -43,6 +44,9 @@ class LeftOut(NamedTuple):
     place: Part | str | None = None
     # The metric that an earlier import may have taken it for.
     mistaken_for: str | None = None
+    # The metric whose score it is or bears on: "" if that has no name, or `EVERY_METRIC`. An import
+    # of only some metrics notes nothing else.
+    metric: str | None = None
 
 
 class Note(NamedTuple):
@@ -107,9 +111,9 @@ def is_absent(text: str) -> bool:
 
 def to_score(value: Part, system: System, at: Setting, metric: str | None, **more: Any) -> Found:
     if isinstance(value.data, dict | list | bool):
-        return LeftOut("a value that is not one number", value)
+        return LeftOut("a value that is not one number", value, metric=metric or "")
     if is_absent(value.text):
-        return LeftOut("a score that is missing or not a finite number", value)
+        return LeftOut("a score that is missing or not a finite number", value, metric=metric or "")
     return ReportedScore(system, at, metric or None, value.text, **more)
 
 
@@ -121,6 +125,11 @@ def iso_date(part: Part) -> str | None:
         return date.fromisoformat(part.text[:10]).isoformat()
     except ValueError:
         return None
+
+
+def unread_date(part: Part) -> Iterator[LeftOut]:
+    if part and not iso_date(part):
+        yield LeftOut("a date that is not written as year-month-day", part, metric=EVERY_METRIC)
 
 
 def problem(

@@ -131,7 +131,7 @@ def _metrics(scores: Part, prefix: str, system: System, setting: Setting) -> Ite
         if key == "scores_per_experiment":
             yield LeftOut("the single experiments behind a mean", value)
         elif key.endswith("_threshold"):
-            yield LeftOut("a threshold, which is not a score", value)
+            yield LeftOut("a threshold, which is not a score", value, metric=prefix + key)
         elif isinstance(value.data, dict) and prefix.count(".") < _MAX_NESTING:
             yield from _metrics(value, f"{prefix}{key}.", system, setting)
         elif _is_setting(key, value):

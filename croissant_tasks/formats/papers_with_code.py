@@ -10,7 +10,17 @@ from pathlib import Path
 from ..results.model import Setting, System, Task
 from .csv.headings import describes_system
 from .json_yaml import Part, read_json
-from .model import Found, Given, LeftOut, imported_id, iso_date, named_dataset, protocol, to_score
+from .model import (
+    Found,
+    Given,
+    LeftOut,
+    imported_id,
+    iso_date,
+    named_dataset,
+    protocol,
+    to_score,
+    unread_date,
+)
 from .settings import DESCRIPTIVE, digest, unknown
 
 PATTERNS = ("*.json",)
@@ -58,14 +68,13 @@ def _table(sota: Part, shared: Setting, given: Given) -> Iterator[Found]:
                 unknown(row, _ROW) | {"additional data": row["uses_additional_data"].flag or None}
             ),
         )
-        if row["paper_date"] and not setting.date:
-            yield LeftOut("a date that is not written as year-month-day", row["paper_date"])
+        yield from unread_date(row["paper_date"])
         if row["code_links"]:
             yield LeftOut("links to code", row["code_links"])
         for metric, value in row["metrics"].items():
             # Unlike a spreadsheet's column, one such as "1-1" is declared to be a metric.
             if describes_system(metric) and not re.fullmatch(r"\d[\d\W]*", metric):
-                yield LeftOut(f'the column "{metric}", which is not a score', value)
+                yield LeftOut(f'the column "{metric}", which is not a score', value, metric=metric)
             else:
                 unit = "percent" if re.search(r"(?<!\d)%", metric) else None
                 yield to_score(value, system, setting, metric.strip(), unit=unit)

@@ -14,9 +14,10 @@ from ..catalog.release import SUMS, check_sums, hash_error
 from ..errors import InputError
 from ..results.model import Setting, System, Task
 from ..tables.reader import read_table
-from .csv.headings import plain_digits
+from .csv.cells import plain_digits
 from .json_yaml import Part, read_json
 from .model import (
+    EVERY_METRIC,
     Described,
     Found,
     Given,
@@ -76,7 +77,8 @@ def read(path: Path, given: Given) -> Iterator[Found]:
         raise InputError("\n".join(errors))
     if listed is None:
         yield LeftOut(
-            f"the check of every file, as there is no {SUMS}; only contracts were checked"
+            f"the check of every file, as there is no {SUMS}; only contracts were checked",
+            metric=EVERY_METRIC,
         )
     release, index = _Release(path, listed), path / "evaluators" / "EVALUATOR_INDEX.csv"
     evaluators = {row["project_id"]: row for row in release.rows(index)} if index.is_file() else {}

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from projects import write
 
 import croissant_tasks as ct
 
@@ -63,3 +64,31 @@ def test_the_last_value_of_a_repeated_key_counts_as_in_lm_eval(tmp_path):
     done = ct.import_files(tmp_path / "t.yaml", "lm-eval-task", out=tmp_path / "out")
     assert [iri.rpartition("/")[2] for iri in done.cards] == ["second"]
     assert f"takes the last ({tmp_path / 't.yaml'}:1)" in " ".join(done.notes)
+
+
+def test_notes_are_only_about_the_metrics_that_were_asked_for(tmp_path):
+    row = {"main_score": 0.5, "f1": None, "ap_threshold": 0.7, "scores_per_experiment": [{}]}
+    file = {"task_name": "t", "scores": {"test": [row | {"ap": 0.5}]}}
+    write(tmp_path / "in/t.json", file)
+    write(tmp_path / "in/model_meta.json", {"name": "m"})
+
+    def left_out(*only):
+        done = ct.import_files(tmp_path / "in", "mteb", out=tmp_path / "out", only_metrics=only)
+        return [note.partition(" (")[0] for note in done.notes if note.startswith("Left out")]
+
+    unnamed = "Left out: scores of metrics that --only-metric does not name"
+    assert left_out("main_score") == [unnamed]
+    assert left_out("ap", "F1") == [
+        unnamed,
+        "Left out: a score that is missing or not a finite number",
+    ]
+    assert len(left_out()) == 4
+
+
+def test_what_bears_on_the_scores_that_are_kept_is_still_noted(tmp_path):
+    file = write(tmp_path / "r.yaml", "- {dataset: {id: d, task_id: t}, value: 1, date: 3/4/25}")
+    done = ct.import_files(file, "hf-eval-results", out=tmp_path / "out", only_metrics="score")
+    assert "year-month-day" in done.notes[0]
+    file = write(tmp_path / "log.json", {"status": "cancelled", "eval": {"task": "t"}})
+    with pytest.raises(ct.InputError, match="whose status is cancelled"):
+        ct.import_files(file, "inspect-log", out=tmp_path / "out", only_metrics="accuracy")

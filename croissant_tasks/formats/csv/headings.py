@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...base.suggestions import folded
 from ...errors import InputError
 from ...results.numbers import read_number
+from ..model import is_absent
 from ..settings import DESCRIPTIVE, matches
+from .cells import plain_digits
 
 # The headings that are accepted for each part of a score. Export writes the first.
 HEADINGS = {
@@ -82,7 +87,7 @@ def score_columns(
         if not describes_system(name)
         and not matches(_SETTING, name)
         and not _SPREAD.search(name)
-        and any(read_number(plain_digits(cell))[0] for cell in cells[:1000])
+        and any(read_number(plain_digits(cell))[0] for cell in _first_stated(cells))
     ]
     one_score_per_row = "metric" in roles and has_task
     if one_score_per_row and "value" not in roles and len(names) > 1:
@@ -91,7 +96,7 @@ def score_columns(
         )
     value = roles.pop("value", None) or (names[0] if one_score_per_row and names else None)
     if value and ("metric" in roles or not names):
-        return [ScoreColumn(value, "")]
+        return [read_heading(value)._replace(label="")]
     # Beside other columns of scores, one headed "score" is just one more of them.
     names += [value] if value else []
     if not has_task:
@@ -106,6 +111,10 @@ def score_columns(
         return headings.get(folded(name) + "stderr") or headings.get(folded(name) + "se")
 
     return [read_heading(name)._replace(stderr=stderr_of(name)) for name in names]
+
+
+def _first_stated(cells: list[str]) -> Iterator[str]:
+    return islice(filterfalse(is_absent, cells), 1000)
 
 
 def purpose(heading: str) -> Literal["setting", "variant", "model", "harmless"]:
@@ -124,6 +133,7 @@ def purpose(heading: str) -> Literal["setting", "variant", "model", "harmless"]:
     return "model" if is_size or role == "system" else "setting"
 
 
+@lru_cache(maxsize=4096)
 def read_heading(heading: str) -> ScoreColumn:
     name = unicodedata.normalize("NFKC", heading).strip("*")
     shots = _SHOTS.search(name)
@@ -132,18 +142,6 @@ def read_heading(heading: str) -> ScoreColumn:
     unit = "percent" if "%" in name else None
     label = " ".join(label.split()) or name
     return ScoreColumn(heading, label, unit, lower, shots[1] if shots else "")
-
-
-def plain_digits(cell: str) -> str:
-    """Removes Markdown's bold and thousands separators, and uses a decimal point and an ASCII minus."""
-    cell = cell.strip("*").strip().replace("\u2212", "-").replace("\u00a0", " ")
-    if re.fullmatch(r"[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,})", cell):
-        return cell.replace(",", "")
-    if re.fullmatch(r"[1-9]\d{0,2}(([. ]\d{3})+,\d+|( \d{3})+)", cell):
-        return re.sub("[. ]", "", cell).replace(",", ".")
-    if "." not in cell and cell.count(",") <= 1 + cell.count("±"):
-        return re.sub(r"(?<=\d),(?=\d)", ".", cell)
-    return cell
 
 
 def describes_system(column: str) -> bool:

@@ -5,12 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from datetime import date, datetime
 from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
-
-from dateutil import parser as dates
 
 from ...base.json_text import Number, one_line
 from ...base.suggestions import folded
@@ -23,19 +20,32 @@ from ...results.numbers import read_number
 from ...tables.csv_writer import csv_cell, csv_text
 from ...tables.reader import Table, read_table
 from ..collect import TaskScore
-from ..model import Found, Given, LeftOut, Note, is_absent, named_dataset, protocol, typed_task
+from ..model import (
+    EVERY_METRIC,
+    Found,
+    Given,
+    LeftOut,
+    Note,
+    is_absent,
+    named_dataset,
+    protocol,
+    typed_task,
+)
 from ..settings import describes_setup, revision, variant
+from .cells import ambiguous_numbers, plain_digits, read_date, read_direction, read_setting
 from .headings import (
     HEADINGS,
     SUMMARIES,
     ScoreColumn,
-    plain_digits,
     purpose,
     read_heading,
     score_columns,
 )
 
 PATTERNS = ("*.csv", "*.tsv")
+# The roles that are no part of a setting.
+_OF_RESULT = frozenset("status system revision variant metric unit stderr lower higher".split())
+_NO_METRIC = ScoreColumn("", "")
 _AS_SETTING = (
     'The column "{}" is taken for a setting, so scores that differ in it are ranked apart. '
     'If it bears on no score, head it "notes" or remove it.'
@@ -61,6 +71,12 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     used = {name for column in columns for name in (column.heading, column.stderr)}
     by_role = {role: cells[name] for role, name in roles.items()}
     yield from _other_columns({name: cells[name] for name in others if name not in used}, by_role)
+    if len(columns) > 1 and by_role.pop("stderr", None):
+        yield LeftOut(
+            f'the column "{roles["stderr"]}", since the row has several scores. Head it '
+            f'"{columns[0].heading} stderr", or likewise',
+            metric=EVERY_METRIC,
+        )
     if "status" in roles:
         yield LeftOut('the column "status": an imported score is only ever reported')
     by_task = not has_task and ("metric" in roles or not given.task)
@@ -94,16 +110,10 @@ def _other_columns(others: dict[str, list[str]], roles: dict[str, list[str]]) ->
     for role, columns in kept.items():
         if columns:
             rows = (zip(columns, row, strict=True) for row in zip(*columns.values(), strict=True))
-            stated = ({name: _plain(c) for name, c in row if not is_absent(c)} for row in rows)
+            stated = (
+                {name: read_setting(c) for name, c in row if not is_absent(c)} for row in rows
+            )
             roles[role] = [one_line(row) if role == "settings" else variant(row) for row in stated]
-
-
-def _plain(cell: str) -> Any:
-    """A number is the same setting however it is spelled."""
-    digits = plain_digits(cell)
-    if read_number(digits)[0] != digits:
-        return cell
-    return int(number) if (number := float(digits)).is_integer() else number
 
 
 def _cells(table: Table, name: str) -> list[str]:
@@ -120,9 +130,8 @@ def _rows(
     by_task: bool,
     given: Given,
 ) -> Iterator[Found]:
-    # 1,133 is read as a decimal only if another score clearly has a decimal comma.
-    scores = (cell for column in columns for cell in cells[column.heading])
-    decimal_comma = any(re.search(r"\d,(\d{1,2}|\d{4,})(?!\d)|^0,\d", cell) for cell in scores)
+    numeric = (cells[name] for own in columns for name in (own.heading, own.stderr) if name)
+    ambiguous = ambiguous_numbers(chain(*numeric, roles.get("stderr", ())))
     has_stderr = any(column.stderr for column in columns)
     system_of, absent = cache(_system), 0
     for index in range(table.size):
@@ -130,24 +139,30 @@ def _rows(
         row["system"] = name = row.get("system", "").strip("*").strip()
         if re.fullmatch(r":?-+:?", name) or folded(name).rstrip(".:") in SUMMARIES:
             place = f"{table.path}: {table.place(index)}"
-            yield LeftOut("a rule, or a row that sums up the others", place)
+            yield LeftOut("a rule, or a row that sums up the others", place, metric=EVERY_METRIC)
             continue
         try:
             for column in columns:
                 if has_stderr:
                     row["stderr"] = cells[column.stderr][index] if column.stderr else ""
+                metric = _NO_METRIC if by_task else column
+                metric = read_heading(row["metric"]) if row.get("metric") else metric
                 if is_absent(cell := cells[column.heading][index]):
                     absent += 1
                     # Finding a line is slow, so only the first is named.
                     first = f"{table.path}: {table.place(index)}" if absent == 1 else None
-                    yield LeftOut("a cell with no score", first)
+                    yield LeftOut("a cell with no score", first, metric=metric.label)
                     continue
-                if not decimal_comma and re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+                if unclear := ambiguous.intersection((cell, row.get("stderr", ""))):
                     raise ValueError(
-                        f'"{cell}" may be a thousand or a decimal. Write it with a point, or no comma'
+                        f'"{min(unclear)}" may be a thousand or a decimal. Write thousands without '
+                        "a mark, and all decimals with a point"
                     )
                 system = system_of(name, row.get("revision", ""), row.get("variant", ""))
-                yield _score(row, column, cell, by_task, system, given)
+                task, shots = column.label if by_task else "", metric.shots or column.shots
+                yield _score(
+                    row, column, metric, cell, system, _setting_of(row, task, shots, given)
+                )
         except ValueError as error:
             raise InputError(f"{table.path}: {table.place(index)}: {error}.") from None
 
@@ -157,23 +172,27 @@ def _system(name: str, stated: str, settings: str) -> System:
     return System(name or None, " ".join(filter(None, version)) or None)
 
 
-def _score(
-    row: dict[str, str], column: ScoreColumn, cell: str, by_task: bool, system: System, given: Given
-) -> ReportedScore:
-    if not system.name and not given.system:
+def _setting_of(row: dict[str, str], task: str, shots: str, given: Given) -> Setting:
+    """`task` and `shots` are what a heading says of them, if anything."""
+    if not row["system"] and not given.system:
         raise ValueError("the row names no system. Fill that in, or remove the row if it is a note")
-    task = (column.label if by_task else "") or row.get("task") or row.get("dataset")
-    task = task or (given.task.name if given.task else None)
+    task = task or row.get("task") or row.get("dataset") or (given.task.name if given.task else "")
     if not task:
         raise ValueError("the row names no task")
     parts = tuple((role, text) for role, text in row.items() if text and role not in _OF_RESULT)
-    setting = _setting(task, column.shots, parts)
-    if given.task and task == given.task.name:
-        setting = setting._replace(task=given.task)
-    metric = ScoreColumn("", "") if by_task else column
-    if row.get("metric"):
-        metric = read_heading(row["metric"])
-    higher, lower = _flag(row.get("higher")), _flag(row.get("lower"))
+    setting = _setting(task, shots, parts)
+    return setting._replace(task=given.task) if given.task and task == given.task.name else setting
+
+
+def _score(
+    row: dict[str, str],
+    column: ScoreColumn,
+    metric: ScoreColumn,
+    cell: str,
+    system: System,
+    setting: Setting,
+) -> ReportedScore:
+    higher, lower = read_direction(row.get("higher")), read_direction(row.get("lower"))
     stated = (lower, None if higher is None else not higher, metric.lower, column.lower)
     error = row.get("stderr", "").removeprefix("±").removeprefix("+/-")
     spread = read_number(plain_digits(error))[0] if error else None
@@ -192,17 +211,6 @@ def _score(
         lower_is_better=next((flag for flag in stated if flag is not None), None),
         standard_error=float(spread) if spread else None,
     )
-
-
-_OF_RESULT = frozenset("status system revision variant metric unit stderr lower higher".split())
-
-
-def _flag(text: str | None) -> bool | None:
-    if not text or is_absent(text):
-        return None
-    if folded(text) not in ("true", "yes", "y", "1", "false", "no", "n", "0"):
-        raise ValueError(f'the direction must be true or false, not "{text}"')
-    return folded(text) in ("true", "yes", "y", "1")
 
 
 @lru_cache(maxsize=100_000)
@@ -229,28 +237,10 @@ def _setting(task: str, shots: str, parts: tuple[tuple[str, str], ...]) -> Setti
         protocol=protocol(stated),
         harness=row.get("harness"),
         source=row.get("source"),
-        date=_date(row["date"]) if "date" in row else None,
+        date=read_date(row["date"]) if "date" in row else None,
         description=" ".join(filter(None, notes)) or None,
         seed=int(seed[1]) if seed else None,
     )
-
-
-def _date(text: str) -> str:
-    if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
-        return text
-
-    def parse(default: datetime, day_first: bool = False) -> date:
-        return dates.parse(text, default=default, dayfirst=day_first, ignoretz=True).date()
-
-    try:
-        # Two defaults show which parts the text left out, and two orders whether it is ambiguous.
-        day, other_default = parse(datetime(2000, 1, 1)), parse(datetime(2004, 3, 3))
-        other_order = parse(datetime(2000, 1, 1), day_first=not text[:4].isdigit())
-    except (ValueError, OverflowError):
-        raise ValueError(f'"{text}" is not a date. Use YYYY-MM-DD') from None
-    if day != other_order or day.year != other_default.year:
-        raise ValueError(f'the date "{text}" is ambiguous. Use YYYY-MM-DD')
-    return day.isoformat() if day == other_default else day.isoformat()[:7]
 
 
 def write(gathered: list[TaskScore], notes: list[str]) -> dict[str, str]:

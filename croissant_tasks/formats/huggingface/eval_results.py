@@ -23,6 +23,7 @@ from ..model import (
     protocol,
     stated_only,
     to_score,
+    unread_date,
 )
 from ..settings import DESCRIPTIVE, describes_setup, revision, unknown
 from .front_matter import to_yaml
@@ -47,8 +48,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
             description=note or None,
             protocol=protocol(others | {"notes": note if own or describes_setup(note) else None}),
         )
-        if entry["date"] and not setting.date:
-            yield LeftOut("a date that is not written as year-month-day", entry["date"])
+        yield from unread_date(entry["date"])
         if entry["verifyToken"]:
             yield LeftOut("the Hub's verifyToken, which is not our verification", entry)
         if "value" not in entry.data:

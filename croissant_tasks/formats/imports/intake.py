@@ -15,7 +15,7 @@ from ...base.messages import agree, first_few, plural
 from ...base.suggestions import did_you_mean
 from ...errors import CroissantTasksError, InputError
 from ...results.model import ReportedScore
-from ..model import UNNAMED_METRIC, Described, Found, Given, LeftOut, Within
+from ..model import EVERY_METRIC, UNNAMED_METRIC, Described, Found, Given, LeftOut, Within
 
 _NOT_KEPT = "it has none of the metrics that --only-metric names"
 _NOTHING = "it has no score and no task"
@@ -45,6 +45,7 @@ class Intake:
     ) -> None:
         self._read, self._given, self._skip_bad = read, given, skip_bad
         self._wanted = (only_metrics,) if isinstance(only_metrics, str) else tuple(only_metrics)
+        self._unnamed = given.metric or UNNAMED_METRIC
         self._is_kept: dict[str, bool] = {}
         self._filtered = 0
         self.skipped: list[FileNotTaken] = []
@@ -67,7 +68,7 @@ class Intake:
                 cause = _NOT_KEPT if self._filtered > filtered else reason
                 self.unused.append(FileNotTaken(path, cause))
             if self._skip_bad or not first:
-                yield path, found
+                yield path, list(filter(self._is_of_interest, found)) if self._wanted else found
         if first and count == 1:
             raise first
         if first and (not self._skip_bad or len(self.skipped) == count):
@@ -86,7 +87,9 @@ class Intake:
         for name in self._wanted:
             if not any(_matches(metric, name) for metric in self._is_kept):
                 known = list(self._is_kept)
-                listed = f"The files have {first_few(known, 10)}." if known else ""
+                # If no file has a score, the first one's cause says why.
+                why = "".join(f"{file}." for file in self.unused[:1])
+                listed = f"The files have {first_few(known, 10)}." if known else why
                 yield f'No score has the metric "{name}". {did_you_mean(name, known, listed)}'.strip()
 
     def _whole(self, found: Iterable[Found]) -> list[Found]:
@@ -97,11 +100,21 @@ class Intake:
         ]
 
     def _keeps(self, score: ReportedScore) -> bool:
-        metric = score.metric or self._given.metric or UNNAMED_METRIC
+        metric = score.metric or self._unnamed
         if metric not in self._is_kept:
-            self._is_kept[metric] = any(_matches(metric, name) for name in self._wanted)
+            self._is_kept[metric] = self._is_wanted(metric)
         self._filtered += not self._is_kept[metric]
         return self._is_kept[metric]
+
+    def _is_wanted(self, metric: str) -> bool:
+        return any(_matches(metric, name) for name in self._wanted)
+
+    def _is_of_interest(self, found: Found) -> bool:
+        """Whoever asks for some metrics need not be told what else was left out."""
+        if not isinstance(found, LeftOut) or found.metric == EVERY_METRIC:
+            return True
+        metric = found.mistaken_for or found.metric
+        return metric is not None and self._is_wanted(metric or self._unnamed)
 
 
 def _matches(metric: str, name: str) -> bool:
