@@ -129,7 +129,10 @@ def draft(
         finished = False
         known.notes[f"The draft is unfinished. {error}"] = None
     cards = (last := drafter()).cards()
-    gaps = (*last.gaps(), *(gap for document in documents.values() for gap in unread(document)))
+    gaps = (
+        *last.results.gaps(),
+        *(gap for document in documents.values() for gap in unread(document)),
+    )
     for name, card in cards.items():
         write_text(out / name, dumps(card).encode(errors="replace").decode())
     scores = tuple(score.to_dict() for score in known.scores())

@@ -9,28 +9,14 @@ from ...base.digests import text_hash
 from ...base.json_text import Json
 from ...base.paths import slug
 from ...cards.identity import valid_uri
-from ...cards.metrics import metric_key
-from ...formats.model import UNNAMED_METRIC, stated_only
+from ...formats.model import stated_only
 from ...jsonld.namespaces import CONTEXT_URL
 from .confirmed import Confirmed
 from .facts import model_source
 from .known_names import known_name, name_key
+from .results import Results
 from .score import SHOTS, SPLIT, Score, count_of, digits
 
-GAPS = {
-    "name": "the benchmark's name",
-    "dataset": "the dataset's name",
-    "dataset_url": "where the dataset is",
-    "split": "which split is scored",
-    "count": "how many records are scored",
-    "output": "what a prediction is",
-    "truth_field": "which field holds the right answer",
-    "metric": "the metric",
-    "unit": "the unit of the scores",
-    "direction": "whether higher or lower is better",
-    "license": "the licence",
-    "repository": "where the code is",
-}
 _IS_LOWER = {"lower": True, "higher": False}
 
 
@@ -38,80 +24,18 @@ class Drafter:
     def __init__(self, known: Confirmed, base: str, mark: Json, *, is_task: bool) -> None:
         """Every id starts with `base`, which may be the main task's own. Every card gets `mark`."""
         self._known, self._base, self._mark = known, base, mark
-        self._metric = known.value("metric")
-        # Of two cells that give one score, the cards cite the first.
-        unique: dict[tuple[str, ...], Score] = {}
-        for score in known.scores():
-            unique.setdefault(known.key(score), score)
-        self._scores = list(unique.values())
-        # One spelling for each metric.
-        names = [*(score.metric for score in self._scores), self._metric]
-        self._spellings = {metric_key(name): name for name in names if name}
-        # The end of each task's id, and its name. The main benchmark's key is empty.
-        main = known.value("name") or ""
-        self._tasks = {"": ("" if is_task or not main else f"-task-{slug(main, '-')}", main)}
-        self._main = base + self._tasks[""][0]
-        self._systems: dict[str, list[Score]] = {}
-        for score in self._scores:
-            self._systems.setdefault(name_key("system", score.system), []).append(score)
-            if (key := known.benchmark(score)) not in self._tasks:
-                name = known.usual(s.benchmark for s in self._scores if known.benchmark(s) == key)
-                taken = [suffix.removeprefix("-task-") for suffix, _ in self._tasks.values()]
-                self._tasks[key] = f"-task-{_free(name, taken)}", name
-        self._expected = self._expected_metrics()
-
-    def _metric_of(self, score: Score) -> str:
-        if score.metric:
-            return self._spellings[metric_key(score.metric)]
-        own = [each for each in self._scores if not self._known.benchmark(each)]
-        # Beside named metrics, one without a name may be any other.
-        is_main = not self._known.benchmark(score) and not any(each.metric for each in own)
-        return (self._metric if is_main else None) or UNNAMED_METRIC
-
-    def _task_of(self, score: Score) -> str:
-        return self._base + self._tasks[self._known.benchmark(score)][0]
-
-    def _home(self, scores: list[Score]) -> str:
-        """The key of the task that a system's card is based on."""
-        tasks = list(map(self._known.benchmark, scores))
-        return "" if "" in tasks else tasks[0]
-
-    def _expected_metrics(self) -> dict[str, list[str]]:
-        """A task expects its metrics of every solution, so it lists none if its systems differ in them."""
-        expected: dict[str, list[str]] = {key: [] for key in self._tasks}
-        expected[""] += [self._metric] if self._metric else []
-        for score in self._scores:
-            if (metric := self._metric_of(score)) not in expected[self._known.benchmark(score)]:
-                expected[self._known.benchmark(score)].append(metric)
-
-        def fits(scores: list[Score]) -> bool:
-            # The home task's list also holds for scores on a task that has no list.
-            unlisted = {
-                self._metric_of(s) for s in scores if not expected[self._known.benchmark(s)]
-            }
-            home = set(expected[self._home(scores)])
-            return not home or unlisted <= home <= set(map(self._metric_of, scores))
-
-        while unfit := [scores for scores in self._systems.values() if not fits(scores)]:
-            expected[self._home(unfit[0])] = []
-        return expected
+        self.results = results = Results(known)
+        # The end of each task's id, by the key of its benchmark.
+        main = results.benchmarks[""]
+        self._tasks = {"": "" if is_task or not main else f"-task-{slug(main, '-')}"}
+        for key, name in results.benchmarks.items():
+            if key:
+                taken = [suffix.removeprefix("-task-") for suffix in self._tasks.values()]
+                self._tasks[key] = f"-task-{_free(name, taken)}"
 
     def _evaluation_spec(self, task: str) -> Json | None:
-        metrics = self._expected[task]
+        metrics = self.results.expected[task]
         return {"@type": "EvaluationSpec", "expectedMetric": metrics} if metrics else None
-
-    def gaps(self) -> list[str]:
-        gaps = [text for topic, text in GAPS.items() if topic not in self._known.facts]
-        gaps += [] if self._scores else ["any score"]
-        if (
-            self._scores
-            and self._metric
-            and not any(self._is_main(s) and not s.part for s in self._scores)
-        ):
-            gaps.append(
-                f'an overall score in the main metric, "{self._metric}", so there is no claim'
-            )
-        return [f"No confirmed quote gives {text}." for text in gaps]
 
     def _card(self, suffix: str, kind: str, quotes: list[Json], **content: object) -> Json:
         head = {"@context": CONTEXT_URL, "@id": self._base + suffix, "@type": kind}
@@ -123,13 +47,13 @@ class Drafter:
 
     def cards(self) -> dict[str, Json]:
         cards = {"problem.jsonld": self._problem()}
-        if self._metric:
+        if self.results.metric:
             cards["evaluator.jsonld"] = self._evaluator()
-        for key, (suffix, _) in self._tasks.items():
+        for key, suffix in self._tasks.items():
             if key:
                 cards[f"problem{suffix.removeprefix('-task')}.jsonld"] = self._other_problem(key)
         systems: dict[str, str] = {}
-        for scores in self._systems.values():
+        for scores in self.results.systems.values():
             system = self._known.usual(score.system for score in scores)
             systems[name := _free(system, systems)] = system
             scores = [replace(score, system=system) for score in scores]
@@ -142,8 +66,8 @@ class Drafter:
     def _identities(self, systems: dict[str, str]) -> Iterator[Json]:
         """Joins the paper's names to the catalog's. The other cards keep the paper's spelling."""
         status = {"creativeWorkStatus": "Draft"}
-        for suffix, name in self._tasks.values():
-            if own := known_name("benchmark", name):
+        for key, suffix in self._tasks.items():
+            if own := known_name("benchmark", self.results.benchmarks[key]):
                 head = {"@id": f"{self._base}{suffix}-identity", "@type": "BenchmarkIdentity"}
                 yield {**head, "name": own, "sameAs": self._base + suffix, **status}
         for suffix, name in systems.items():
@@ -153,13 +77,12 @@ class Drafter:
 
     def _other_problem(self, key: str) -> Json:
         """Of a benchmark other than the main one, only the name and the metrics are read."""
-        suffix, name = self._tasks[key]
-        first = next(score for score in self._scores if self._known.benchmark(score) == key)
+        first = next(score for score in self.results.scores if self._known.benchmark(score) == key)
         return self._card(
-            suffix,
+            self._tasks[key],
             "TaskProblem",
             [_quote("name", first.quote, first.place)],
-            name=name,
+            name=self.results.benchmarks[key],
             output={"@type": "OutputSpec"},
             evaluation=self._evaluation_spec(key),
         )
@@ -181,7 +104,7 @@ class Drafter:
         protocol = stated_only(protocol if template else protocol | prompting)
         topics = "name description domain citation license dataset dataset_url subset split count"
         return self._card(
-            self._tasks[""][0],
+            self._tasks[""],
             "TaskProblem",
             self._quotes(*topics.split(), "output", "shots", "prompt", "instruction"),
             name=value("name"),
@@ -194,7 +117,7 @@ class Drafter:
             prompting=prompting if template else None,
             output=output,
             evaluation=self._evaluation_spec(""),
-            evaluator=f"{self._base}-evaluator" if self._metric else None,
+            evaluator=f"{self._base}-evaluator" if self.results.metric else None,
         )
 
     def _evaluator(self) -> Json:
@@ -204,7 +127,7 @@ class Drafter:
             "-evaluator",
             "Evaluator",
             self._quotes(*topics.split()),
-            metric=self._metric,
+            metric=self.results.metric,
             truthField=value("truth_field"),
             idField=value("id_field"),
             extract=value("extract"),
@@ -214,12 +137,8 @@ class Drafter:
             lowerIsBetter=_IS_LOWER.get(value("direction") or ""),
         )
 
-    def _is_main(self, score: Score) -> bool:
-        is_own = not self._known.benchmark(score)
-        return is_own and self._metric_of(score) == (self._metric or UNNAMED_METRIC)
-
     def _score(self, score: Score) -> Json:
-        usual = self._known.value("unit") if self._is_main(score) else None
+        usual = self._known.value("unit") if self.results.is_main(score) else None
         unit = "percent" if "%" in score.value else score.unit or usual
         return stated_only({"value": digits(score.value), "unit": unit, "source": score.place})
 
@@ -233,11 +152,11 @@ class Drafter:
 
     def _solution(self, name: str, scores: list[Score]) -> Json:
         system, repository = scores[0].system, self._known.value("repository")
-        tasks = list(map(self._task_of, scores))
-        home = self._base + self._tasks[self._home(scores)][0]
+        tasks = [self._base + self._tasks[self._known.benchmark(score)] for score in scores]
+        home = self._base + self._tasks[self.results.home(scores)]
         evaluations, quotes = [], []
         for score, task in zip(scores, tasks, strict=True):
-            metric, (split, protocol) = self._metric_of(score), _setting(score)
+            metric, (split, protocol) = self.results.metric_of(score), _setting(score)
             result = {"@type": "EvaluationResult", "metric": metric, **self._score(score)}
             result |= stated_only({"lowerIsBetter": _IS_LOWER.get(score.direction)})
             evaluation = {
@@ -268,7 +187,7 @@ class Drafter:
 
     def _claims(self, name: str, scores: list[Score]) -> Iterator[tuple[str, Json]]:
         """A draft contract for each setting of the main metric on the whole of the main benchmark."""
-        main = [score for score in scores if self._is_main(score)]
+        main = [score for score in scores if self.results.is_main(score)]
         benchmark, scored = self._known.value("name") or "the benchmark", self._known.value("split")
         # A contract takes its records from the task, so a score on another split is not its claim.
         if scored:
@@ -288,7 +207,7 @@ class Drafter:
                 "Contract",
                 [_quote("referenceScore", each.quote, each.place) for each in claimed],
                 name=f"{score.system} on {benchmark}{setting}",
-                task=self._main,
+                task=self._base + self._tasks[""],
                 protocol=_setting(score)[1],
                 referenceScore=references if len(references) > 1 else references[0],
             )

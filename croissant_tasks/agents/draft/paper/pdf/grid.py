@@ -4,25 +4,18 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from itertools import pairwise
-from statistics import median
 from typing import NamedTuple
 
 from ..content import MAX_COLUMNS
 from ..headings import MAX_HEADINGS, could_be_scores, is_decimal, is_number
 from .columns import Column, UnclearError, cells_in, find_columns, place_headings, under
-from .page import Phrase, Rule, text_of
+from .labels import Row, spread_labels
+from .page import Phrase, Rule
 
 
 class Grid(NamedTuple):
     header: list[list[str]]
     rows: list[list[str]]
-
-
-class _Row(NamedTuple):
-    y: float
-    cells: list[list[Phrase]]
-    is_section: bool = False
 
 
 def read_grid(phrases: list[Phrase], across: list[Rule], down: list[Rule]) -> Grid | None:
@@ -55,12 +48,7 @@ def _grid(phrases: list[Phrase], across: list[Rule], down: list[Rule]) -> Grid:
     columns = find_columns([m for m in margin if headed or _between_rows(m, body)]) + columns
     body = [[c for p in line for c in cells_in(p, columns)] if line[1:] else line for line in body]
     rows = _rows(body, labels, columns)
-    for x in range(len(columns) - 1):
-        # Only a column of groups has blanks that mean "the same": finer labels stand beside it.
-        finer = [text_of(row.cells[x + 1]) for row in rows if not row.is_section]
-        if x and (any(map(is_number, finer)) or not all(finer) or _all_differ(rows, x - 1)):
-            break
-        _spread_labels(rows, x, [r.at for r in across if r.start < columns[x].middle < r.end])
+    spread_labels(rows, columns, across)
     grid = Grid(
         place_headings(head, columns, across, down),
         [[_text(cell) for cell in row.cells] for row in rows],
@@ -171,15 +159,15 @@ def _runs_on(line: list[Phrase], row: dict[int, Phrase], columns: list[Column]) 
     )
 
 
-def _rows(body: list[list[Phrase]], labels: list[Phrase], columns: list[Column]) -> list[_Row]:
-    rows: dict[int, _Row] = {}
+def _rows(body: list[list[Phrase]], labels: list[Phrase], columns: list[Column]) -> list[Row]:
+    rows: dict[int, Row] = {}
     loose = []
     wrapped = _wrapped(body, columns)
     for n, line in enumerate(body):
         if near := _between_rows(line, body) or ([wrapped[n]] if n in wrapped else []):
             loose += [(phrase, m) for phrase in line for m in near]
             continue
-        rows[n] = _Row(
+        rows[n] = Row(
             line[0].y, [[] for _ in columns], len(line) == 1 and not is_number(line[0].text)
         )
         if rows[n].is_section:
@@ -199,79 +187,6 @@ def _rows(body: list[list[Phrase]], labels: list[Phrase], columns: list[Column])
         if sum(is_number(p.text) and p.text[0] not in "([±" for p in cell) > 1:
             raise UnclearError
     return list(rows.values())
-
-
-def _all_differ(rows: list[_Row], x: int) -> bool:
-    return all(a.cells[x] != b.cells[x] for a, b in pairwise(rows))
-
-
-def _spread_labels(rows: list[_Row], x: int, rules: list[float]) -> None:
-    """Repeats a label of column x in the rows that it stands for, which a rule or section ends."""
-    bands: list[list[_Row]] = [[]]
-    for row in rows:
-        if row.is_section or (bands[-1] and any(bands[-1][-1].y < at < row.y for at in rules)):
-            bands.append([])
-        if not row.is_section:
-            bands[-1].append(row)
-    for band in bands:
-        empty = [row for row in band if not row.cells[x]]
-        # Rows with no label of their own may be deviations under their scores.
-        if any(is_decimal(text_of(row.cells[x + 1])) for row in empty):
-            continue
-        if not empty and not _drawn_as_one(band, x):
-            continue
-        labels: list[list[Phrase]] = []
-        for order, phrase in sorted({p.order: p for row in band for p in row.cells[x]}.items()):
-            # The lines of one cell are drawn one after the other.
-            if not labels or labels[-1][-1].order + 1 != order:
-                labels.append([])
-            labels[-1].append(phrase)
-        labels.sort(key=lambda label: label[0].y)
-        # TeX draws a centred label before its first row, not with the row that it lands beside.
-        pairs = [(row.cells[x], row.cells[x + 1]) for row in band if row.cells[x]]
-        in_place = all(b and b[0].order == a[0].order + 1 for a, b in pairs)
-        from_top = [] if x else _from_top(band, labels)
-        groups = from_top if from_top and in_place else _centred(band, labels) or from_top
-        if len(labels) == 1 < len(bands) and not x:
-            groups = [band]
-        for group, label in zip(groups, labels, strict=False):
-            for row in group:
-                row.cells[x] = label
-
-
-def _drawn_as_one(band: list[_Row], x: int) -> bool:
-    """Whether a label has a line beside each of its rows: it is drawn whole, and then row by row."""
-    beside = [p.order for row in band for cell in row.cells[x + 1 :] for p in cell]
-    return (
-        len(band) > 1
-        and all(row.cells[x + 1] and not is_number(text_of(row.cells[x + 1])) for row in band)
-        and beside == sorted(beside)
-        and any(a.cells[x][-1].order + 1 == b.cells[x][0].order for a, b in pairwise(band))
-    )
-
-
-def _centred(band: list[_Row], labels: list[list[Phrase]]) -> list[list[_Row]]:
-    pitch = median([b.y - a.y for a, b in pairwise(band)] or [1])
-    groups, rest = [], band
-    for label in labels:
-        if not rest:
-            return []
-        middle = (label[0].y + label[-1].y) / 2
-        miss, last = min((abs((rest[0].y + r.y) / 2 - middle), n) for n, r in enumerate(rest))
-        if len(labels) == 1 and abs((band[0].y + band[-1].y) / 2 - middle) < 0.6 * pitch:
-            return [band]
-        if miss > 0.3 * pitch:
-            return []
-        groups.append(rest[: last + 1])
-        rest = rest[last + 1 :]
-    return [] if rest else groups
-
-
-def _from_top(band: list[_Row], labels: list[list[Phrase]]) -> list[list[_Row]]:
-    tops = [label[0].y - 0.3 * label[0].size for label in labels]
-    if not tops or tops[0] > band[0].y:
-        return []
-    return [[r for r in band if a < r.y < b] for a, b in pairwise([*tops, band[-1].y + 1])]
 
 
 def _check(grid: Grid, columns: list[Column]) -> None:
