@@ -114,7 +114,7 @@ def _setting(top: Part, result: Part) -> Setting:
         "judges": [_judge(judge) for judge in config["llm_scoring"]["judges"]],
         "judging": unknown(config["llm_scoring"], "judges|expert_baseline"),
     }
-    dataset = hub_dataset(data["hf_repo"].text)
+    dataset, source = hub_dataset(data["hf_repo"].text), top["source_metadata"]
     harness = config["additional_details"]["harness"].text
     return Setting(
         Task(imported_id("every-eval-ever", name), name),
@@ -124,7 +124,7 @@ def _setting(top: Part, result: Part) -> Setting:
         split=data["hf_split"].text or details["split"].text or None,
         protocol=protocol(stated_only(others) | settings),
         harness=harness or (library if library not in ("", "unknown") else None),
-        source=top["source_metadata"]["source_name"].text or None,
+        source=source["source_name"].text or revision(source["source_organization_name"].text),
         date=iso_date(result["evaluation_timestamp"] or top["evaluation_timestamp"]),
         description=config["evaluation_description"].text or None,
         harness_version=revision(top["eval_library"]["version"].text),

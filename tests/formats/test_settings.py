@@ -297,3 +297,16 @@ def test_a_size_keeps_scores_apart_unless_it_is_the_models(tmp_path, catalog, he
     text = f"model,task,metric,value,{heading}\na,wmt,bleu,20,1\nb,wmt,bleu,30,5\n"
     ct.import_files(write(tmp_path / "t.csv", text), "csv", catalog=catalog)
     assert len(catalog.leaderboard("wmt", reported=True)) == count
+
+
+@pytest.mark.parametrize(
+    ("about", "source"),
+    [
+        ({"source_name": "Board", "source_organization_name": "Lab"}, "Board"),
+        ({"source_organization_name": "Lab"}, "Lab"),
+        ({"source_organization_name": "unknown"}, None),
+    ],
+)
+def test_a_record_that_names_no_source_cites_its_organisation(tmp_path, about, source):
+    (score,) = read(tmp_path, "every-eval-ever", record() | {"source_metadata": about})
+    assert score.setting.source == source

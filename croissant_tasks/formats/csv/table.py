@@ -71,7 +71,8 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     used = {name for column in columns for name in (column.heading, column.stderr)}
     by_role = {role: cells[name] for role, name in roles.items()}
     yield from _other_columns({name: cells[name] for name in others if name not in used}, by_role)
-    if len(columns) > 1 and by_role.pop("stderr", None):
+    if len(columns) > 1 and "stderr" in roles:
+        del by_role["stderr"]
         yield LeftOut(
             f'the column "{roles["stderr"]}", since the row has several scores. Head it '
             f'"{columns[0].heading} stderr", or likewise',

@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 from ...base.digests import file_hash
 from ...base.json_text import Json
 from ...base.jsonable import Jsonable
-from ...base.messages import first_few, quote
 from ...base.paths import PathLike
 from ...base.progress import Progress, counted
 from ...base.resources import CATALOG_PREFIX
@@ -23,39 +22,31 @@ from ...cards.discovery import is_table_card
 from ...cards.resolver import CatalogPath, several
 from ...catalog.catalog import reading
 from ...catalog.index import lookups
-from ...catalog.reports.comparability import is_error_metric, mixed_versions
+from ...catalog.reports.comparability import is_error_metric
 from ...catalog.storage.transaction import OnConflict
 from ...errors import CroissantTasksError, InputError
-from ...jsonld.namespaces import CONTEXT_URL, local_name
-from ...results.imported import is_decimal, result_ids
-from ...results.model import ReportedScore, Setting, System, Task
-from ...results.numbers import read_number
-from ...results.record import Item
+from ...jsonld.namespaces import CONTEXT_URL
+from ...results.model import ReportedScore, System
 from .. import registry, to_cards
 from ..json_yaml import Part
 from ..model import (
-    IMPORTED,
-    UNNAMED_METRIC,
     Described,
     Found,
     Given,
     LeftOut,
     Note,
     Within,
-    named_dataset,
     typed_task,
 )
+from .corrections import Corrections, table_without_scores, without_scores
+from .defaults import Defaults
 from .destination import Change, write_catalog, write_out
-from .earlier import EarlierImports, table_without_scores, without_scores
 from .folders import find_files
 from .intake import FileNotTaken, Intake
-from .repeats import SeenScores
+from .repeats import Repeats
 from .scratch import Scratch
+from .stored import StoredImports
 
-_NO_SYSTEM = "Some scores name no system, and are listed as unnamed. --system names it."
-_NO_METRIC = f'Some scores name no metric, and are listed as "{UNNAMED_METRIC}". --metric names it.'
-_NO_UNIT = "Some scores of {} state no unit. If they all have the same one, give it with --unit."
-_NOT_NUMBERS = 'Some scores are not numbers, and will not be ranked, such as "{}".'
 _REPEAT = "a repeat of a score, with the same system, setting and value"
 _DOUBTED = 'the claim that a higher "{}" is better, since that metric measures error'
 _CORRECTED = "Corrected: scores that an earlier import read differently were replaced ({:,})."
@@ -109,15 +100,15 @@ def import_files(
     files, passed_over = find_files(several(paths), module.PATTERNS)
     with tempfile.TemporaryDirectory(prefix="ct-import-") as scratch, ExitStack() as opened:
         index = cache(lambda: opened.enter_context(reading(existing, progress)))
-        earlier = EarlierImports(home, format, index().database if existing and not out else None)
-        seen = opened.enter_context(closing(SeenScores()))
+        stored = StoredImports(home, format, index().database if existing and not out else None)
+        repeats = opened.enter_context(closing(Repeats(stored)))
+        given = Given(system, typed_task(task) if task else None, dataset, metric, unit)
         job = _Import(
-            Scratch(Path(scratch), progress, with_tables=not out), earlier, seen, index, format
+            Scratch(Path(scratch), progress, with_tables=not out), stored, repeats, given, index
         )
-        given = Given(system, job.task(typed_task(task)) if task else None, dataset, metric, unit)
-        intake = Intake(module.read, given, only_metrics, skip_bad)
+        intake = Intake(module.read, job.defaults.given, only_metrics, skip_bad)
         for path, found in intake.files(counted(files, "Reading", progress)):
-            job.add(path, found, given)
+            job.add(path, found)
         done, change = job.finish(len(files))
         notes = (*passed_over, *intake.notes(), *done.notes)
         done = replace(done, notes=notes, skipped=(*intake.skipped,), unused=(*intake.unused,))
@@ -126,7 +117,7 @@ def import_files(
             raise InputError("\n".join([message, *done.notes]))
         data_files = job.data_files
         opened.close()  # A writer waits for every reader of the index, and so for this one.
-        del job, earlier  # Frees their memory before the cards are checked.
+        del job, stored, repeats  # Frees their memory before the cards are checked.
         if out:
             cards = write_out(change, home, on_conflict, progress)
             for name in data_files:
@@ -142,55 +133,25 @@ class _Import:
     def __init__(
         self,
         scratch: Scratch,
-        earlier: EarlierImports,
-        seen: SeenScores,
+        stored: StoredImports,
+        repeats: Repeats,
+        given: Given,
         index: Callable[[], lookups.Source],
-        format: str,
     ) -> None:
         self._scratch, self._change = scratch, scratch.change
-        self._earlier, self._seen, self._index, self._format = earlier, seen, index, format
-        self._tasks: dict[str, Task] = {}
-        self._datasets: dict[str, set[str]] = defaultdict(set)
-        self._matched: dict[Task, Task] = {}
-        self._is_all_numbers = True
-        # The last setting that a reader gave, and what it became.
-        self._setting: tuple[Setting, Setting] | None = None
-        # For each score without a system, the hash of the file that it came from.
-        self._unnamed: dict[str, str] = {}
-        self._versions: set[str] = set()
+        self._stored, self._corrections, self._repeats = stored, Corrections(stored), repeats
+        self._notes: dict[str, None] = {}
+        self.defaults = Defaults(given, index, self._notes)
         self._counts: Counter[str] = Counter()
         self._left_out: dict[str, tuple[str, int]] = {}
-        self._notes: dict[str, None] = {}
-        self._without_unit: set[str] = set()
         self.data_files: set[str] = set()
 
-    def task(self, task: Task) -> Task:
-        """The catalog's task of the same name if there is exactly one, or else the task as given."""
-        if task not in self._matched:
-            found = self._known_tasks.get(task.name.casefold(), [])
-            # If an earlier import made this task, keep it, so that its scores are recognised.
-            found = [] if task.id in [item.id for item in found] else found
-            own = [item for item in found if not item.id.startswith(IMPORTED)] or found
-            self._matched[task] = Task(own[0].id, own[0].name) if len(own) == 1 else task
-            if len(own) == 1:
-                self._notes[f'"{task.name}" is taken to be the catalog\'s task {own[0].id}.'] = None
-        return self._matched[task]
-
-    @cached_property
-    def _known_tasks(self) -> dict[str, list[Item]]:
-        known: dict[str, list[Item]] = {}
-        for item in lookups.items_of_kind(self._index(), "task").values():
-            names = (item.id, item.name, local_name(item.id))
-            for name in set(map(str.casefold, names)):
-                known.setdefault(name, []).append(item)
-        return known
-
-    def add(self, path: Path, found: Iterable[Found], given: Given) -> None:
+    def add(self, path: Path, found: Iterable[Found]) -> None:
         by_system: dict[System, list[ReportedScore]] = {}
         no_scores: set[str] = set()
         for each in found:
             if isinstance(each, ReportedScore):
-                score = self._complete(each, given)
+                score = self.defaults.complete(each)
                 if score.lower_is_better is False and is_error_metric(score.metric or ""):
                     self._leave_out(_DOUBTED.format(score.metric), str(path))
                     score = score._replace(lower_is_better=None)
@@ -203,7 +164,7 @@ class _Import:
             elif isinstance(each, Note):
                 self._notes[each.text] = None
             elif isinstance(each, Within):
-                self.add(each.source, each.found, given)
+                self.add(each.source, each.found)
             elif isinstance(each, Described) and each.files:
                 for name, source in each.files:
                     shutil.copyfile(source, self._scratch.folder / name)
@@ -212,75 +173,18 @@ class _Import:
             elif isinstance(each, Described):
                 card = {"@context": CONTEXT_URL, **each.card, "wasDerivedFrom": self._origin(path)}
                 written = self._scratch.write(card)
-                self._change.corrected.update((written, old) for old in self._earlier.misread(card))
+                self._change.corrected.update(
+                    (written, old) for old in self._corrections.misread(card)
+                )
         if not by_system and not no_scores:
             return
         origin = self._origin(path)
-        self._keep_unnamed_apart(by_system, origin)
-        self._earlier.compare(origin, by_system, no_scores)
+        self._repeats.keep_unnamed_apart(by_system, origin)
+        self._corrections.compare(origin, by_system, no_scores)
         total = len(by_system)
         # Each system's scores are let go once they are written, to save memory.
         fresh = (self._new_scores(by_system.pop(system), str(path)) for system in list(by_system))
         self._scratch.add_scores(fresh, origin, total)
-
-    def _keep_unnamed_apart(
-        self, by_system: dict[System, list[ReportedScore]], origin: Json
-    ) -> None:
-        """Two files that name no system may be of two systems, so a tie between them is no repeat."""
-        sha: str = origin["sha256"]
-        for system in [system for system in by_system if not system.name and not system.paper]:
-            own = System(version=" ".join(filter(None, (system.version, f"file {sha[:8]}"))))
-            ids = list(result_ids(by_system[system]))
-            apart = [score._replace(system=own) for score in by_system[system]]
-            if self._earlier.holds(apart[0]) or any(
-                self._unnamed.get(iri, sha) != sha
-                or self._earlier.holds_from_another_file(score, iri, origin)
-                for iri, score in zip(ids, by_system[system], strict=True)
-            ):
-                del by_system[system]
-                by_system[own] = apart
-            else:
-                self._unnamed |= dict.fromkeys(ids, sha)
-
-    def _complete_setting(self, setting: Setting, given: Given) -> Setting:
-        is_typed = setting.task.id.startswith(IMPORTED + "table/")
-        task = given.task or (self.task(setting.task) if is_typed else setting.task)
-        dataset = setting.dataset or named_dataset(given.dataset or "")
-        self._tasks.setdefault(task.id, task)
-        self._datasets[task.id].update([dataset] if dataset else ())
-        if setting.harness_version:
-            self._versions.add(setting.harness_version)
-        if (task, dataset) == (setting.task, setting.dataset):
-            return setting
-        # Scores of different tasks stay apart, even when they are filed under one.
-        apart = setting.task.name if given.task and setting.task != given.task else None
-        subset = " ".join(filter(None, (apart, setting.subset))) or None
-        return setting._replace(task=task, dataset=dataset, subset=subset)
-
-    def _complete(self, score: ReportedScore, given: Given) -> ReportedScore:
-        if not self._setting or self._setting[0] is not score.setting:
-            self._setting = score.setting, self._complete_setting(score.setting, given)
-        if self._setting[1] is not score.setting:
-            score = score._replace(setting=self._setting[1])
-        if not score.system.name and given.system:
-            score = score._replace(system=score.system._replace(name=given.system))
-        if (given.metric and not score.metric) or (given.unit and not score.unit):
-            metric, unit = score.metric or given.metric, score.unit or given.unit
-            score = score._replace(metric=metric, unit=unit)
-        if not score.system.name:
-            self._notes[_NO_SYSTEM] = None
-        if not score.metric:
-            self._notes[_NO_METRIC] = None
-        if (
-            self._is_all_numbers
-            and not is_decimal(score.value)
-            and read_number(score.value)[0] is None
-        ):
-            self._is_all_numbers = False
-            self._notes[_NOT_NUMBERS.format(score.value[:60])] = None
-        if not score.unit and "%" not in score.value:
-            self._without_unit.add(score.metric or UNNAMED_METRIC)
-        return score
 
     def _leave_out(self, reason: str, place: Part | str) -> None:
         if reason not in self._left_out:
@@ -292,29 +196,12 @@ class _Import:
         return {
             "@type": "FileObject",
             "name": path.name.encode(errors="replace").decode(),
-            "encodingFormat": self._format,
+            "encodingFormat": self._stored.format,
             "sha256": file_hash(path),
         }
 
     def _new_scores(self, scores: list[ReportedScore], place: str) -> dict[str, ReportedScore]:
-        """Of one system's scores, those that neither this import nor an earlier one has, by id."""
-        system = scores[0].system
-        found: dict[str, ReportedScore] = {}
-        by_task: dict[str, list[str]] = defaultdict(list)
-        for iri, score in zip(result_ids(scores), scores, strict=True):
-            if found.setdefault(iri, score) is score:
-                by_task[score.setting.task.id].append(iri)
-        repeats = len(scores)
-        for task, ids in by_task.items():
-            met = self._seen.of(system, task)
-            first = [iri for iri in dict.fromkeys(ids) if iri not in met]
-            held = self._earlier.held(system, task, first)
-            new = [iri for iri in first if iri not in held]
-            self._seen.add(system, task, held, is_new=False)
-            self._seen.add(system, task, new, is_new=True)
-            for iri in set(ids).difference(new) if len(new) < len(ids) else ():
-                del found[iri]
-            repeats -= len(first)
+        found, repeats = self._repeats.sift(scores)
         for _ in range(repeats):
             self._leave_out(_REPEAT, place)
         self._counts.update(scores=len(found), known=len(scores) - len(found))
@@ -324,26 +211,23 @@ class _Import:
         corrected = self._replace_outdated()
         self._scratch.finish()
         described = set(self._change.written.values())
-        for task in self._tasks.values():
+        for task in self.defaults.tasks.values():
             has_card = task.id in described or task.id.startswith(CATALOG_PREFIX)
-            if not has_card and not self._earlier.describes(task.id):
-                self._scratch.write(to_cards.stub(task, self._datasets[task.id]))
+            if not has_card and not self._stored.describes(task.id):
+                self._scratch.write(to_cards.stub(task, self.defaults.datasets[task.id]))
         left = [
             f"Left out: {reason} ({place}{f', and {count - 1:,} more' if count > 1 else ''})."
             for reason, (place, count) in self._left_out.items()
         ]
-        if metrics := sorted(map(quote, self._without_unit)):
-            self._notes[_NO_UNIT.format(first_few(metrics, 5))] = None
-        if note := mixed_versions(self._versions):
-            self._notes[note] = None
+        self.defaults.finish()
         new, known = self._counts["scores"] - corrected, self._counts["known"] + corrected
         return Imported(files, new, known, (), (*left, *self._notes)), self._change
 
     def _replace_outdated(self) -> int:
         """Rewrites the cards that have outdated scores. Returns how many new ids replace old ones."""
         successors: list[str | None] = []
-        met = self._seen.among(self._earlier.in_question())
-        for path, ids in self._earlier.outdated(met).items():
+        met = self._repeats.among(self._corrections.in_question())
+        for path, ids in self._corrections.outdated(met).items():
             self._change.outdated.add(path)
             successors += ids.values()
             if is_table_card(path):

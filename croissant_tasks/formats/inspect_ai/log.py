@@ -10,7 +10,7 @@ from pathlib import Path
 from ...errors import InputError
 from ..logs import LoggedTask
 from ..model import protocol
-from . import log_file
+from . import eval_file, log_file
 from .exchanges import bare_model, batch_size, read_exchanges
 from .results import LISTINGS, described, run_settings, scorer_settings
 from .samples import read_samples
@@ -42,7 +42,7 @@ def _is_log(path: Path) -> bool:
     if not path.is_file() or path.name in LISTINGS or path.name.startswith("._"):
         return False
     if path.suffix.lower() != ".json":
-        return log_file.is_zip(path)
+        return eval_file.is_eval(path)
     with path.open("rb") as file:
         return bool(_OPENING.search(file.read(4096)))
 

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ...base.json_text import Json
-from ...errors import InputError
 from ...results.model import Setting, System, Task
-from ..json_yaml import MAX_BYTES, Part, read_json
+from ..json_yaml import Part, read_json
 from ..model import (
     Found,
     Given,
@@ -25,15 +22,13 @@ from ..model import (
     to_score,
 )
 from ..settings import MACHINE, brief, matches, unknown, variant
+from . import eval_file
 
 PATTERNS = ("*.json", "*.eval")
 
 # Metrics of spread. Inspect adds a number to the name of a metric that is requested twice.
 SPREAD = re.compile(r"((bootstrap_)?std(err)?|var|lower|upper)\d*")
 LISTINGS = ("logs.json", "eval-set.json", "listing.json")
-HEADER, START, _ZSTANDARD = "header.json", "_journal/start.json", 93
-# What reading a broken .eval file can raise.
-DAMAGED = (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 # The entries that are harmless or are read elsewhere: in a model's generation settings,
 GENERATION = (
     r"max_retries|(max|adaptive)_connections|.*timeout|cache.*|batch|seed|.*logprobs|extra_headers"
@@ -54,8 +49,8 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     if path.name in LISTINGS:
         yield LeftOut("a listing of logs")
         return
-    text = _header(path) if path.suffix.lower() == ".eval" else None
-    if text == "":
+    text, has_ended = eval_file.header(path) if eval_file.is_eval(path) else (None, True)
+    if not has_ended:
         yield LeftOut("a log of a run that has not finished")
         return
     top = read_json(path, text)
@@ -90,42 +85,6 @@ def described(top: Part) -> tuple[System, Setting]:
     )
     system = System(run["model"].text or None, variant(unknown(run["model_args"], MACHINE)) or None)
     return system, setting
-
-
-def _header(path: Path) -> str:
-    """An .eval file is a zip. It has a header, with the results, once the run has ended."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if HEADER not in archive.namelist():
-                archive.getinfo(START)
-                return ""
-            return unpacked(archive, archive.getinfo(HEADER)).decode()
-    except DAMAGED:
-        raise InputError(
-            f"{path}: this is no Inspect log, or it is damaged. If Inspect opens it, run "
-            '"inspect log convert --to json" on it.'
-        ) from None
-
-
-def unpacked(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
-    if entry.file_size > MAX_BYTES:
-        raise InputError(
-            f"{archive.filename}: {entry.filename} is larger than {MAX_BYTES // 2**20} MiB."
-        )
-    return _zstandard(archive, entry) if entry.compress_type == _ZSTANDARD else archive.read(entry)
-
-
-def _zstandard(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
-    """Before Python 3.14, zipfile cannot unpack this method, so it is asked for the packed bytes."""
-    import pyarrow as pa
-
-    packed = zipfile.ZipInfo(entry.filename)
-    packed.header_offset = entry.header_offset
-    packed.file_size = packed.compress_size = entry.compress_size
-    data: bytes = pa.decompress(archive.read(packed), entry.file_size, "zstd", asbytes=True)
-    if zlib.crc32(data) != entry.CRC:
-        raise zipfile.BadZipFile
-    return data
 
 
 def run_settings(top: Part) -> Json:

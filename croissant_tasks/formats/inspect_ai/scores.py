@@ -59,7 +59,7 @@ def read_scores(top: Part) -> Scorers:
         for label, metric in (entry["metrics"] or top["results"]["metrics"]).items():
             settings = metric["params"] or metric["options"]
             scores.cluster_field = scores.cluster_field or _text(settings["cluster"])
-            found = _average(label, metric, scores, _own_metrics(own, top["eval"]))
+            found = _average(label, metric, scores, _declared_metrics(own, top["eval"]))
             if found and REDUCER.fullmatch(reducer) and metric["value"].number is not None:
                 measure = _Measure(found[0], name, key, reducer, macro=found[2])
                 values.setdefault(measure, {}).setdefault(found[1], metric["value"].number)
@@ -144,8 +144,8 @@ def _metric_names(metrics: Part) -> set[str]:
     return {name for _, part in metrics.items() for name in _metric_names(part)}
 
 
-def _own_metrics(declared: Part, run: Part) -> set[str]:
-    """The names of metrics that are not Inspect's, although a result may not show it."""
+def _declared_metrics(declared: Part, run: Part) -> set[str]:
+    """Inspect's own start with "inspect_ai/", so a bare "accuracy" here is a task's own metric."""
     return _metric_names(declared["metrics"] or run["metrics"])
 
 

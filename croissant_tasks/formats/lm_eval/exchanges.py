@@ -10,6 +10,7 @@ from ...base.json_text import Json
 from ...errors import InputError
 from ..json_yaml import Part
 from ..logs import Exchange
+from .results import is_chat
 from .samples import SamplesFile
 
 _LENGTHS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tokens")
@@ -50,7 +51,7 @@ def _exchange(row: Json, config: Json, top: Part, place: str) -> Exchange:
         return Exchange(key)
     if row.get("prompt_hash") not in (None, text_hash(sent)):
         raise InputError(f'{place}: the prompt was changed after the run: see its "prompt_hash".')
-    found = Exchange(key, sent, chat=bool(top["chat_template"] or top["chat_template_sha"]))
+    found = Exchange(key, sent, chat=is_chat(top))
     if found.chat:
         # The log has the text only within the model's chat template, so its parts are looked up.
         doc, system = row["doc"], config.get("description") or None

@@ -18,7 +18,7 @@ from ..logs import PLAIN_UNIT, LoggedScore, LoggedTask
 from .definition import Definition, read_definition
 from .exchanges import read_exchanges
 from .log_files import Log, find_logs, log_files
-from .results import leaves_of, rows, unit_of
+from .results import is_chat, leaves_of, rows, unit_of
 from .samples import SamplesFile
 from .system import read_system
 
@@ -73,9 +73,10 @@ class _Run:
     def _definition(self, name: str) -> Definition:
         top, file = self.top, self.files[name]
         reported = list(dict.fromkeys(metric for metric, _ in _reported(top["results"][name])))
-        is_chat = bool(top["chat_template"] or top["chat_template_sha"])
         try:
-            return read_definition(top["configs"][name].plain(), reported, file.first(), is_chat)
+            return read_definition(
+                top["configs"][name].plain(), reported, file.first(), is_chat(top)
+            )
         except (LookupError, TypeError, ValueError, AttributeError):
             raise InputError(
                 f'{file.path}: the first sample does not fit the task "{name}" of {top.path.name}.'

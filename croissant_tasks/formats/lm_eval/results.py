@@ -131,11 +131,15 @@ def leaves_of(top: Part, name: str) -> list[str]:
     return [task for task in found if not top["group_subtasks"][task]]
 
 
+def is_chat(top: Part) -> bool:
+    return bool(top["chat_template"] or top["chat_template_sha"])
+
+
 def _run_settings(top: Part) -> Json:
     instruction = top["system_instruction"]
     return {
         **unknown(top["config"], _RUN),
-        "chat template": bool(top["chat_template_sha"] or top["chat_template"]) or None,
+        "chat template": is_chat(top) or None,
         "shots as turns": top["fewshot_as_multiturn"].flag or None,
         "system instruction": top["system_instruction_sha"].text[:12]
         or (digest(instruction.plain()) if instruction else None),

@@ -1,4 +1,4 @@
-"""Finds what earlier imports made of a file, so that a corrected reading replaces the old one.
+"""Finds the scores and tasks that an older release misread, so that importing again replaces them.
 
 A score's id is a hash of its reading, so a correction changes the id. The two readings are paired
 by what no correction changes: the file, the system's name, the task, the metric and the value.
@@ -6,40 +6,27 @@ by what no correction changes: the file, the system's name, the task, the metric
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...base.json_text import Json
-from ...cards.card import read_card
-from ...cards.discovery import TABLE_CARD, CardFolder, card_files
-from ...catalog.index.database import Database
-from ...catalog.index.table_entries import file_key, scores_key
 from ...errors import InputError
-from ...results.imported import ImportedSolution, id_after_removal, id_stem, result_ids
+from ...results.imported import ImportedSolution, id_after_removal, result_ids
 from ...results.model import ReportedScore, System
-from ...results.table import ScoreTable, Span, solution_at
+from ...results.table import ScoreTable
 from .. import to_cards
 from ..json_yaml import Part, as_number, read_json
-from ..model import IMPORTED, typed_task
+from ..model import IMPORTED, UNNAMED_METRIC, typed_task
 from ..settings import revision
-from .renamings import former_names, without_settings
-from .repeats import IDS_IN_MEMORY
+from .stored import StoredImports
 
-# An imported card names its system and its source within this many bytes.
-_HEAD_BYTES = 8192
-_HEAD = re.compile(
-    rb'"([^"]*/imported/system/[^"]*)-\w{12}".*?"wasDerivedFrom"\s*:\s*(\{(?:"(?:\\.|[^"\\])*"|[^"}])*\})',
-    re.DOTALL,
-)
 _RESULT_ID = re.compile(re.escape(f"{IMPORTED}result/").encode() + rb"\w+")
 
 
-class _Stored(NamedTuple):
+class _OldScore(NamedTuple):
     """One score in an earlier card or table."""
 
     card: Path
@@ -59,75 +46,15 @@ class _Stored(NamedTuple):
         return _key(name, place, metric, self.result["value"].text)
 
 
-class _InTable(NamedTuple):
-    card: Path
-    solution: ImportedSolution
-    ids: set[str]
-
-
-class _Tables:
-    """Finds the solutions in a catalog's tables by a key of its index, and keeps the last ones."""
-
-    def __init__(self, index: Database | None) -> None:
-        self._index = index
-        self._solutions: dict[tuple[Path, int], _InTable] = {}
-        self._ids: dict[str, set[str]] = {}
-        self._loaded = 0
-
-    def solutions(self, key: str) -> Iterator[_InTable]:
-        if self._loaded > IDS_IN_MEMORY:
-            self._solutions, self._ids, self._loaded = {}, {}, 0
-        for folder, start, size in self._index.spans(key) if self._index else ():
-            if (folder, start) not in self._solutions:
-                solution = solution_at(folder, Span(start, size))
-                ids = set(result_ids(solution.scores))
-                self._solutions[folder, start] = _InTable(folder / TABLE_CARD, solution, ids)
-                self._loaded += len(ids)
-            yield self._solutions[folder, start]
-
-    def ids(self, key: str) -> set[str]:
-        found = self._ids.get(key) or {iri for old in self.solutions(key) for iri in old.ids}
-        if found and key not in self._ids:
-            self._ids[key] = found
-            self._loaded += len(found) // 4  # The ids themselves are counted already.
-        return found
-
-
-class EarlierImports:
-    """What one format's imports left in a folder, or in a catalog, whose index is then given."""
-
-    def __init__(self, home: Path, format: str, index: Database | None) -> None:
-        self._home, self._format, self._index = home, format, index
-        self._cards, self._exists = CardFolder(home, True), home.exists()
-        self._has_result_cards = index and index.mentions_any(IMPORTED + "result/")
-        self._tables = _Tables(index)
+class Corrections:
+    def __init__(self, stored: StoredImports) -> None:
+        self._stored = stored
         # For each card, the ids of its outdated scores and of their successors, if they have any.
         self._outdated: dict[Path, dict[str, str | None]] = {}
 
-    def held(self, system: System, task: str, ids: list[str]) -> set[str]:
-        """Those of these ids, of scores of one system on one task, that are already there."""
-        if not self._index:
-            return (
-                {iri for iri in ids if any(self._cards.describing(iri))} if self._exists else set()
-            )
-        found = set(self._index.mentioned(ids) if self._has_result_cards else ())
-        return found | self._tables.ids(scores_key(system, task)).intersection(ids)
-
-    def holds(self, score: ReportedScore) -> bool:
-        return bool(self.held(score.system, score.setting.task.id, [to_cards.result_id(score)]))
-
-    def describes(self, iri: str) -> bool:
-        return any(read_card(path).describes(iri) for path in self._cards.describing(iri))
-
-    def holds_from_another_file(self, score: ReportedScore, iri: str, origin: Json) -> bool:
-        files = [file for _, file in filter(None, map(_head, self._cards.describing(iri)))]
-        in_tables = self._tables.solutions(scores_key(score.system, score.setting.task.id))
-        files += (old.solution.origin for old in in_tables if iri in old.ids)
-        return any(all(file.get(k) != origin[k] for k in ("sha256", "name")) for file in files)
-
     def misread(self, card: Json) -> Iterator[Path]:
         """The cards of this task that were made from the same file, and kept less of it."""
-        for path in self._cards.describing(card["@id"]):
+        for path in self._stored.cards.describing(card["@id"]):
             with suppress(InputError):
                 old = read_json(path)
                 origin = card["wasDerivedFrom"]
@@ -140,14 +67,7 @@ class EarlierImports:
         self, origin: Json, by_system: dict[System, list[ReportedScore]], no_scores: set[str]
     ) -> None:
         """Finds the outdated scores of one file. `no_scores` are metrics that it only seems to have."""
-        stem = Path(origin["name"]).stem
-        keys = [origin["sha256"], *((stem, id_stem(system)) for system in by_system)]
-        cards = {path for key in keys for path in self._by_source.get(key, ())}
-        tabled = [
-            old
-            for old in self._tables.solutions(file_key(origin["sha256"]))
-            if old.solution.origin["encodingFormat"] == self._format
-        ]
+        cards, tabled = self._stored.made_from(origin, by_system)
         if not cards and not tabled:
             return
         read = [score for found in by_system.values() for score in found]
@@ -159,7 +79,7 @@ class EarlierImports:
         stored = [old for path in sorted(cards) for old in _scores_in(read_json(path))]
         for card, solution, _ in tabled:
             stored += _scores_in(Part(to_cards.solution_body(solution), card, (), lambda at: 1))
-        successors = _by_key(scores.items(), self._format)
+        successors = _by_key(scores.items(), self._stored.format)
         no_tasks = {typed_task(name).id for name in no_scores}
         for old in (old for old in stored if old.id not in scores):
             is_same_file = old.solution["wasDerivedFrom"]["sha256"].text == origin["sha256"]
@@ -184,18 +104,6 @@ class EarlierImports:
             for path, ids in self._outdated.items()
         }
         return {path: ids for path, ids in found.items() if ids}
-
-    @cached_property
-    def _by_source(self) -> dict[Any, list[Path]]:
-        """Cards by their file's hash. Those of 0.1.0 are also found by file name and system."""
-        found: dict[Any, list[Path]] = {}
-        for path in card_files(self._home):
-            if (head := _head(path)) and head[1].get("encodingFormat") == self._format:
-                system, file = head
-                found.setdefault(str(file.get("sha256")), []).append(path)
-                if "sdPublisher" not in file:
-                    found.setdefault((Path(str(file.get("name"))).stem, system), []).append(path)
-        return found
 
 
 def without_scores(path: Path, ids: Container[str]) -> Json | None:
@@ -235,21 +143,13 @@ def table_without_scores(folder: Path, ids: Container[str]) -> Iterator[Imported
             yield ImportedSolution(own, solution.origin, list(filter(None, rest)))
 
 
-def _head(path: Path) -> tuple[str, Json] | None:
-    """The stem of an imported card's id, and its source. Far cheaper than parsing the card."""
-    with suppress(OSError, ValueError), path.open("rb") as file:
-        if match := _HEAD.search(file.read(_HEAD_BYTES)):
-            return match[1].decode(), json.loads(match[2])
-    return None
-
-
 def _solutions(card: Part) -> list[Part]:
     return list(card["@graph"]) or [card]
 
 
-def _scores_in(card: Part) -> list[_Stored]:
+def _scores_in(card: Part) -> list[_OldScore]:
     return [
-        _Stored(card.path, solution, evaluation, result)
+        _OldScore(card.path, solution, evaluation, result)
         for solution in _solutions(card)
         for evaluation in solution["evaluation"]
         for result in evaluation["evaluationResults"]
@@ -263,16 +163,32 @@ def _key(name: str | None, place: Iterable[str | None], metric: str, value: str)
 def _by_key(
     scores: Iterable[tuple[str, ReportedScore]], format: str
 ) -> dict[tuple[Any, ...], list[str]]:
-    """Each score is also filed under the names that an earlier import may have given it."""
     found: dict[tuple[Any, ...], list[str]] = {}
     for iri, score in scores:
         place = (score.setting.task.id, score.setting.subset, score.setting.split)
-        for name, metric in former_names(format, score):
+        for name, metric in _former_names(format, score):
             found.setdefault(_key(name, place, metric, score.value), []).append(iri)
     return found
 
 
-def _corrects(new: ReportedScore, old: _Stored, is_same_file: bool) -> bool:
+def _former_names(format: str, score: ReportedScore) -> set[tuple[str | None, str]]:
+    """Each pair of a system's name and a metric that an older reader may have given the score."""
+    names, metrics = {score.system.name, None}, {score.metric or UNNAMED_METRIC}
+    if format == "lm-eval-results" and score.system.name:
+        # A GPT-NeoX checkpoint was named by its path alone.
+        names.add(score.system.name.rpartition(" (")[0] or None)
+    if format == "every-eval-ever":
+        # A metric that only the description names was not found.
+        metrics.add(UNNAMED_METRIC)
+    return {(name, metric) for name in names for metric in metrics}
+
+
+def _without_settings(version: str) -> str:
+    """A GPT-NeoX checkpoint's settings once included the name of the results file."""
+    return re.sub(r"(\bstep \d+) .*", r"\1", version)
+
+
+def _corrects(new: ReportedScore, old: _OldScore, is_same_file: bool) -> bool:
     """For two readings with one key: whether they are of the same score."""
     if not _within(old.evaluation["input"].data, new.setting.dataset):
         return False
@@ -282,7 +198,7 @@ def _corrects(new: ReportedScore, old: _Stored, is_same_file: bool) -> bool:
     before, now = old.solution["version"].text, new.system.version or ""
     if importer := old.solution["wasDerivedFrom"]["sdPublisher"].text:
         is_older = importer != to_cards.IMPORTER
-        return before == now or (is_older and without_settings(before) == without_settings(now))
+        return before == now or (is_older and _without_settings(before) == _without_settings(now))
     if not set(filter(revision, before.split())) <= set(now.split()):
         return False
     # A file of the same name may have grown or been saved again, or may hold another run.
