@@ -25,6 +25,9 @@ CARDS = "cards"
 RUNS = "runs"
 # Competitions and their runs, which hold the truth. Git ignores this folder.
 PRIVATE = "private"
+# A file's rank among those that have one id. A copy is embedded in a dataset, or stored beside
+# another card that names it by path. A stub only names a task.
+ORIGINAL, COPY, STUB, TABLE = range(4)
 # The format of a catalog that has score tables. Versions that would overlook them refuse it.
 _WITH_TABLES = 2
 # And of one that has competitions. Versions that would publish their hashes refuse it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,7 +17,7 @@ from .completion import CARD, CONTRACT, METRIC, QUERY, TASK
 from .output import note, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from ..catalog.reports.leaderboard import Board
+    from ..catalog.reports.board import Board
 
 _SUBTASK_COLUMNS = 4
 
@@ -144,7 +145,9 @@ def leaderboard(
     if format_ == "json":
         say_json({"boards": [board.to_dict() for board in boards]})
         return
-    for number, board in enumerate(boards):
+    from ..catalog.reports.board import with_short_commits
+
+    for number, board in enumerate(with_short_commits(boards)):
         if number:
             say()
         say(board.title, bold=True)
@@ -155,7 +158,7 @@ def leaderboard(
         _say_entries(board)
         if whole or not board.members:
             _say_subtasks(board)
-        for text in board.notes:
+        for text in (*board.notes, *_advice(board)):
             say(text, dim=True)
     if not boards and options["reported"]:
         say("There are no such scores.")
@@ -164,6 +167,13 @@ def leaderboard(
     if boards.folded:
         say()
         say(boards.folded)
+
+
+def _advice(board: Board) -> Iterator[str]:
+    if board.lower_is_better is None and any(e.value is not None for e in board.entries):
+        yield "Pass --lower-is-better or --higher-is-better. Until then, the list is not cut."
+    if board.can_join_revisions:
+        yield "Pass --join-revisions to rank them."
 
 
 def _say_entries(board: Board) -> None:

@@ -19,8 +19,8 @@ from ..cards.identity import Links
 from ..cards.resolver import CardLike, CatalogPath, Resolver, is_card_path
 from ..catalog.catalog import reading
 from ..catalog.index import lookups
-from ..catalog.index.database import TABLE
 from ..catalog.index.table_entries import table_scores
+from ..catalog.layout import TABLE
 from ..catalog.reports.comparability import direction, with_unit
 from ..catalog.reports.leaderboard import scores_for
 from ..check.checker import files_and_cards, require

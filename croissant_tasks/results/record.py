@@ -73,7 +73,8 @@ class ScoreRecord(_Stored):
     # For a run: whether its outputs were made elsewhere, and whether this is a further metric.
     replayed: bool | None = None
     secondary: bool | None = field(default=None, repr=False)
-    # Whether a run's records are clustered or weighted, so that the binomial error does not hold.
+    # Whether a run's records may be clustered, weighted or partly right, so that the binomial
+    # error does not hold.
     not_binomial: bool | None = field(default=None, repr=False)
     # The subtasks whose claims a run does not reach. The empty text stands for all records.
     disputes: list[str] = field(default_factory=list, repr=False)

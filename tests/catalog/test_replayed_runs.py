@@ -4,8 +4,11 @@ import json
 import zipfile
 
 import pytest
+from inspect_logs import saved, small_log
+from lm_eval_logs import Log, pick
 from projects import cli, ranking
 from quizzes import Quiz, claim
+from scipy.stats import sem
 
 import croissant_tasks as ct
 from croissant_tasks.agents.implement.prose import scrub
@@ -48,6 +51,17 @@ def test_each_metric_has_its_board_with_its_direction_and_subtasks(held):
     assert ranking(miss) == [(1, "Rival", 0.2), (2, "claim", 0.5), (3, "Rival", 1.8)]
     assert (accuracy.lower_is_better, miss.lower_is_better, miss.metric) == (False, True, "miss")
     assert accuracy.entries[1].subtasks == pytest.approx({"easy": 1, "hard": 2 / 3})
+
+
+def test_a_replayed_log_has_the_standard_error_that_its_harness_prints(catalog, tmp_path):
+    """Both harnesses take that of the records' mean, with n - 1. A "P" is worth half."""
+    grades = small_log([("1", "1", "1", grade) for grade in "CPPI"], scorer="own")
+    grades["results"]["scores"][0]["metrics"]["accuracy"]["value"] = 0.5
+    for log in (Log(tmp_path / "log", pick=pick()).save(), saved(grades, tmp_path)):
+        assert ct.replay(log, tmp_path / "out", catalog=catalog.folder).passed
+    errors = {board.metric: board.entries[0].uncertainty for board in catalog.leaderboard()}
+    by_record = {"acc": [1, 0, 0], "acc_norm": [1, 1, 0], "accuracy": [1, 0.5, 0.5, 0]}
+    assert errors == pytest.approx({name: sem(values) for name, values in by_record.items()})
 
 
 def test_a_reader_sees_that_nothing_was_executed(held, tmp_path):

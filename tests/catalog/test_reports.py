@@ -1,11 +1,13 @@
 import json
 import random
+import re
 import subprocess
 from xml.etree import ElementTree
 
 import pyoxigraph as ox
 import pytest
 import rdflib
+import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from projects import (
@@ -43,15 +45,29 @@ def test_the_leaderboard_ranks_verified_runs_and_shares_ties(catalog, project, t
     catalog.add(reported("boast", 1.0, task="sizes"))
     (board,) = catalog.leaderboard()
     assert ranking(board) == [(1, "better", 1), (2, "same", 0.75), (3, "worse", 0.5)]
-    assert board.entries[2].uncertainty == pytest.approx(0.25)
+    assert board.entries[2].uncertainty == pytest.approx(scipy.stats.sem([1, 1, 0, 0]))
     ours, theirs = catalog.leaderboard(LAB + "sizes", reported=True)
     assert [(e.rank, e.status) for e in ours.entries][1:] == [
         (2, "verified"),
         (2, "reported"),
-        (4, "verified"),
+        (3, "verified"),
     ]
     assert "evaluator is not stated here" in theirs.apart
     assert catalog.standing("claim").status == "replayed"
+
+
+def test_text_shortens_commits_as_far_as_they_stay_apart(catalog):
+    one, twin, other = "0123456789" + "a" * 30, "0123456789" + "b" * 30, "f" * 40
+    catalog.add([reported(f"m @ {c}", 0.5, datasetVersion="e" * 40) for c in (one, twin, other)])
+    command = ["catalog", "leaderboard", "spam", "--reported", "--catalog", catalog.folder]
+    (board,) = catalog.leaderboard("spam", reported=True)
+    for text in (cli(*command).stdout, board._repr_html_()):
+        found = re.findall(r"\b[0-9a-f]{7,}\b", text)
+        assert found == ["eeeeeee", "0123456789a", "0123456789b", "fffffff"]
+    assert all(commit in cli(*command, "--format", "json").stdout for commit in (one, twin, other))
+    assert catalog.system("m @ 0123456789b").name == f"m @ {twin}"
+    with pytest.raises(ct.CroissantTasksError, match="2 variants of m: 0123456789a, 0123456789b"):
+        catalog.system("m @ 0123456")
 
 
 def test_seeds_are_pooled_and_other_evaluators_stand_apart(catalog, project, tmp_path):
@@ -117,6 +133,8 @@ def test_direction_applies_before_the_cut_and_is_never_assumed(catalog):
     assert ranking(wer) == [(1, "b", 5)]
     assert [e.rank for e in zing.entries] == [None, None]
     assert "direction is unknown" in zing.notes[0]
+    command = ["catalog", "leaderboard", "spam", "--reported", "--catalog", catalog.folder]
+    assert cli(*command, "--all").stdout.count("Pass --lower-is-better") == 1
     assert ranking(spam(catalog, metric="zing", top=1, lower_is_better=False)[0]) == [(1, "a", 20)]
 
 

@@ -26,8 +26,9 @@ def test_every_pair_counts_in_the_correction_and_a_claim_is_not_marked(ranked):
 
 def test_a_board_is_tested_once_and_shows_its_marks(ranked, tmp_path, monkeypatch):
     boards = ranked.leaderboard("quiz")
-    monkeypatch.setattr("croissant_tasks.runs.pairing.Pair", None)
-    assert ranked.leaderboard("quiz") == boards
+    with monkeypatch.context() as patch:
+        patch.setattr("croissant_tasks.runs.pairing.Pair.test", None)
+        assert ranked.leaderboard("quiz") == boards
     text = cli("catalog", "leaderboard", "quiz", "--all", "--catalog", ranked.folder).stdout
     assert text.count("not significantly behind") == 4 and "for all 6 pairs" in text
     cli("site", "--catalog", ranked.folder, "--out", tmp_path / "site")

@@ -98,7 +98,9 @@ def test_revisions_are_joined_only_when_asked_and_versions_are_noted(catalog):
     cards = scored("m @ one", a=0.5) + scored("m @ two", b=1.0, datasetVersion="2")
     (board,) = boards(catalog, suite("a", "b"), *cards, *scored("n", 0.25, 0.25))
     assert [entry.rank for entry in board.entries] == [1, None, None]
-    assert "--join-revisions" in board.notes[-1]
+    assert "spread over revisions" in board.notes[-1]
+    text = cli("catalog", "leaderboard", "both", "--reported", "--catalog", catalog.folder).stdout
+    assert "spread over revisions: m.\nPass --join-revisions" in text
     (board,) = catalog.leaderboard("both", reported=True, join_revisions=True)
     assert ranking(board) == [(1, "m", 0.75), (2, "n", 0.25)]
     assert board.notes[1:] == (

@@ -160,6 +160,7 @@ def test_real_imports_and_runs_agree_with_the_command_line(real, task, name):
     [
         ("96.1", [], [(1, "run"), (1, "claim")]),
         ("96.1", ["90"], [(1, "run"), (1, "claim"), (2, "other")]),
+        (repr(171 / 178 * 100), ["90"], [(1, "run"), (1, "claim"), (2, "other")]),
         ("96.2", [], [(1, "claim"), (2, "run")]),
         ("96", [], [(1, "run"), (2, "claim")]),
         ("96.1", ["96.08"], [(1, "claim"), (2, "other"), (3, "run")]),
@@ -173,6 +174,9 @@ def test_a_claim_is_level_only_with_a_run_that_rounds_to_it(claim, others, expec
     scores.append(score("run", repr(171 / 178), "fraction", contract="c", status="verified"))
     (board,) = ranked(scores, {})
     assert [(entry.rank, entry.system) for entry in board.entries] == expected
+    by_name = {entry.system: entry for entry in board.entries}
+    is_level = by_name["run"].rank == by_name["claim"].rank
+    assert bool(by_name["run"].repeats) == by_name["claim"].is_repeated == is_level
 
 
 @pytest.mark.parametrize("trial", [{"samples": "3 of 2376"}, {"limit": "10"}])

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...cards.discovery import RUN_FILE, TABLE_KIND
+from ...cards.discovery import RUN_FILE
 from ...cards.file_table import SCHEMA, FileTable, Role
 from ...jsonld.namespaces import local_name
-from ..layout import CARDS, PRIVATE, RUNS, card_folder, is_copy, stored_name
+from ..layout import CARDS, COPY, ORIGINAL, PRIVATE, RUNS, TABLE, card_folder, is_copy, stored_name
 from .record_rows import metric_counts
 
 if TYPE_CHECKING:
@@ -49,9 +49,7 @@ CREATE INDEX IF NOT EXISTS spans_by_graph ON spans (graph);
 CREATE INDEX IF NOT EXISTS spans_by_key ON spans (key);
 """
 _FILES = "SELECT DISTINCT path, sha, id, kind, rank, graph, error, renamed FROM files"
-# Of several files with one id, the lowest rank wins, and then a bundled file. A copy is embedded
-# in a dataset, or stored beside another card that names it by path.
-ORIGINAL, COPY, STUB, TABLE = range(4)
+# Of several files with one id, the lowest rank wins, and then a bundled file.
 _PRECEDENCE = "ORDER BY rank, path NOT LIKE '/%', length(path), path"
 
 
@@ -179,10 +177,18 @@ class Database(FileTable):
         return graph
 
     def put(self, path: str, stamp: str, entry: IndexEntry, renamed: bool = False) -> None:
-        rank = COPY if is_copy(path, entry.id) else ORIGINAL
-        rank = TABLE if entry.kind == TABLE_KIND else rank
-        about = (entry.sha, entry.id, entry.kind, STUB if entry.stub else rank)
-        row = (path, stamp, *about, entry.graph, entry.error, renamed)
+        rank = COPY if entry.rank == ORIGINAL and is_copy(path, entry.id) else entry.rank
+        row = (
+            path,
+            stamp,
+            entry.sha,
+            entry.id,
+            entry.kind,
+            rank,
+            entry.graph,
+            entry.error,
+            renamed,
+        )
         file = self._db.execute("INSERT INTO files VALUES (NULL,?,?,?,?,?,?,?,?,?)", row).lastrowid
         names = [PurePosixPath(path).stem, local_name(entry.id)] if entry.id else []
         by_role = zip(Role, (entry.mentioned, entry.owned, names, entry.needs), strict=True)

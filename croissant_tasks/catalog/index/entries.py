@@ -25,6 +25,7 @@ from ...results.facets import Facets, facets
 from ...results.items import items
 from ...results.record import Item, ScoreRecord, status_text
 from ...results.reported import reported_scores
+from ..layout import ORIGINAL, STUB
 from .record_rows import ItemRow, ScoreRow, item_row, score_rows
 
 
@@ -32,8 +33,8 @@ class IndexEntry(NamedTuple):
     sha: str = ""
     id: str | None = None
     kind: str | None = None
-    # A stub only names a task, and is overridden by any card that describes it.
-    stub: bool = False
+    # `ORIGINAL`, `STUB` or `TABLE`. Only a file's path can make it a `COPY`.
+    rank: int = ORIGINAL
     # The ids that it defines, the other ids that it describes, and those that it depends on.
     owned: tuple[str, ...] = ()
     mentioned: tuple[str, ...] = ()
@@ -80,7 +81,7 @@ def to_entry(
         sha=sha,
         id=own,
         kind=card.kind,
-        stub=len(owned) == 1 and is_stub(card),
+        rank=STUB if len(owned) == 1 and is_stub(card) else ORIGINAL,
         owned=tuple(owned),
         mentioned=tuple(iri for iri in described_ids(card) if iri not in owned),
         needs=tuple(sorted(links.needs)),

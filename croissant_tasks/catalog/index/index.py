@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from .entries import KnownEntries
 
 # Raise the number when a change within one version would index the same cards differently.
-_LAYOUT = f"{__version__}/11"
+_LAYOUT = f"{__version__}/12"
 # Which graphs the RDF store holds, and how it and the database were when that was last true.
 _STORE_STATE = "store.json"
 _STORE_LOCK = "store-lock"

@@ -25,7 +25,8 @@ from ...check.card_check import Options
 from ...check.parallel import check_each
 from ...errors import CroissantTasksError
 from ...jsonld.source import BOM, embedded_paths, read_text
-from .database import ORIGINAL, TABLE, Database
+from ..layout import ORIGINAL, TABLE
+from .database import Database
 from .entries import IndexEntry, KnownEntries, read_entry
 from .id_conflicts import renamed_ids
 from .table_entries import read_table_entry

@@ -67,17 +67,18 @@ def part_scores(
     shared: str, parts: Iterable[Part], metrics: Metrics = None
 ) -> Iterator[ScoreRecord]:
     """The scores in some of a row's parts."""
-    common = row = _DEFAULTS | json.loads(shared)
+    row = _DEFAULTS | json.loads(shared)
     for subset, found in parts:
-        if subset is not None:
-            common = row | {"setting": row["setting"] | {"subset": subset}}
-        for each in found:
-            if metrics is None or metric_name(each[0]) in metrics:
-                # Setting a frozen dataclass's fields one by one would take most of a report's time.
-                record = object.__new__(ScoreRecord)
-                vars(record).update(common)
-                vars(record).update(zip(OWN, each, strict=True))
-                yield record
+        wanted = found if metrics is None else [s for s in found if metric_name(s[0]) in metrics]
+        is_own = wanted and subset is not None
+        common = row | {"setting": row["setting"] | {"subset": subset}} if is_own else row
+        for each in wanted:
+            fields = common.copy()
+            fields.update(zip(OWN, each, strict=True))
+            # Setting a frozen dataclass's fields one by one would take most of a report's time.
+            record = object.__new__(ScoreRecord)
+            object.__setattr__(record, "__dict__", fields)
+            yield record
 
 
 def read_parts(own: str) -> list[Part]:

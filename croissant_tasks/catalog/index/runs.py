@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +16,11 @@ from ...contracts.frozen import FrozenContract
 from ...contracts.hidden_reference import as_given_to_implementers, commitment, full_id, public
 from ...errors import InputError
 from ...results.items import model_pins, run_links, task_and_setting
+from ...results.numbers import standard_error
 from ...results.record import Item, ScoreRecord
 from ...results.setting import OUTDATED, scored_metrics
-from ...runs.record import CODE, CONTRACT, OUTPUTS, Run, run_card
+from ...runs.record import CODE, CONTRACT, OUTPUTS, SCORES, Run, run_card
+from ...runs.scores import read_lines
 from ...runs.sender import sender_of
 from ...runs.verification.copies import files_with_labels, stored_predictions
 from ...runs.verification.verdict import VERIFIED, Verdict, verdict_card
@@ -96,6 +100,8 @@ def run_scores(card: Card, contract: Card, verdict: Verdict, links: Links) -> li
     shown, sender = public(contract) if frozen.secret_truth else contract, sender_of(run)
     saw_labels = not verdict.is_replay and _saw_labels(run, frozen)
     status = "replayed" if _has_other_outputs(run, frozen) else verdict.verdict
+    # A harness may give part marks, or any number, so its error comes from the records themselves.
+    by_record = _by_record(run) if frozen.evaluator.harness and not frozen.secret_truth else None
     records = []
     for name, evaluator, score in scored_metrics(frozen.evaluator, verdict.score):
         task, setting = task_and_setting(shown, links, evaluator)
@@ -103,6 +109,10 @@ def run_scores(card: Card, contract: Card, verdict: Verdict, links: Links) -> li
             # Whatever the contract meant, this score cannot be ranked with those on held-out labels.
             setting.pop("labels", None)
         is_macro = evaluator.aggregation == "macro" and len(score.groups) > 1
+        is_plain_mean = not (evaluator.cluster_field or is_macro)
+        error = None
+        if is_plain_mean and by_record is not None:
+            error = _standard_error(by_record[score.metric], score.value)
         record = ScoreRecord(
             task=task or run.task,
             system=run.system.name,
@@ -113,6 +123,7 @@ def run_scores(card: Card, contract: Card, verdict: Verdict, links: Links) -> li
             value=score.value,
             unit=score.unit or None,
             lower_is_better=evaluator.lower_is_better,
+            uncertainty=error,
             setting=setting | OUTDATED if verdict.score.outdated else setting,
             solution=solution,
             contract=contract_id,
@@ -126,7 +137,7 @@ def run_scores(card: Card, contract: Card, verdict: Verdict, links: Links) -> li
             subtasks=dict(score.groups),
             replayed=verdict.is_replay or None,
             secondary=score is not verdict.score or None,
-            not_binomial=bool(evaluator.cluster_field) or is_macro or None,
+            not_binomial=not is_plain_mean or by_record is not None or None,
             disputes=_disputes(verdict, score) if status == "differs" else [],
             harness=evaluator.harness,
             sender=sender.name if sender else None,
@@ -134,6 +145,21 @@ def run_scores(card: Card, contract: Card, verdict: Verdict, links: Links) -> li
         )
         records.append(record)
     return records
+
+
+def _by_record(run: Run) -> dict[str, list[float]]:
+    """Each record's score, for the metrics that have such scores."""
+    columns: dict[str, list[float]] = defaultdict(list)
+    for line in read_lines(run.folder / SCORES) if SCORES in run.files else ():
+        for metric, value in line.get("scores", {}).items():
+            columns[metric].append(math.nan if value is None else value)
+    return columns
+
+
+def _standard_error(values: list[float], score: float) -> float | None:
+    """None unless the score is the mean of the values, which a macro average is not."""
+    is_mean = values and math.isclose(sum(values) / len(values), score, abs_tol=1e-12)
+    return standard_error(values) if is_mean else None
 
 
 def _disputes(verdict: Verdict, score: Score) -> list[str]:

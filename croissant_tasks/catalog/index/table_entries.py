@@ -10,7 +10,6 @@ import orjson
 
 from ... import __version__
 from ...base.digests import text_hash
-from ...cards.discovery import TABLE_KIND
 from ...errors import CroissantTasksError, InputError
 from ...results.imported import ImportedSolution
 from ...results.model import System
@@ -18,6 +17,7 @@ from ...results.record import ScoreRecord
 from ...results.table import ScoreTable
 from ...results.table_records import score_groups, solution_item
 from ...results.table_statements import solution_statements
+from ..layout import TABLE
 from .entries import IndexEntry, index_statements
 from .record_rows import OWN, ScoreRow, item_row, read_scores
 
@@ -37,11 +37,11 @@ def read_table_entry(folder: Path, elsewhere: Container[str] = ()) -> IndexEntry
             keys = [scores_key(solution.system, task) for task in solution.tasks]
             spans += [(key, *span) for key in (*keys, file_key(solution.origin["sha256"]))]
     except (InputError, OSError) as error:
-        return IndexEntry(kind=TABLE_KIND, error=str(error))
+        return IndexEntry(rank=TABLE, error=str(error))
     return IndexEntry(
         sha=table.pin.sha256,
         id=table.pin.id,
-        kind=TABLE_KIND,
+        rank=TABLE,
         owned=(table.pin.id, *owned),
         # Another version may derive other statements from the same table.
         graph=f"urn:sha256:{text_hash(ascii((__version__, table.pin.sha256, skipped)))}",

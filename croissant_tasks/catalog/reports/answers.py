@@ -10,7 +10,7 @@ from ...results.facets import facets
 from ...results.record import ScoreRecord
 from ...results.setting import setting_text
 from ..frames import FACETS, FLAG, LIST, NUMBER, TEXT, WHOLE, Tabular, html_block, html_text
-from .leaderboard import BOARD_COLUMNS, Board
+from .board import BOARD_COLUMNS, Board
 
 if TYPE_CHECKING:
     from .contents import Listed

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from ...base.messages import first_few
+from ...base.messages import first_few, listing
 from ...base.units import proportion_scale
 from ...cards.metrics import metric_name, reported_metric
 from ...results.record import Item, ScoreRecord
@@ -30,7 +30,7 @@ _ERRORS = re.compile(
     r"[wct]er|r?mse|mae|fid|ece|ppl|(word_|byte_)?perplexity|bits_per_byte|bpb|brier_score"
     r"|loss|((word|character|translation)_)?(error|edit)_rate"
 )
-DIRECTION_ADVICE = " Pass --lower-is-better or --higher-is-better."
+_SPELLED_OUT = 3
 
 
 def _metric_spec(task: Item | None, metric: str) -> Mapping[str, Any]:
@@ -45,7 +45,7 @@ def with_unit(score: ScoreRecord, task: Item | None) -> ScoreRecord:
         return score
     task_unit = _metric_spec(task, score.metric).get("unit")
     unit = ranked_unit(score.metric, score.value, bool(score.above_one), task_unit)
-    return replace(score, unit=unit)
+    return score if unit == score.unit else replace(score, unit=unit)
 
 
 def setting_key(score: ScoreRecord) -> tuple[Any, ...]:
@@ -122,8 +122,7 @@ def direction(group: list[ScoreRecord], task: Item | None) -> tuple[bool | None,
         return usual, None
     if usual is not None:
         return usual, f"No card gives the direction; by its name, {_better(usual)} is better."
-    note = "The direction is unknown, so there are no ranks and the list is not cut."
-    return None, note + DIRECTION_ADVICE
+    return None, "The direction is unknown, so there are no ranks."
 
 
 def _better(lower: bool | None) -> str:
@@ -148,3 +147,15 @@ def mixed_versions(versions: Iterable[str | None]) -> str | None:
         return None
     shown = first_few(found, 5)
     return f"The scores come from several versions of the harness, which may disagree: {shown}."
+
+
+def differences(ours: Mapping[str, str], theirs: Mapping[str, str]) -> str:
+    """Spells out the first few entries that differ, and names the others."""
+    keys = [key for key in sorted(ours.keys() | theirs.keys()) if ours.get(key) != theirs.get(key)]
+    shown = [
+        f"{key} is {ours.get(key, 'not stated')} here and {theirs.get(key, 'not stated')} there"
+        for key in keys[:_SPELLED_OUT]
+    ]
+    if others := keys[_SPELLED_OUT:]:
+        shown.append(f"they also differ in {listing(others, show=str)}")
+    return "; ".join(shown)

@@ -13,6 +13,7 @@ from ...base.units import proportion_scale, show_score
 from ...jsonld.namespaces import name_from_id
 from ...results.numbers import read_number
 from ...results.record import Item, ScoreRecord
+from ...scoring.tolerance import rounding_margin
 from ..index import lookups
 from ..index.id_conflicts import conflicting_ids
 from ..index.index import Snapshot
@@ -90,7 +91,7 @@ def _interval(score: ScoreRecord, default_scale: int = 1) -> tuple[Decimal, Deci
     number = Decimal(read_number(score.text)[0] or 0)
     half = Decimal("1e-12") * abs(number)
     if not score.verified:
-        half += Decimal(5).scaleb(int(number.as_tuple().exponent) - 1)
+        half += rounding_margin(number)
     scale = proportion_scale(score.unit) or default_scale
     return (number - half) / scale, (number + half) / scale
 

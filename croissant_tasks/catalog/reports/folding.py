@@ -21,9 +21,11 @@ from ..identities.benchmarks import Benchmarks, short_id
 from ..index import lookups
 from ..index.paired_tests import PairedTests
 from .answers import Boards
+from .board import Board
 from .headlines import Headlines
-from .leaderboard import Board, Page, tasks_for
-from .suites import member_metrics, suite_boards
+from .leaderboard import Page, tasks_for
+from .suite_averages import member_metrics
+from .suites import suite_boards
 
 _BOARDS, _ENTRIES, _INCOMPLETE = 12, 20, 10
 _MANY_SCORES = 2_000

@@ -1,9 +1,11 @@
-"""Decides which of a task's metrics is shown first. No I/O, once the benchmarks are read."""
+"""Decides in what order a task's metrics are shown. No I/O, once the benchmarks are read."""
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from ...cards.metrics import metric_name
 from ...results.record import Item, ScoreRecord
@@ -31,3 +33,9 @@ class Headlines:
             name for name in map(metric_name, item.metrics if item else ()) if name in counts
         )
         return {known or next(declared, None) or min(counts, key=lambda n: (-counts[n], n))}
+
+
+@lru_cache(maxsize=4096)
+def natural_order(name: str) -> tuple[str, str]:
+    """A key that sorts ndcg_at_5 before ndcg_at_10, whatever their letter case."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold()), name

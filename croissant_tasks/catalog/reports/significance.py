@@ -9,14 +9,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ...base.messages import plural
 from ...cards.metrics import metric_name
 from ..index.paired_tests import PairedTests, Question
-
-if TYPE_CHECKING:
-    from .leaderboard import Board
+from .board import Board
 
 _ALPHA = 0.05
 

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ from ..identities.systems import Written
 from ..index.index import Snapshot
 from ..index.record_rows import Metrics, part_scores, read_parts
 from .comparability import with_unit
+from .headlines import natural_order
 from .system_scores import STEP, particulars, step_of, task_names
 
 PIECE = 2000
@@ -127,7 +127,7 @@ class SystemPieces:
         return (
             metric not in self._heads[record.task],
             not record.verified,
-            _natural(metric),
+            natural_order(metric),
             setting.get("split", "test") != "test",
             -_step(found),
             setting.get("subset", "") not in _WHOLE,
@@ -173,12 +173,6 @@ class SystemPieces:
     def sources(self) -> set[str]:
         rows = (self._snapshot.ask("evaluations-of-system", system=w.stored) for w in self.written)
         return {json.loads(shared).get("source") for own in rows for (shared,) in own} - {None, ""}
-
-
-@lru_cache(maxsize=4096)
-def _natural(metric: str) -> str:
-    """Sorts ndcg_at_5 before ndcg_at_10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), metric)
 
 
 def _step(found: Found) -> float:

@@ -13,6 +13,7 @@ from ...base.jsonable import Jsonable
 from ...base.messages import first_few, plural
 from ...cards.metrics import metric_name
 from ...errors import CroissantTasksError
+from ...results.commits import Commits, is_short_for
 from ...results.numbers import read_number
 from ...results.record import Item, ScoreRecord, status_text
 from ..frames import FLAG, TEXT, WHOLE, Tabular
@@ -50,6 +51,12 @@ class SystemScore(Jsonable):
     # The benchmark's name, or the task's id if it has no identity.
     subject: str = field(repr=False)
     record: ScoreRecord = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its values are plain already, and a system may have a million scores."""
+        own = vars(self) | {"setting": dict(self.setting)}
+        del own["subject"], own["record"]
+        return own
 
     @property
     def shown(self) -> str:
@@ -106,11 +113,7 @@ class SystemReport:
         )
         own = self._systems.resolve(name)
         written = self._systems.written.get(own, [])
-        if variant and not any(each.variant == variant for each in written):
-            known = first_few(sorted({each.variant for each in written if each.variant}), 8)
-            raise CroissantTasksError(
-                f'{own} has no variant "{variant}". It has {known or "none"}.'
-            )
+        variant = variant and _whole_variant(own, variant, written)
         folded = _Folded(set(), set())
         found = [
             (each, record)
@@ -154,43 +157,67 @@ class SystemReport:
         return heads + read(tasks - with_head, self._metrics)
 
 
+def _whole_variant(own: str, asked: str, written: Sequence[Written]) -> str:
+    """A commit may be given by its start, as reports show it."""
+    known = sorted({each.variant for each in written if each.variant})
+    found = [asked] if asked in known else [each for each in known if is_short_for(asked, each)]
+    if len(found) == 1:
+        return found[0]
+    names = first_few(list(map(Commits(known).short, found or known)), 8) or "none"
+    if found:
+        several = plural(len(found), "variant")
+        raise CroissantTasksError(f'"{asked}" names {several} of {own}: {names}.')
+    raise CroissantTasksError(f'{own} has no variant "{asked}". It has {names}.')
+
+
 def system_scores(
     source: lookups.Source, benchmarks: Benchmarks, found: Sequence[tuple[Written, ScoreRecord]]
 ) -> tuple[SystemScore, ...]:
-    return tuple(sorted(_scores(source, benchmarks, found), key=_position))
-
-
-def _scores(
-    source: lookups.Source, benchmarks: Benchmarks, found: Sequence[tuple[Written, ScoreRecord]]
-) -> Iterator[SystemScore]:
+    """In the same order from any source."""
     metrics = defaultdict(set)
     for _, record in found:
         metrics[record.task].add(record.metric)
     items = lookups.items_by_id(source, metrics)
-    heads = {task: benchmarks.headline(task, own) for task, own in metrics.items()}
     names = task_names(benchmarks, {task: items.get(task) for task in metrics})
-    for written, bare in found:
-        item, identity = items.get(bare.task), benchmarks.of(bare.task)
-        record, head = with_unit(bare, item), heads[bare.task]
-        yield SystemScore(
-            task=record.task,
-            name=names[record.task],
-            metric=record.metric,
-            value=record.value,
-            text=record.text,
-            unit=record.unit,
-            uncertainty=record.uncertainty,
-            headline=head is not None and metric_name(head) == metric_name(record.metric),
-            system=written.name,
-            variant=written.variant,
-            step=step_of(written.variant),
-            setting=record.setting,
-            status=status_text(record.status, record.replayed),
-            date=record.date,
-            source=record.source,
-            subject=identity.name if identity else record.task,
-            record=record,
+    by_metric = defaultdict(list)
+    for written, record in found:
+        by_metric[record.task, record.metric].append((written, record))
+    heads = {task: benchmarks.headline(task, own) for task, own in metrics.items()}
+    # Many short sorts are much quicker than one of all the scores.
+    groups: dict[tuple[str, str, bool, str], list[SystemScore]] = defaultdict(list)
+    for (task, metric), own in by_metric.items():
+        name, identity, head = names[task], benchmarks.of(task), heads[task]
+        subject = identity.name if identity else task
+        is_headline = head is not None and metric_name(head) == metric_name(metric)
+        groups[name.casefold(), subject, not is_headline, metric] += (
+            _score(written, with_unit(record, items.get(task)), name, subject, is_headline)
+            for written, record in own
         )
+    return tuple(score for key in sorted(groups) for score in sorted(groups[key], key=_position))
+
+
+def _score(
+    written: Written, record: ScoreRecord, name: str, subject: str, is_headline: bool
+) -> SystemScore:
+    return SystemScore(
+        task=record.task,
+        name=name,
+        metric=record.metric,
+        value=record.value,
+        text=record.text,
+        unit=record.unit,
+        uncertainty=record.uncertainty,
+        headline=is_headline,
+        system=written.name,
+        variant=written.variant,
+        step=step_of(written.variant),
+        setting=record.setting,
+        status=status_text(record.status, record.replayed),
+        date=record.date,
+        source=record.source,
+        subject=subject,
+        record=record,
+    )
 
 
 def task_names(benchmarks: Benchmarks, tasks: Mapping[str, Item | None]) -> dict[str, str]:
@@ -231,8 +258,6 @@ def particulars(s: ScoreRecord) -> tuple[Any, ...]:
 
 
 def _position(score: SystemScore) -> tuple[Any, ...]:
-    """The same order from any source."""
-    subject = score.name.casefold(), score.subject, not score.headline, score.metric
     system = score.step or 0, score.variant or "", score.system
     rest = score.task, score.date or "", score.source or "", score.text, score.record.origin
-    return subject, sorted(score.setting.items()), system, rest
+    return sorted(score.setting.items()), system, rest

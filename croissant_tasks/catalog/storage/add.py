@@ -31,6 +31,7 @@ from .. import journal, layout
 from ..index.entries import IndexEntry
 from ..index.index import Index, Snapshot
 from ..index.indexer import INDEXING
+from ..layout import STUB
 from .tables import add_table
 from .transaction import OnConflict, RunTerms, Staging
 
@@ -96,7 +97,7 @@ def add(
             change.removed.update(file.removal_path for file in gone if file)
             staging = Staging(snapshot, change, in_memory, on_conflict)
             # Stubs come last, so that none is stored only to be replaced.
-            ordered = sorted(entries.items(), key=lambda pair: pair[1].stub)
+            ordered = sorted(entries.items(), key=lambda pair: pair[1].rank == STUB)
             for path, entry in counted(ordered, "Storing", progress):
                 staging.add_card(path, entry)
             if staging.conflicts and on_conflict == "refuse":

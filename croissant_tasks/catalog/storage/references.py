@@ -20,8 +20,8 @@ from ...results.setting import metric_among, ranked_metrics
 from ...scoring import tolerance
 from .. import layout
 from ..index import lookups
-from ..index.database import COPY
 from ..index.index import Index, Snapshot
+from ..layout import COPY
 from .add import add
 from .transaction import RunTerms
 

@@ -11,9 +11,10 @@ from ...cards.discovery import RUN_FILE, TABLE_CARD
 from ...cards.file_table import Role
 from ...errors import CroissantTasksError
 from .. import journal, layout
-from ..index.database import COPY, ORIGINAL, STUB, TABLE, File
+from ..index.database import File
 from ..index.index import Index, Snapshot
 from ..index.lookups import resolve
+from ..layout import COPY, ORIGINAL, STUB, TABLE
 from .tables import remove_solutions
 
 

@@ -21,11 +21,12 @@ from ...contracts.secret_truth import public_task
 from ...errors import CroissantTasksError, InputError
 from ...jsonld.source import BOM, read_text
 from .. import journal, layout
-from ..index.database import COPY, ORIGINAL, STUB, File
+from ..index.database import File
 from ..index.entries import IndexEntry, read_entry
 from ..index.id_conflicts import conflicting_ids
 from ..index.index import Snapshot
 from ..index.indexer import IndexResolver
+from ..layout import COPY, ORIGINAL, STUB
 from .competitions import exposures, has_truth, private_folder, write_competition
 
 OnConflict = Literal["refuse", "skip", "replace", "keep"]
@@ -69,7 +70,7 @@ class Staging:
             return
         old = set(filter(self._stays, database.owning(entry.owned)))
         new = {p for iri in entry.owned for p in self._owners.get(iri, ()) if p in self._staged}
-        if entry.stub and (old or new):
+        if entry.rank == STUB and (old or new):
             self.unchanged.append(entry.id or "")
             return
         # The cards that share an id with this one. Those that are only staged have no `File`.

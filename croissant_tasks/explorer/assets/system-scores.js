@@ -77,6 +77,8 @@ function watchControls(render) {
 // `csvCell` is in board-csv.js.
 function offerCsv(name, rows) {
   const button = byId("download"), label = button.textContent;
+  // Until the page has its data, a click would be lost.
+  button.disabled = false;
   button.addEventListener("click", async () => {
     const parts = [];
     let count = 0;

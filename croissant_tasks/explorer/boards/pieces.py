@@ -6,15 +6,15 @@ Planning the pieces reads only counts, so making one page or piece never ranks e
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...catalog.index import lookups
 from ...catalog.reports.answers import Boards
+from ...catalog.reports.board import Board
 from ...catalog.reports.folding import Leaderboards
-from ...catalog.reports.leaderboard import Board
+from ...catalog.reports.headlines import natural_order
 from ...results.record import Item
 from ..context import Context
 from .view import SUITE_MEAN, address
@@ -28,11 +28,6 @@ class Piece(NamedTuple):
 
     metrics: tuple[str, ...]
     subsets: tuple[str, ...] = ()
-
-
-def _natural(name: str) -> list[str]:
-    """Sorts ndcg_at_5 before ndcg_at_10."""
-    return [re.sub(r"\d+", lambda number: number[0].zfill(12), name.casefold()), name]
 
 
 def _tasks_shown(context: Context, task: str) -> dict[str, Item]:
@@ -79,11 +74,11 @@ class TaskBoards:
         if lookups.scores_in_subsets(self._source, ids, None, ()):
             systems[""] = max(systems.values(), default=1)
         room = sum(systems.values()) / math.ceil(most / _PIECE)
-        return _packed({name: systems[name] for name in sorted(systems, key=_natural)}, room)
+        return _packed({name: systems[name] for name in sorted(systems, key=natural_order)}, room)
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        counts = {name: self._counts[name] for name in sorted(self._counts, key=_natural)}
+        counts = {name: self._counts[name] for name in sorted(self._counts, key=natural_order)}
         small = {name: count for name, count in counts.items() if count <= _PIECE}
         has_members = any(task.members for task in self._tasks.values())
         return [
@@ -106,7 +101,7 @@ class TaskBoards:
         if not self._suites:
             metrics.pop(SUITE_MEAN, None)
         first = self.headline and address(self.headline)
-        order = sorted(metrics, key=lambda m: (not first or m != first["metric"], _natural(m)))
+        order = sorted(metrics, key=lambda m: (not first or m != first["metric"], natural_order(m)))
         listed = [metrics[name] for name in order]
         return {"headline": first, "metrics": listed, "subsets": self._subset_runs}
 

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...base.digests import text_hash
-from ...base.messages import plural
+from ...base.messages import first_few, plural
 from ...cards.metrics import metric_name
 from ...catalog.identities.benchmarks import harness_of, short_id
-from ...catalog.reports.comparability import DIRECTION_ADVICE
-from ...catalog.reports.leaderboard import Board, Entry
+from ...catalog.reports.board import Board, Entry, commits_in
+from ...results.commits import Commits
 from .. import evidence
 from ..context import Context
 from ..digits import Figure, finite, show_column, show_number, show_spread, unit_label
 
 # Stands for a suite's boards among the metrics. No metric's name has a space.
 SUITE_MEAN = "mean of its tasks"
-_COMMIT = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{32}\b")
 
 
 class System(NamedTuple):
@@ -103,14 +101,21 @@ def _unversioned(setting: Mapping[str, str]) -> list[tuple[str, str]]:
     return [pair for pair in setting.items() if pair[0] != "version"]
 
 
-def board_view(context: Context, board: Board, with_parts: bool = False) -> BoardView:
+def board_views(
+    context: Context, boards: Sequence[Board], with_parts: bool = False
+) -> list[BoardView]:
     """Only the scripts show the rows' `parts`, which may be fifty times as many as the rows."""
+    commits = commits_in(boards)
+    return [_view(context, commits, board, with_parts) for board in boards]
+
+
+def _view(context: Context, commits: Commits, board: Board, with_parts: bool) -> BoardView:
     site, at = context.map, address(board)
     subtasks = board.members or sorted({name for e in board.entries for name in e.subtasks})
     direction = "lower is better" if board.lower_is_better else ""
     mean = f"mean of {plural(len(board.members), 'task')}" if board.members else ""
     name = short_id(board.task) if harness_of(board.task) else board.name
-    rows = _rows(context, board, list(subtasks) if with_parts else [])
+    rows = _rows(context, commits, board, list(subtasks) if with_parts else [])
     return BoardView(
         metric=at["metric"],
         subset=at["subset"],
@@ -120,8 +125,8 @@ def board_view(context: Context, board: Board, with_parts: bool = False) -> Boar
         remarks=[*filter(None, [mean, unit_label(board.unit), direction])],
         lower_is_better=board.lower_is_better,
         task=Term("task", name, site.path(board.task) or ""),
-        setting=[_term(context, *pair) for pair in board.setting.items() if pair[0] != "subset"],
-        notes=list(map(_for_readers, board.notes)),
+        setting=[_term(context, commits, k, v) for k, v in board.setting.items() if k != "subset"],
+        notes=list(map(commits.short, board.notes)),
         dates=_dates(rows),
         subtasks=list(subtasks),
         rows=rows,
@@ -134,41 +139,22 @@ def _dates(rows: list[Row]) -> str:
     return f"A date is {', or '.join(each)}." if counts else ""
 
 
-def _term(context: Context, name: str, text: str) -> Term:
+def _term(context: Context, commits: Commits, name: str, text: str) -> Term:
     if name == "dataset" and (path := context.map.path(text)):
         return Term(name, context.map.listed[text].name, path)
-    return Term(name, _COMMIT.sub(r"\1", short_id(text).removeprefix("dataset/")), "")
+    return Term(name, commits.short(short_id(text).removeprefix("dataset/")), "")
 
 
-def _for_readers(note: str) -> str:
-    """A visitor has no command line."""
-    note = note.removesuffix(DIRECTION_ADVICE).replace(" and the list is not cut", "")
-    return note.removesuffix(" --join-revisions ranks them.")
-
-
-def _rows(context: Context, board: Board, subtasks: list[str]) -> list[Row]:
+def _rows(context: Context, commits: Commits, board: Board, subtasks: list[str]) -> list[Row]:
     """A claim that a run repeats has no row. It is a second source in that run's."""
-    runs = {(e.scores[0].contract, e.rank) for e in board.entries if e.verified}
-    claims = {
-        key: entry
-        for entry in board.entries
-        if (key := (entry.scores[0].contract, entry.rank)) in runs
-        and entry.rank
-        and not entry.verified
-    }
-    folded = set(map(id, claims.values()))
-    board = replace(board, entries=tuple(e for e in board.entries if id(e) not in folded))
+    board = replace(board, entries=tuple(e for e in board.entries if not e.is_repeated))
     ranks = Counter(entry.rank for entry in board.entries)
-    columns = zip(board.entries, _systems(context, board.entries), _shown(board), strict=True)
+    systems = _systems(context, commits, board.entries)
+    columns = zip(board.entries, systems, _shown(board), strict=True)
     return [
         Row(
             system,
-            _origin(
-                context,
-                entry,
-                bool(board.members),
-                claims.get((entry.scores[0].contract, entry.rank)),
-            ),
+            _origin(context, entry, bool(board.members)),
             entry.rank,
             bool(entry.rank) and ranks[entry.rank] > 1,
             shown,
@@ -176,7 +162,7 @@ def _rows(context: Context, board: Board, subtasks: list[str]) -> list[Row]:
             finite(entry.value),
             finite(entry.uncertainty),
             entry.shown_against_best,
-            _words(entry)[1],
+            f"missing {first_few(entry.lacks, 3)}" if entry.is_incomplete else "",
             [_part(entry, name, board.unit) for name in subtasks] if entry.subtasks else [],
         )
         for entry, system, shown in columns
@@ -190,14 +176,11 @@ def _shown(board: Board) -> list[str]:
         if entry.value is not None
     }
     texts = dict(zip(figures, show_column(list(figures.values()), board.unit), strict=True))
-    return [texts.get(place, _words(entry)[0]) for place, entry in enumerate(board.entries)]
-
-
-def _words(entry: Entry) -> tuple[str, str]:
-    """The tasks that a suite's entry lacks do not fit the column of scores, so they are a note."""
-    count, _, names = entry.text.partition(": ")
-    is_list = entry.lacks and count.startswith("lacks ")
-    return (count, f"missing {names}") if is_list else (entry.text, "")
+    for place, entry in enumerate(board.entries):
+        if entry.is_incomplete:
+            # The tasks that it lacks would not fit the column of scores, so they are a note.
+            texts[place] = f"lacks {len(entry.lacks)} of {len(board.members)}"
+    return [texts.get(place, entry.text) for place, entry in enumerate(board.entries)]
 
 
 def _part(entry: Entry, subtask: str, unit: str | None) -> tuple[str, float] | None:
@@ -207,26 +190,26 @@ def _part(entry: Entry, subtask: str, unit: str | None) -> tuple[str, float] | N
     return show_number(value, unit, None if entry.verified else f"{value:.15g}"), value
 
 
-def _system(context: Context, written: str) -> System:
+def _system(context: Context, commits: Commits, written: str) -> System:
     name, parts = context.systems.read(written)
-    variant = _COMMIT.sub(r"\1", f"@ {parts.variant}") if parts.variant else ""
+    variant = commits.short(f"@ {parts.variant}") if parts.variant else ""
     return System(name, variant, context.system_path(written) or "", written)
 
 
-def _systems(context: Context, entries: Sequence[Entry]) -> list[System]:
+def _systems(context: Context, commits: Commits, entries: Sequence[Entry]) -> list[System]:
     """Reported entries that an alias would make look alike also show the name as written."""
-    found = [_system(context, entry.system) for entry in entries]
+    found = [_system(context, commits, entry.system) for entry in entries]
     reported = {s for s, e in zip(found, entries, strict=True) if not e.scores[0].contract}
     looks = Counter((system.name, system.variant) for system in reported)
     return [
-        s._replace(variant=f"as {s.written}")
+        s._replace(variant=f"as {commits.short(s.written)}")
         if s in reported and looks[s.name, s.variant] > 1 and s.written != s.name
         else s
         for s in found
     ]
 
 
-def _origin(context: Context, entry: Entry, is_suite: bool, claim: Entry | None) -> Origin:
+def _origin(context: Context, entry: Entry, is_suite: bool) -> Origin:
     # A mean is as well checked as its least checked score, and as old as its last.
     level = min(set(map(evidence.level, entry.scores)), key=list(evidence.LEVELS).index)
     dated = [score for score in entry.scores if score.date]
@@ -237,7 +220,7 @@ def _origin(context: Context, entry: Entry, is_suite: bool, claim: Entry | None)
         level,
         evidence.verdict(entry.status),
         evidence.sources(entry.scores, context.map)
-        + (evidence.sources(claim.scores, context.map) if claim else ()),
+        + (evidence.sources(entry.repeats.scores, context.map) if entry.repeats else ()),
         (last.date or "")[:10] if last else "",
         f"{meaning} for the last task" if last and is_suite else meaning,
         entry.sender or "",

@@ -14,7 +14,7 @@ from ...catalog.reports.contents import Listed
 from ...catalog.reports.leaderboard import boards
 from ...errors import CroissantTasksError
 from ...pipelines.outline import outline
-from ..boards.view import board_view
+from ..boards.view import board_views
 from ..runs.claims import by_subtask, tolerance
 from ..runs.commands import reproduce_command
 from ..runs.plot import contract_plot
@@ -47,7 +47,7 @@ class Contracts(ItemPages):
             "claims": claims,
             "claimed": by_subtask(claims),
             "standing": self.context.map.contents.standings[listed.id],
-            "boards": [board_view(self.context, board) for board in ranked],
+            "boards": board_views(self.context, ranked),
             "plot": contract_plot(self.context, listed.id, scores),
             "stages": stages,
             "commands": [reproduce_command(self.context, listed.id)],

@@ -19,10 +19,10 @@ from ...catalog.identities.benchmarks import short_id
 from ...catalog.index import lookups
 from ...catalog.reports.headlines import Headlines
 from ...catalog.reports.system_scores import identity_notes, step_of
+from ...results.commits import Commits
 from ..context import Context
 from ..sitemap import page_name
 from ..systems.data import SystemData
-from ..systems.setting_words import short_hashes
 from .section import Section, data_script
 
 # How many rows a page holds itself. The scripts add this many at a time.
@@ -94,12 +94,13 @@ class Systems(Section):
         systems, roster, first = context.systems, context.roster, data.pieces.benchmarks[:_ROWS]
         sources = 0 if systems.has_evidence(own) else len(data.pieces.sources)
         variants = {each.variant for each in data.pieces.written if each.variant}
+        commits = Commits(variants)
         return context.render(
             "system.html",
             "../",
             own=own,
             names=systems.all(own)[1:],
-            variants={v: short_hashes(v) for v in sorted(variants, key=_by_step)},
+            variants={v: commits.short(v) for v in sorted(variants, key=_by_step)},
             similar=[other for other in systems.similar(own) if other in roster.sizes],
             notes=identity_notes(systems, own, sources),
             rivals=roster.rivals(own, 5),

@@ -11,7 +11,7 @@ from ...cards.model.details import TaskDetails
 from ...catalog.reports.contents import Listed
 from ...catalog.reports.folding import Leaderboards, Request
 from ..boards.pieces import TaskBoards
-from ..boards.view import board_view, packed
+from ..boards.view import board_views, packed
 from ..context import Context
 from ..runs.commands import reproduce_command
 from ..sitemap import page_name
@@ -59,13 +59,11 @@ class Tasks(ItemPages):
         if place >= len(boards.pieces):
             return None
         ranked = boards.ranked(boards.pieces[place])
-        return data_script(
-            packed(board_view(self.context, board, with_parts=True) for board in ranked)
-        )
+        return data_script(packed(board_views(self.context, ranked, with_parts=True)))
 
     def _opening(self, listed: Listed) -> dict[str, Any]:
         boards = self._boards(listed.id)
-        view = boards.headline and board_view(self.context, boards.headline)
+        view = boards.headline and board_views(self.context, [boards.headline])[0]
         return {"board": view, "has_others": boards.has_others}
 
     def values(self, listed: Listed) -> dict[str, Any]:

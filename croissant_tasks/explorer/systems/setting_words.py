@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from ...catalog.identities.benchmarks import harness_of, short_id
 from ...catalog.identities.systems import Written
 from ...catalog.reports.system_pieces import Benchmark, Found
+from ...results.commits import Commits
 from ...results.facets import facets
 from ...results.record import ScoreRecord
 
@@ -19,6 +20,7 @@ _HASH = re.compile(r"\b[0-9a-f]{7,64}\b")
 class SettingWords:
     def __init__(self, written: Iterable[Written]) -> None:
         variants = {each.variant for each in written if each.variant}
+        self._commits = Commits(variants)
         # A system's only commit would say nothing beside each score.
         self._is_one_commit = len(variants) == 1 and bool(_HASH.fullmatch(variants.pop()))
 
@@ -31,10 +33,9 @@ class SettingWords:
         for group in alike.values():
             keys = {key for _, setting in group for key in setting} - {"subset"}
             differing = [key for key in keys if len({each.get(key) for _, each in group}) > 1]
+            short = Commits(each.get(key, "") for _, each in group for key in differing).short
             for own, setting in group:
-                texts = [
-                    f"{key} {short_hashes(setting[key])}" for key in differing if key in setting
-                ]
+                texts = [f"{key} {short(setting[key])}" for key in differing if key in setting]
                 # Words say more than a hash does.
                 texts.sort(key=lambda text: (bool(_HASH.search(text)), text))
                 own += map(_clipped, texts[:2])
@@ -50,15 +51,10 @@ class SettingWords:
             not record.file and stated.harness,
             written.variant
             and not self._is_one_commit
-            and f"@\u00a0{short_hashes(written.variant)}",
+            and f"@\u00a0{self._commits.short(written.variant)}",
             record.seed is not None and not record.replayed and f"seed {record.seed}",
         ]
         return [_clipped(word) for word in words if isinstance(word, str) and word]
-
-
-def short_hashes(text: str) -> str:
-    """A commit's hash is cut to its first seven digits."""
-    return re.sub(r"\b([0-9a-f]{7})[0-9a-f]{33}\b", r"\1", text)
 
 
 def _clipped(text: str) -> str:
