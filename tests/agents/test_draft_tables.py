@@ -450,7 +450,9 @@ def test_a_score_and_the_claim_from_its_cell_take_one_place(drafted, tmp_path, r
     catalog.add(drafted[0].folder)
     if rival:
         # Another system with the same number and source is another result.
-        text = json.dumps(card(drafted[0], "solution-llama-2-7b") | {"name": rival})
+        text = json.dumps(
+            card(drafted[0], "solution-llama-2-7b") | {"name": rival, "reproduces": []}
+        )
         text = text.replace("r-llama-2-7b", "r-rival").replace(': "Llama 2 7B"', f': "{rival}"')
         catalog.add(write(tmp_path / "rival.jsonld", text))
     boards = catalog.leaderboard("Riddles", reported=True)

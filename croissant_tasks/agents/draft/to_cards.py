@@ -57,8 +57,10 @@ class Drafter:
             system = self._known.usual(score.system for score in scores)
             systems[name := _free(system, systems)] = system
             scores = [replace(score, system=system) for score in scores]
-            cards[f"solution-{name}.jsonld"] = self._solution(name, scores)
-            cards |= self._claims(name, scores)
+            claims = dict(self._claims(name, scores))
+            own = {"reproduces": [claim["@id"] for claim in claims.values()]}
+            cards[f"solution-{name}.jsonld"] = self._solution(name, scores) | stated_only(own)
+            cards |= claims
         if identities := list(self._identities(systems)):
             cards["identities.jsonld"] = {"@context": CONTEXT_URL, "@graph": identities}
         return cards
