@@ -8,7 +8,7 @@ from typing import Any
 
 from .json_text import one_line
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROLS = r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]"
 
 
 def quote(value: Any) -> str:
@@ -27,7 +27,9 @@ def listing(names: Iterable[Any], joiner: str = "and", show: Callable[[Any], str
 
 def printable(text: str) -> str:
     """Replaces control characters, so that a card's text cannot send commands to the terminal."""
-    return _CONTROLS.sub(lambda match: " " if match[0] == "\t" else "\ufffd", text)
+    if text.isprintable():
+        return text
+    return re.sub(_CONTROLS, lambda match: " " if match[0] == "\t" else "\ufffd", text)
 
 
 def first_few(names: Sequence[str], limit: int) -> str:

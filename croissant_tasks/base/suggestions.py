@@ -30,18 +30,20 @@ def closest(name: str, candidates: Iterable[str], cutoff: float = 0.82) -> str |
     if name in by_fold:
         return by_fold[name]
     near = sorted(other for other in by_fold if len(name) > 2 and one_edit_apart(name, other))
-    # Lengths alone rule most candidates out, by difflib's own first test.
-    size = len(name)
-    possible = [
-        other
-        for other in by_fold
-        if other[:1] == name[:1] and 2.0 * min(size, len(other)) / (size + len(other)) >= cutoff
-    ]
+    possible = [o for o in by_fold if o[:1] == name[:1] and _may_reach(name, o, cutoff)]
     if possible and not near:
         from difflib import get_close_matches
 
         near = get_close_matches(name, possible, 1, cutoff)
     return by_fold[near[0]] if near else None
+
+
+def _may_reach(a: str, b: str, cutoff: float) -> bool:
+    """difflib's own first tests, of lengths and of shared letters. They mostly spare its import."""
+    size = len(a) + len(b)
+    if 2.0 * min(len(a), len(b)) / size < cutoff:
+        return False
+    return 2.0 * sum(min(a.count(letter), b.count(letter)) for letter in set(a)) / size >= cutoff
 
 
 def suggest(meant: str | None, otherwise: str = "") -> str:

@@ -6,14 +6,14 @@ import re
 from decimal import Decimal
 
 _N = r"(\d+(?:\.\d+)?)"
-_DURATION = re.compile(rf"P(?=.)(?:{_N}W)?(?:{_N}D)?(?:T(?=.)(?:{_N}H)?(?:{_N}M)?(?:{_N}S)?)?")
-_SIZE = re.compile(rf"{_N} ?(?:([KMGT])(I)?)?B")
+_DURATION = rf"P(?=.)(?:{_N}W)?(?:{_N}D)?(?:T(?=.)(?:{_N}H)?(?:{_N}M)?(?:{_N}S)?)?"
+_SIZE = rf"{_N} ?(?:([KMGT])(I)?)?B"
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
 
 def seconds(duration: str) -> float | None:
     """Parses an ISO 8601 duration such as PT5M. Months and years vary in length, so they give None."""
-    match = _DURATION.fullmatch(duration)
+    match = re.fullmatch(_DURATION, duration)
     if not match:
         return None
     lengths = (604_800, 86_400, 3_600, 60, 1)
@@ -22,7 +22,7 @@ def seconds(duration: str) -> float | None:
 
 def size_in_bytes(size: str) -> int | None:
     """A size such as 1 GiB (2^30 bytes) or 1 GB (10^9)."""
-    match = _SIZE.fullmatch(size.upper())
+    match = re.fullmatch(_SIZE, size.upper())
     if not match:
         return None
     power = "KMGT".index(match[2]) + 1 if match[2] else 0

@@ -42,8 +42,6 @@ class Commands(click.Group):
     def __call__(self, *args: Any, **options: Any) -> Any:
         """The start of the program."""
         _use_utf8()
-        # Searching many small objects for cycles would take a quarter of a short run, or an import.
-        gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         return super().__call__(*args, **options)
 

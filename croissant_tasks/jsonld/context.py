@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ..base import resources
 from .namespaces import CONTEXT_URL, SC, https_schema
 
-_SCHEMA_ORG = re.compile(r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?$")
+_SCHEMA_ORG = r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?$"
 _SCHEMA_ORG_CONTEXT = {"@vocab": SC, "schema": SC, "id": "@id", "type": "@type"}
 
 
@@ -57,7 +57,7 @@ def inlined(context: Any) -> Any:
     if isinstance(context, str):
         if context == CONTEXT_URL:
             return bundled()
-        if _SCHEMA_ORG.match(context):
+        if re.match(_SCHEMA_ORG, context):
             return _SCHEMA_ORG_CONTEXT
         raise UnknownContext(context)
     if not isinstance(context, dict):

@@ -16,8 +16,6 @@ from typing import Any
 from ..base.paths import safe_name
 from .namespaces import MEDIA_TYPE, local_name
 
-_OURS = re.compile(r"croissant|w3id\.org", re.IGNORECASE)
-
 
 def is_page(path: Path) -> bool:
     return path.suffix.lower() in (".html", ".htm")
@@ -55,7 +53,7 @@ def _in_page(text: str) -> Iterator[str]:
     from .html_scripts import script_blocks
 
     for block in script_blocks(text):
-        if _OURS.search(block.text):
+        if re.search(r"(?i)croissant|w3id\.org", block.text):
             # The padding makes positions in the card equal to positions in the page.
             yield "\n" * (block.line - 1) + " " * block.column + block.text
             yield from _in_dataset(block.text)

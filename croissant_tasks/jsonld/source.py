@@ -25,6 +25,7 @@ MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 64
 _MAX_DIGITS = 400
 BOM = "\ufeff"
+_WITHOUT_WAITING = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)
 
 Pointer = tuple[str | int, ...]
 # The start and end offsets in a text, and what to put between them.
@@ -207,11 +208,16 @@ def too_deep(path: Path | str) -> CardError:
     return CardError(message, path, code="too-large")
 
 
-def read_start(path: Path | str) -> bytes:
-    """A file's bytes, up to one more than a card may have. `open` would take twice as long."""
-    file = os.open(path, os.O_RDONLY)
+def read_start(path: Path | str, pipes: bool = True) -> bytes:
+    """A file's bytes, up to one more than a card may have. `open` would take twice as long.
+
+    Without `pipes`, a pipe or device reads as empty, and is not waited for.
+    """
+    file = os.open(path, os.O_RDONLY if pipes else _WITHOUT_WAITING)
     try:
         size = os.fstat(file).st_size
+        if not size and not pipes:
+            return b""
         raw = os.read(file, min(size or MAX_BYTES, MAX_BYTES) + 1)
         # A pipe has no size, and gives its bytes in pieces.
         while len(raw) != size and (more := os.read(file, MAX_BYTES + 1 - len(raw))):
