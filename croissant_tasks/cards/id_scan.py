@@ -21,8 +21,8 @@ from ..jsonld.source import Source, read_start
 _DELIMITERS = ":/?#[]@"
 _AS_SLASHES = str.maketrans(dict.fromkeys(_DELIMITERS, "/"))
 _URLS = ("http://", "https://")
-# Listing every id in the files costs about as much as searching them for this many documents.
-_SEARCHES = 10
+# Listing every id in the files costs as much as searching them for 3 to 10 documents.
+_SEARCHES = 5
 # Stands for an id that is not written as a URL, and so could be any id with its ending.
 _ANY = ""
 

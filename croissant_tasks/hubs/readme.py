@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import textwrap
-from functools import lru_cache
 from pathlib import Path
 
 from ..base.json_text import Json
@@ -27,6 +26,7 @@ from ..formats.json_yaml import Part, read_yaml
 from ..formats.model import stated_only
 from ..results.model import ReportedScore
 from ..results.reported import reported_scores
+from .yaml_editor import YamlEditor
 
 TAG = "croissant-tasks"
 _TASKS = "croissant_tasks"
@@ -48,42 +48,26 @@ def add_cards(
         raise InputError(f"{host}:1: its lines end in CR alone. Save it with LF or CRLF.")
     matter = parts.matter.replace("\r\n", "\n")
     matter = textwrap.dedent(matter) if matter.startswith(" ") else matter
-    notes: list[str] = []
-
-    read = lru_cache(1)(lambda text: read_yaml(host, parts._replace(matter=text).numbered))
-
-    def top() -> Part:
-        return read(matter)
-
+    # huggingface_hub writes "{}" for a card without metadata.
+    matter = "" if matter.strip() == "{}" else matter
+    top = read_yaml(host, parts._replace(matter=matter).numbered)
     # A malformed index is reported as it is, never repaired or dropped.
-    original, old = matter, _scores(top())
+    scores = _scores(top)
     cards = [_opened(item, resolver) for item in given]
     secrets = [isinstance(card, Card) and secret_version(card, resolver) for card in cards]
     cards = [hidden(s, None) if s else card for card, s in zip(cards, secrets, strict=True)]
     tasks = [card for card in cards if isinstance(card, Card) and card.kind in TASK_KINDS]
-    for task in tasks:
-        entry = _task_entry(task, resolver)
-        same = (entry["id"], *replaced_ids(task))
-        at = next((part.pointer for part in top()[_TASKS] if part["id"].text in same), None)
-        if at is None:
-            matter = front_matter.append(matter, _TASKS, entry)
-        elif (listed := top()[_TASKS].plain())[at[1]] != entry:
-            listed[at[1]] = entry
-            block = front_matter.to_yaml({_TASKS: listed}).replace("\\", "\\\\")
-            matter = re.sub(rf"(?m)^{_TASKS}:.*\n([ \-].*\n)*", block, matter)
-    # Reading thousands of scores takes long, so both edits are made before the text is read again.
-    editor = front_matter.Editor(matter)
+    editor, notes = YamlEditor(matter, top), list[str]()
+    if tasks:
+        _add_tasks(editor, top[_TASKS], tasks, resolver)
     if others := [card for card in cards if card not in tasks]:
         gathered = gather(others, resolver.catalog, only, checked=True)
-        _add_results(editor, top(), *model_index.results(gathered, notes))
-    tags = top()["tags"]
-    if TAG not in (tags.data if isinstance(tags.data, list) else [tags.data]):
-        editor.extend(("tags",), [TAG])
-    matter = editor.text()
-    scores = old if matter == original else _scores(top())
-    if len(scores) < len(old):
-        raise InputError(f"{host}: the front matter has a layout that cannot be edited safely.")
-    listed = top()[_TASKS].plain() or []
+        _add_results(editor, top, *model_index.results(gathered, notes))
+    if TAG not in (tag.data for tag in top["tags"].as_list()):
+        editor.extend(top["tags"], [TAG])
+    matter, edited = editor.edited()
+    scores = scores if edited is top else _scores(edited)
+    listed = edited[_TASKS].plain() or []
     section = render("section.md", __package__, tasks=listed, scores=scores).decode()
     section = f"{_START}\n{section}{_END}".replace("\n", newline)
     opening, closing = parts.opening or f"---{newline}", parts.closing.rstrip() or "---"
@@ -101,6 +85,22 @@ def _opened(item: CardLike, resolver: Resolver) -> CardLike:
 def _scores(top: Part) -> list[ReportedScore]:
     found = model_index.read_models(top["model-index"])
     return [score for score in found if isinstance(score, ReportedScore)]
+
+
+def _add_tasks(editor: YamlEditor, listed: Part, tasks: list[Card], resolver: Resolver) -> None:
+    """A task takes the place of its earlier entry, or of its full or hidden version's."""
+    old = list(listed)
+    ids, entries = [part["id"].text for part in old], {}
+    for task in tasks:
+        entry = _task_entry(task, resolver)
+        same = (entry["id"], *replaced_ids(task))
+        at = next((at for at, iri in enumerate(ids) if iri in same), len(ids))
+        ids[at : at + 1], entries[at] = [entry["id"]], entry
+    for at, part in enumerate(old):
+        if at in entries and entries[at] != part.plain():
+            editor.replace(part, entries[at])
+    if new := [entries[at] for at in range(len(old), len(ids))]:
+        editor.extend(listed, new)
 
 
 def _task_entry(card: Card, resolver: Resolver) -> Json:
@@ -124,7 +124,7 @@ def _task_entry(card: Card, resolver: Resolver) -> Json:
     return stated_only(entry)
 
 
-def _add_results(editor: front_matter.Editor, top: Part, system: str, results: list[Json]) -> None:
+def _add_results(editor: YamlEditor, top: Part, system: str, results: list[Json]) -> None:
     """Adds the results. A score with the same dataset, split, source and metric is updated."""
     models = list(top["model-index"])
     short_name = system.rpartition("/")[2]
@@ -147,11 +147,11 @@ def _add_results(editor: front_matter.Editor, top: Part, system: str, results: l
             if metric := metrics.pop((other["type"].text, other["config"].text), None):
                 _update(editor, other, metric)
         if metrics:
-            editor.extend(there["metrics"].pointer, list(metrics.values()))
+            editor.extend(there["metrics"], list(metrics.values()))
     if model is None:
-        editor.extend(("model-index",), [{"name": system, "results": new}])
+        editor.extend(top["model-index"], [{"name": system, "results": new}])
     elif new:
-        editor.extend(model["results"].pointer, new)
+        editor.extend(model["results"], new)
 
 
 def _result_key(result: Json) -> str:
@@ -161,12 +161,12 @@ def _result_key(result: Json) -> str:
     return repr((stated, (result.get("source") or {}).get("url")))
 
 
-def _update(editor: front_matter.Editor, there: Part, metric: Json) -> None:
+def _update(editor: YamlEditor, there: Part, metric: Json) -> None:
     if there["value"].data == metric["value"]:
         return
     if there["args"].plain() != metric.get("args") or there["verified"].flag:
         raise there.error("has this score in another unit, or Hub-verified. Remove it first.")
-    editor.replace(there["value"].pointer, metric["value"])
+    editor.replace(there["value"], metric["value"])
 
 
 def _with_section(host: Path, body: str, section: str, newline: str) -> str:

@@ -1,4 +1,4 @@
-"""Each shortcut that checking and embedding take, beside the plain way that it stands for."""
+"""Each shortcut that checking takes, beside the plain way that it stands for."""
 
 import json
 import os
@@ -8,7 +8,6 @@ from contextlib import suppress
 
 import pyoxigraph as ox
 import pytest
-import yaml
 from outside import ROOT
 
 import croissant_tasks as ct
@@ -156,13 +155,3 @@ def test_findings_across_cards_parse_only_the_first_owner_of_an_id_again(tmp_pat
     codes = [found.code for found in ct.check_cards(tmp_path).findings]
     assert (codes.count("id-conflict"), codes.count("metric-spelling")) == (3, 1)
     assert parsed.count(ox.RdfFormat.JSON_LD) == 4 + 1
-
-
-def test_scores_and_the_tag_are_added_together_after_a_last_list_of_tags(tmp_path):
-    (tmp_path / "r.csv").write_text("model,task,metric,value\nm,t,accuracy,0.5\n")
-    ct.import_files(tmp_path / "r.csv", "csv", out=tmp_path / "cards")
-    (readme := tmp_path / "README.md").write_text("---\ntags:\n- mine\n---\n")
-    ct.embed(list(tmp_path.glob("cards/m-*")), readme)
-    matter = yaml.safe_load(readme.read_text().split("---\n")[1])
-    assert matter["tags"] == ["mine", "croissant-tasks"]
-    assert [model["name"] for model in matter["model-index"]] == ["m"]

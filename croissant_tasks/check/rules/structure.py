@@ -55,7 +55,11 @@ _TYPE_HINTS: dict[str | None, list[tuple[str, set[str]]]] = {
     CR + "field": [(CR + "Field", set())],
 }
 
-_PLAIN_ID = re.compile(r"(https?://[\w.-]+[/#]|urn:)[\w./:~@+=,-]*(#[\w./:~@+=,-]*)?", re.ASCII)
+# Most ids are of this kind, in which nothing can be wrong.
+_PLAIN_PART = r"[\w./:~@+=,-]*(%[0-9A-F]{2}[\w./:~@+=,-]*)*"
+_PLAIN_ID = re.compile(
+    rf"(https?://[\w.-]+(?=[/#])|urn:(?!/)){_PLAIN_PART}(#{_PLAIN_PART})?", re.ASCII
+)
 _FORBIDDEN = re.compile(r'[\s<>"{}|\\^`\[\]]|%(?![0-9A-Fa-f]{2})')
 
 
@@ -82,8 +86,7 @@ def check_structure(base: str, sites: list[Site], repairs: Repairs) -> None:
     for site in sites:
         written = site.data.get("@id")
         if written is not None:
-            if not _PLAIN_ID.fullmatch(written):
-                _check_id(written, (*site.pointer, "@id"), site.context, base, repairs)
+            _check_id(written, (*site.pointer, "@id"), site.context, base, repairs)
             if len(site.data) > 1 and described.setdefault(site.id, site) is not site:
                 _check_same_node(described[site.id], site, repairs)
         if site.id not in typed and site.predicate in _TYPE_HINTS:
@@ -122,11 +125,11 @@ def _check_link(
 def _check_id(
     written: str, pointer: Pointer, context: Context, base: str, repairs: Repairs
 ) -> None:
+    if _PLAIN_ID.fullmatch(written) or written.startswith("_:"):
+        return
     iri = context.expand_id(written, base)
     place, shown = Place(pointer), quote(written)
     scheme, colon, rest = written.partition(":")
-    if written.startswith("_:"):
-        return
     if not written.strip():
         repairs.report(place, "error", "bad-iri", "This id is empty. Fill it in, or remove it.")
         repairs.replace(pointer, f"#empty-{len(repairs.findings)}", safe=False)
