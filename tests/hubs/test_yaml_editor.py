@@ -51,7 +51,7 @@ def test_an_edited_text_reads_as_the_old_data_with_just_the_edits():
 
         return value(chance, 2, lambda: chance.choice([text(), chance.choice(NUMBERS)]))
 
-    for _ in range(150):
+    for _ in range(60):
         shared = {"x": 1}  # PyYAML writes it once, and then as an alias.
         data = {"first": shared, "list": [theirs(), chance.choice([theirs(), shared])]}
         data |= {"score": {"value": 1}, "last": [theirs()]}

@@ -71,4 +71,4 @@ _Dumper.add_representer(str, _text)
 def to_yaml(data: Any, flow: bool = False) -> str:
     style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 2**30}
     text: str = yaml.dump(data, Dumper=_Dumper, default_flow_style=flow, **style)
-    return text.removesuffix("...\n")
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
