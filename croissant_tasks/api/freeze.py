@@ -218,7 +218,7 @@ def _require_frozen(contract: Card, draft: Card, catalog: CatalogPath) -> None:
     """An error that the draft has too is shown at its line there, since that is the author's file."""
 
     def faults(card: Card) -> Report:
-        report = check_cards(card, profile="frozen", catalog=catalog, ignore=["lacks-reference"])
+        report = check_cards(card, profile="frozen", catalog=catalog)
         # A term that means nothing today could be defined later, which would change the hash.
         found = (
             f._replace(severity="error") if f.code.endswith("-term") else f for f in report.findings

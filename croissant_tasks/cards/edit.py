@@ -10,7 +10,7 @@ from ..base.paths import is_local
 from ..jsonld.context import ours
 from ..jsonld.graph import is_blank
 from ..jsonld.namespaces import CONTEXT_URL
-from ..jsonld.source import value_at
+from ..jsonld.source import each_value, value_at
 from .card import Card
 from .node import Node
 from .plain_copy import plain_copy
@@ -49,18 +49,26 @@ def sealed(data: Json, path: Path | None) -> Card:
 def moved(card: Card, path: Path | None) -> Json:
     """The card's JSON, with its file paths made relative to a new location."""
     data: Json = card.to_dict()
-    links = set(card.links.values())
-    for site in card.sites if path else ():
-        target = value_at(data, site.pointer)
-        for key, value in site.data.items():
-            is_code = key == "codeRepository" and isinstance(value, str) and is_local(value)
-            is_code |= (
-                key == "source"
-                and not {"sha256", "files"}.isdisjoint(site.data)
-                and isinstance(value, str)
-                and is_local(value)
-            )
-            if is_code or (isinstance(value, str) and value in links):
-                relative = os.path.relpath(card.folder / value, path.parent if path else ".")
-                target[key] = Path(relative).as_posix()
+    if path is None:
+        return data
+
+    def relative(location: str) -> str:
+        return Path(os.path.relpath(card.folder / location, path.parent)).as_posix()
+
+    replace_links(card, data, {written: relative(written) for written in card.links.values()})
+    for site in card.sites:
+        is_pinned = not {"sha256", "files"}.isdisjoint(site.data)
+        for key in ("codeRepository", "source") if is_pinned else ("codeRepository",):
+            if isinstance(location := site.data.get(key), str) and is_local(location):
+                value_at(data, site.pointer)[key] = relative(location)
     return data
+
+
+def replace_links(card: Card, data: Json, new: dict[str, str]) -> None:
+    """Changes `data`, a copy of the card's JSON, wherever the card has one of these paths."""
+    for site in card.sites if new else ():
+        for key, value in site.data.items():
+            for pointer, item in each_value(value, (*site.pointer, key)):
+                is_link = pointer[-1] == key or site.context.term(key).type == "@id"
+                if is_link and isinstance(item, str) and item in new:
+                    value_at(data, pointer[:-1])[pointer[-1]] = new[item]

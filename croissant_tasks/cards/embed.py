@@ -14,9 +14,9 @@ from ..jsonld.context import iri_of
 from ..jsonld.embedded import embedded_text
 from ..jsonld.namespaces import TYPE
 from ..jsonld.parser import Parser, Site
-from ..jsonld.source import Source, value_at
+from ..jsonld.source import Source
 from .card import Card
-from .edit import moved
+from .edit import moved, replace_links
 from .node import Node
 from .resolver import Resolver, linked_path
 
@@ -69,9 +69,7 @@ def relocated(card: Card, host: Path, resolver: Resolver) -> Card:
         other = resolver.resolve(Node(card, iri)) if linked_path(Node(card, iri)) else None
         if other and other.iri and other.card.kind != "dataset":
             ids[written] = other.iri
-    for site in card.sites:
-        links = {k: ids[v] for k, v in site.data.items() if isinstance(v, str) and v in ids}
-        value_at(data, site.pointer).update(links)
+    replace_links(card, data, ids)
     return Card.from_dict(data, host)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..base import json_text
 from ..base.files import write_text
 from ..base.jsonable import Jsonable
-from ..base.paths import PathLike
+from ..base.paths import PathLike, host_of
 from ..errors import CardError
 from ..jsonld.source import read_text, value_at
 from .card import known_card, read_card
@@ -43,6 +43,8 @@ def format_cards(
 
 
 def _format(path: Path, inline: bool, write: bool) -> bool:
+    if host_of(path):
+        raise CardError("An embedded card has no file of its own to format.", path)
     card = known_card(read_card(path))
     if card.source.has_duplicates:
         message = 'A key is given twice, and formatting would lose one. "ct check" shows where.'

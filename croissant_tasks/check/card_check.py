@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..base.format_version import too_new
+from ..base.paths import host_of
 from ..cards.card import Card, newer_version
 from ..cards.node import Node
 from ..cards.resolver import Resolver
@@ -29,7 +30,7 @@ class Options(NamedTuple):
     extract: Callable[[Card], Any] | None = None
     # False if no cross-card rules will follow. Then only errors are returned, and no summary.
     cross_card: bool = True
-    # False if nobody will read `lacks`. Then the core profile runs no shapes but its own.
+    # False if nobody will read `lacks`. Then a profile runs no shapes but its own.
     gaps: bool = True
     # True to fill `Checked.card`, which cannot be sent between processes.
     keep: bool = False
@@ -75,6 +76,8 @@ def _read_file(path: Path) -> _Step:
 
 def _read(text: str, path: Path | None) -> _Step:
     card, found = read_repaired(text, path)
+    if found and path and host_of(path):  # `--fix` does not edit an embedded card.
+        found = [each._replace(edit=None) for each in found]
     if card is None:
         return None, Checked(found)
     if newer := newer_version(card):

@@ -18,7 +18,7 @@ from ..jsonld.namespaces import CT
 from ..jsonld.source import BOM, Positions, embedded_paths, read_text
 from .card_check import Checked, Options, check_file, check_text, gap_name
 from .config import Settings
-from .findings import PROFILES, CheckFailed, Finding, Profile, Report, Severity
+from .findings import PROFILES, CheckFailed, Finding, Profile, Report, Severity, count_files
 from .fixes.recovery import read_repaired
 from .parallel import check_each
 from .rules.cross_card import CrossCardRules
@@ -138,7 +138,7 @@ def check_together(
             lacks[finding.path] = tuple(sorted({*lacks[finding.path], gap_name(finding.code)}))
         if profile != "core" or not is_gap:
             found.append(finding)
-    return Report(profile, len(checked), tuple(_one_per_place(found)), lacks)
+    return Report(profile, count_files(checked), tuple(_one_per_place(found)), lacks)
 
 
 def _with_the_rest(

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from ..base.paths import host_of
 from ..cards.node import Node
 from ..errors import CardError, InputError
 from ..jsonld import graph
@@ -79,6 +82,11 @@ class Report(NamedTuple):
 def failing_paths(report: Report) -> set[str]:
     failing = ("error", "warning") if report.strict else ("error",)
     return {finding.path for finding in report.findings if finding.severity in failing}
+
+
+def count_files(paths: Iterable[Path | str]) -> int:
+    """Embedded cards count as the one file that holds them."""
+    return len({str(("#" in str(path) and host_of(Path(path))) or path) for path in paths})
 
 
 class CheckFailed(InputError):

@@ -12,7 +12,7 @@ from .. import __version__
 from ..base.messages import plural, printable
 from ..errors import CroissantTasksError
 from ..jsonld.namespaces import CT, SH
-from .findings import Finding, Report, failing_paths
+from .findings import Finding, Report, count_files, failing_paths
 
 FORMATS = ("text", "json", "sarif", "turtle")
 
@@ -52,7 +52,7 @@ def _text(report: Report, colour: bool) -> Iterator[str]:
     counts = Counter(finding.severity for finding in report.findings)
     found = ", ".join(plural(counts[severity], severity) for severity in ("error", "warning"))
     outcome = paint("passed", "1;32") if report.conforms else paint("failed", _COLOURS["error"])
-    failing = len(failing_paths(report))
+    failing = count_files(failing_paths(report))
     some = f"{failing:,} of " if 0 < failing < report.files else ""
     yield f"{some}{plural(report.files, 'file')} {outcome} the {report.profile} profile: {found}."
     if report.fixed:

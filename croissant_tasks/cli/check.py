@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any
 
@@ -49,9 +50,18 @@ def check(paths: tuple[str, ...], format_: str, **options: Any) -> None:
     \b
     Example: ct-shacl check cards/ --profile complete
     """
-    report = api.check_cards(paths, use_settings=True, **options)
+    cards = [_as_card(given, options["catalog"]) for given in paths]
+    report = api.check_cards(cards, use_settings=True, **options)
     click.echo(api.render_report(report, format_, colour=wants_colour(sys.stdout)))
     sys.exit(0 if report.conforms else 1)
+
+
+def _as_card(given: str, catalog: str | None) -> api.Card | str:
+    """A solution in a score table has no file, so its card is checked in memory."""
+    if os.path.exists(given) or "#" in given:
+        return given
+    card = api.load_card(given, catalog=catalog)
+    return given if card.path else card
 
 
 @ct_shacl.command()

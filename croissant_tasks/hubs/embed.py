@@ -19,9 +19,9 @@ from ..cards.resolver import CardLike, CatalogPath, Resolver, several
 from ..check.checker import open_checked
 from ..contracts.hidden_reference import full_id, hidden, secret_version
 from ..contracts.secret_truth import has_secret_truth, pins_secret_truth, public_task
-from ..errors import CroissantTasksError
+from ..errors import CroissantTasksError, InputError
 from ..jsonld.embedded import is_page
-from ..jsonld.source import BOM, read_text
+from ..jsonld.source import BOM, MAX_BYTES, read_text
 from . import html, readme
 
 
@@ -62,6 +62,8 @@ def embed(
         notes = [note for card in ready for note in _notes(card, host)]
         notes += _record_notes(ready, host, text)
     after = (BOM if before.startswith(BOM) else "") + text
+    if len(after.encode(errors="replace")) > MAX_BYTES:
+        raise InputError(f"{host} would be larger than {MAX_BYTES // 2**20} MiB. Embed less in it.")
     if after != before:
         write_text(host, after)
     return Embedded(host, tuple(ids), after != before, tuple(notes))

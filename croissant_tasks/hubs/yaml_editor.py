@@ -36,7 +36,7 @@ class _Edit(NamedTuple):
 class _Composer(yaml.SafeLoader):
     """Gives an alias its own place in the text. PyYAML would give that of its anchor."""
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: Any, index: Any) -> Any:
         if not self.check_event(yaml.AliasEvent):
             return super().compose_node(parent, index)
         alias = self.get_event()  # type: ignore[no-untyped-call]
@@ -128,7 +128,7 @@ class YamlEditor:
         return "".join(pieces) + self._text[at:]
 
     def _data(self, edits: list[_Edit]) -> Any:
-        data = deepcopy(self._top.mapping())
+        data: Any = deepcopy(self._top.mapping())
         for edit in edits:
             *steps, last = edit.pointer
             holder = data

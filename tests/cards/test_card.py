@@ -151,6 +151,12 @@ def test_a_card_of_look_alike_objects_is_refused_before_it_hangs():
         _ = ct.Card.from_dict({"@type": "Task", "hasPart": [twin, twin]}).hash
 
 
+def test_a_card_with_too_many_links_among_look_alikes_is_refused():
+    twins = [{"hasPart": {"name": "same"}} for _ in range(2_001)]
+    with pytest.raises(ct.CardError, match="look alike"):
+        _ = ct.Card.from_dict({"@id": LAB + "t", "@type": "Task", "hasPart": twins}).hash
+
+
 def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(ct.CroissantTasksError, match='Did you mean "wine-qda"'):
         ct.load_card("wine-qdaa")

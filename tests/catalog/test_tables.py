@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from outside import in_ci
-from projects import write
+from projects import cli, write
 
 import croissant_tasks as ct
 from croissant_tasks.catalog.catalog import reading
@@ -271,6 +271,7 @@ def test_an_import_names_the_same_cards_with_or_without_tables(tmp_path):
     for name in (*ids, ids[0].rpartition("/")[2]):
         assert ct.summarise(name, catalog=home) == ct.summarise(name, catalog=out)
         assert ct.diff(name, ct.load_card(name, catalog=out), catalog=home).same
+        assert "1 file passed" in cli("check", name, "--catalog", home).stdout
     with pytest.raises(ct.CroissantTasksError, match="neither a file nor the name"):
         ct.load_card(ids[0] + "0", catalog=home)
 

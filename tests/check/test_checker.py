@@ -61,6 +61,37 @@ def test_each_profile_asks_for_more(project):
     assert codes(path, profile="frozen") == ["wrong-hash"]
 
 
+@pytest.mark.parametrize(
+    ("licence", "is_one"),
+    [
+        *((text, False) for text in ("NOASSERTION", "unknown", "Other", "", " ", "NONE")),
+        (["other", "unknown"], False),
+        (["other", LAB + "terms"], True),
+        ("Unlicense", True),
+        ({"@type": "CreativeWork", "name": "Our terms"}, True),
+    ],
+)
+def test_a_word_for_unknown_terms_is_no_licence(tmp_path, licence, is_one):
+    card = {"@context": CONTEXT, "@id": LAB + "t", "@type": "Task", "license": licence}
+    path = write(tmp_path / "t.jsonld", card)
+    assert ("licence" not in ct.check_cards(path).lacks[str(path)]) is is_one
+    assert ("lacks-licence" not in codes(path, profile="complete")) is is_one
+
+
+def test_what_freezing_accepts_passes_the_frozen_profile(project):
+    ct.freeze(path := project.contract(referenceScore=None, license="unknown"))
+    report = ct.check_cards(path, profile="frozen")
+    assert (report.findings, report.lacks[str(path)]) == ((), ("licence", "reference"))
+    assert sorted(codes(path, profile="complete")) == ["lacks-licence", "lacks-reference"]
+
+
+def test_a_contract_is_not_taken_for_the_one_that_it_amends(project):
+    path = project.frozen()
+    for reason in ("A first change.", "A second change."):
+        ct.freeze(path, amend=reason)
+    assert ct.load_card(path).contracts[0].amends == LAB + "claim-v2"
+
+
 def test_a_contract_is_complete_through_its_task(project):
     assert codes(project.path, profile="complete") == []
     edit(project.problem, lambda card: card.pop("evaluator"))
@@ -270,7 +301,8 @@ def test_turtle_is_a_validation_report(report):
 
 
 def test_every_code_is_explained():
-    in_shapes = set(re.findall(r'sh:name "([a-z-]+)"', ct.profile_shapes("frozen")))
+    shapes = ct.profile_shapes("complete") + ct.profile_shapes("frozen")
+    in_shapes = set(re.findall(r'sh:name "([a-z-]+)"', shapes))
     source = "".join(path.read_text() for path in (ROOT / "croissant_tasks").rglob("*.py"))
     in_source = set(
         re.findall(r'(?:"error"|"warning"|severity|missing),\s+"([a-z]+-[a-z-]+)"', source)

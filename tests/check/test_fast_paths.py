@@ -13,7 +13,7 @@ from outside import ROOT
 import croissant_tasks as ct
 from croissant_tasks.cards.card import read_card
 from croissant_tasks.cards.id_scan import IdScan
-from croissant_tasks.check.shacl.compiler import _branches
+from croissant_tasks.check.shacl.value_tests import _branches
 from croissant_tasks.jsonld import parser
 from croissant_tasks.jsonld.context import bundled
 from croissant_tasks.jsonld.namespaces import CONTEXT_URL, LOCAL_BASE, PREFIXES

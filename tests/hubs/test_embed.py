@@ -9,7 +9,7 @@ import pytest
 import rdflib
 from huggingface_hub import DatasetCard, ModelCard
 from outside import IN_CI, SHARED, needs_shared
-from projects import LAB, cli, edit, reported, write
+from projects import CONTEXT, LAB, cli, edit, reported, write
 
 import croissant_tasks as ct
 
@@ -109,7 +109,8 @@ def test_every_command_reads_the_cards_in_a_dataset(project, tmp_path, frozen):
     for card in project.folder.glob("*.jsonld"):
         card.unlink()
     host = project.dataset.rename(project.folder / "croissant.json") if frozen else project.dataset
-    assert ct.check_cards(host, profile="complete").files == 3
+    report = ct.check_cards(host, profile="complete")
+    assert (report.files, len(report.lacks)) == (1, 2)
     assert (
         ct.reproduce(host, project.out).verdict
         == ct.verify(project.out, contract=host).verdict
@@ -277,3 +278,32 @@ def test_a_readme_lists_each_record_set_of_a_task(tmp_path):
     several, one = DatasetCard.load(readme).data.to_dict()["croissant_tasks"]
     assert (len(several["config"]), several["config"][-1]) == (27, "word_sorting")
     assert one["config"] == "samples"
+
+
+def test_an_embedded_card_is_not_said_to_be_fixed_or_formatted(project):
+    page = write(project.folder / "page.html", "<p>")
+    ct.embed(project.problem, page)
+    write(page, before := page.read_text().replace('"metric": "accuracy"', '"Metric": "accuracy"'))
+    files = sorted(project.folder.iterdir())
+    printed = cli("check", page, "--fix").stdout
+    assert "1 of 2 files failed" in printed and "fix" not in printed.replace(str(page), "")
+    assert "embedded" in ct.format_cards(f"{page}#sizes").errors[0]
+    assert (page.read_text(), sorted(project.folder.iterdir())) == (before, files)
+
+
+def test_links_in_a_list_lead_to_the_same_files_from_the_host(project, tmp_path):
+    card = {"@context": CONTEXT, "@id": LAB + "entry", "@type": "TaskSolution"}
+    card |= {"isBasedOn": [project.problem.name], "input": [project.dataset.name]}
+    card |= {"implementation": {"@type": "SoftwareApplication"}}
+    page = write(tmp_path / "site" / "page.html", "<p>")
+    ct.embed(write(project.folder / "entry.jsonld", card), page)
+    embedded = ct.load_card(f"{page}#entry").to_dict()
+    assert embedded["isBasedOn"] == [LAB + "sizes"]
+    assert (page.parent / embedded["input"][0]).samefile(project.dataset)
+
+
+def test_a_file_is_not_made_too_large_to_read(project, tmp_path):
+    page = write(tmp_path / "page.html", " " * (16 * 2**20 - 10))
+    with pytest.raises(ct.InputError, match="16 MiB"):
+        ct.embed(project.problem, page)
+    assert page.stat().st_size == 16 * 2**20 - 10

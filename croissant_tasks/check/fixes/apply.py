@@ -16,7 +16,9 @@ _MAX_ROUNDS = 2_000
 
 
 def fix_file(path: Path, ignored: frozenset[str]) -> int:
-    """Returns the number of fixes made."""
+    """Returns the number of fixes made. Embedded and bundled cards are never changed."""
+    if host_of(path) or path.resolve().is_relative_to(resources.CATALOG):
+        return 0
     try:
         original = read_text(path)
     except CroissantTasksError:
@@ -33,6 +35,6 @@ def fix_file(path: Path, ignored: frozenset[str]) -> int:
                 pieces += [text[end:limit], replacement]
                 limit, count = start, count + 1
         text = text[:limit] + "".join(reversed(pieces))
-    if count and not host_of(path) and not path.resolve().is_relative_to(resources.CATALOG):
+    if count:
         write_text(path, (BOM if original.startswith(BOM) else "") + text)
     return count

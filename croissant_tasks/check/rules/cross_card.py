@@ -142,7 +142,7 @@ class CrossCardRules:
         outside = []
         own_ids: dict[tuple[str, ...], list[str]] = {}
         for reference in unknown:
-            _, predicate, target, file = reference
+            subject, predicate, target, file = reference
             allowed = _TARGETS[predicate]
             if allowed not in own_ids:
                 own_ids[allowed] = [
@@ -150,6 +150,8 @@ class CrossCardRules:
                 ]
             own = own_ids[allowed]
             near = None if file else closest(target, own, 0.97) or self._similar_id(target, allowed)
+            # Nothing refers to itself, and the versions of a contract have nearly the same id.
+            near = None if near == subject or predicate == CT + "amends" else near
             inside = "#" in target and target.partition("#")[0] in summary.types
             if file is not None and not summary.self_contained:
                 cause = "is not a readable card" if os.path.isfile(file) else "does not exist"

@@ -6,57 +6,24 @@ pyshacl is the reference. A shapes graph with anything that is not known here ra
 
 from __future__ import annotations
 
-import operator
-import re
-from collections.abc import Callable, Collection, Iterable
-from decimal import Decimal
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
 
-from ...jsonld.graph import Graph, Literal, Properties, Value, is_blank
-from ...jsonld.namespaces import RDF, RDFS, SH, TYPE, XSD
+from ...jsonld.graph import Graph, Literal, Properties, Value
+from ...jsonld.namespaces import RDFS, SH, TYPE, XSD
+from . import value_tests
+from .paths import Nodes, compile_path, inverse_node, only_value
+from .value_tests import Test
+from .violation import Unsupported, Violation
 
-
-class Unsupported(Exception):
-    """The shapes or the data need pyshacl."""
-
-
-class Violation(NamedTuple):
-    shape: str
-    component: str
-    focus: Value
-    value: Value | None
-    # What only pyshacl's report can tell: a query's own message, and the property at fault.
-    message: str = ""
-    path: str = ""
-
-
-Nodes = dict[Value, Properties]
-Test = Callable[[Nodes, Value], bool]
 SetTest = Callable[[Nodes, Collection[Value]], bool]
-Path = Callable[[Nodes, Value], Collection[Value]]
 Run = Callable[[Nodes, Collection[Value], list[Violation]], None]
 
 _T = TypeVar("_T")
 _NONE: Properties = {}
-_DECIMAL = r"[+-]?(\d+\.?\d*|\.\d+)"
-_LEXICAL = {
-    XSD + "string": None,
-    RDF + "langString": None,
-    XSD + "boolean": re.compile("true|false"),
-    XSD + "integer": re.compile(r"[+-]?\d+", re.ASCII),
-    XSD + "decimal": re.compile(_DECIMAL, re.ASCII),
-    XSD + "double": re.compile(_DECIMAL + r"([eE][+-]?\d{1,4})?", re.ASCII),
-}
-_NUMERIC = (XSD + "integer", XSD + "decimal", XSD + "double")
-_BOUNDS = {
-    "minInclusive": operator.ge,
-    "minExclusive": operator.gt,
-    "maxInclusive": operator.le,
-    "maxExclusive": operator.lt,
-}
 _TARGETS = ("targetClass", "targetSubjectsOf", "targetObjectsOf")
 _TARGETING = [(name, SH + name) for name in _TARGETS]
-_ON_VALUES = ("class", "datatype", "nodeKind", "pattern", "node", "not", "or", "closed", *_BOUNDS)
+_ON_VALUES = (*"class datatype nodeKind pattern node not or closed".split(), *value_tests.BOUNDS)
 _KNOWN = {
     *_TARGETS,
     *_ON_VALUES,
@@ -114,8 +81,7 @@ class Compiled:
                     objects |= nodes[subject][predicate]
                 aim(by_object[predicate], objects)
             if predicate in self._inverted:
-                # One extra node, "^predicate", maps each value to its subjects.
-                holder: dict[Any, dict[Value, None]] = nodes.setdefault("^" + predicate, {})
+                holder: dict[Any, dict[Value, None]] = nodes.setdefault(inverse_node(predicate), {})
                 for subject in subjects:
                     for value in nodes[subject][predicate]:
                         holder.setdefault(value, {})[subject] = None
@@ -127,15 +93,12 @@ class Compiled:
         return found
 
     def _one(self, shape: Value, name: str) -> Value | None:
-        values = self._shapes.values(shape, SH + name)
-        if len(values) > 1:
-            raise Unsupported(name)
-        return next(iter(values), None)
+        return only_value(self._shapes, shape, name)
 
     def _run(self, shape: str) -> Run:
         """A shape as a function that adds each violation of its focus nodes to a list."""
         path_node = self._one(shape, "path")
-        path = None if path_node is None else self._path(path_node)
+        path = None if path_node is None else compile_path(self._shapes, path_node)
         on_all, on_each = self._constraints(shape)
         nested = [self._nested(self._run, inner) for inner in self._properties(shape)]
 
@@ -184,7 +147,7 @@ class Compiled:
         tests += [self._nested(self._test, inner) for inner in self._properties(shape)]
         if path_node is None and not on_all and len(tests) == 1:
             return self._tests.setdefault(shape, tests[0])
-        path = None if path_node is None else self._path(path_node)
+        path = None if path_node is None else compile_path(self._shapes, path_node)
         if path and len(on_all) == 1 and not tests:
             if self._shapes.text(shape, SH + "minCount") == "1":
                 reach = path
@@ -265,13 +228,13 @@ class Compiled:
         if name == "closed" and parameter[0] == "true" and not self._properties(shape):
             return lambda nodes, value: value not in nodes
         if name == "nodeKind":
-            return _node_kind(str(parameter)[len(SH) :])
-        if name == "datatype" and parameter in _LEXICAL:
-            return _datatype(str(parameter))
+            return value_tests.node_kind(str(parameter)[len(SH) :])
+        if name == "datatype" and parameter in value_tests.LEXICAL:
+            return value_tests.datatype(str(parameter))
         if name == "pattern" and isinstance(parameter, Literal):
-            return _pattern(parameter.text, self._shapes.text(shape, SH + "flags"))
-        if name in _BOUNDS and isinstance(parameter, Literal):
-            return _bound(_BOUNDS[name], _number(parameter))
+            return value_tests.pattern(parameter.text, self._shapes.text(shape, SH + "flags"))
+        if name in value_tests.BOUNDS and isinstance(parameter, Literal):
+            return value_tests.bound(name, parameter)
         raise Unsupported(name)
 
     def _or(self, choices: list[Value]) -> Test:
@@ -294,135 +257,3 @@ class Compiled:
             return False
 
         return test
-
-    def _path(self, path: Value) -> Path:
-        shapes = self._shapes
-        if isinstance(path, str) and not is_blank(path):
-            return lambda nodes, node: nodes.get(node, _NONE).get(path, ())
-        if shapes.is_list(path):
-            return _sequence([self._nested_path(step) for step in shapes.items(path)])
-        if choices := self._one(path, "alternativePath"):
-            paths = [self._nested_path(choice) for choice in shapes.items(choices)]
-            return _either(paths)
-        if (forward := self._one(path, "inversePath")) and not is_blank(forward):
-            inverse = f"^{forward}"
-            return lambda nodes, node: nodes.get(inverse, _NONE).get(node, ())  # type: ignore[arg-type]
-        if repeated := self._one(path, "zeroOrMorePath"):
-            return _closure(self._nested_path(repeated))
-        if optional := self._one(path, "zeroOrOnePath"):
-            step = self._nested_path(optional)
-            return lambda nodes, node: dict.fromkeys((node, *step(nodes, node)))
-        raise Unsupported(path)
-
-    def _nested_path(self, path: Value) -> Path:
-        return self._nested(self._path, path) if is_blank(path) else self._path(path)
-
-
-def _node_kind(kind: str) -> Test:
-    iri, blank, literal = ("IRI" in kind), ("BlankNode" in kind), ("Literal" in kind)
-    return lambda nodes, value: (
-        (blank if value.startswith("_:") else iri) if isinstance(value, str) else literal
-    )
-
-
-def _datatype(datatype: str) -> Test:
-    lexical = _LEXICAL[datatype]
-
-    def test(nodes: Nodes, value: Value) -> bool:
-        if isinstance(value, str) or value.datatype != datatype:
-            return False
-        if lexical and not lexical.fullmatch(value.text):
-            raise Unsupported(value)  # rdflib has its own ideas about INF, 1_000 and the like.
-        return True
-
-    return test
-
-
-def _pattern(pattern: str, flags: str | None) -> Test:
-    if flags not in (None, "i"):
-        raise Unsupported(flags)
-    searches: list[Callable[[str], object]] = []
-
-    def test(nodes: Nodes, value: Value) -> bool:
-        if not searches:  # Most patterns are never needed for a given card.
-            try:
-                mode = re.IGNORECASE if flags else 0
-                searches.extend([re.compile(part, mode).search for part in _branches(pattern)])
-            except re.error:
-                raise Unsupported(pattern) from None
-        if not isinstance(value, str):
-            value = value.text
-        elif value.startswith("_:"):
-            return False
-        for search in searches:  # noqa: SIM110
-            if search(value):
-                return True
-        return False
-
-    return test
-
-
-def _branches(pattern: str) -> list[str]:
-    """Python tries "^a|b$" at every character of a long text, but is quick with each branch alone."""
-    if "|" not in pattern or re.search(r"\\\d|\(\?[^:=!]", pattern):
-        return [pattern]
-    branches, depth = [""], 0
-    for token in re.findall(r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.", pattern):
-        depth += (token == "(") - (token == ")")
-        if token == "|" and not depth:
-            branches.append("")
-        else:
-            branches[-1] += token
-    return branches
-
-
-def _bound(compare: Callable[[Decimal, Decimal], bool], bound: Decimal) -> Test:
-    def test(nodes: Nodes, value: Value) -> bool:
-        if isinstance(value, str) or value.datatype in (XSD + "string", RDF + "langString"):
-            return False
-        return compare(_number(value), bound)
-
-    return test
-
-
-def _number(value: Literal) -> Decimal:
-    if value.datatype not in _NUMERIC or not _datatype(value.datatype)({}, value):
-        raise Unsupported(value)
-    return Decimal(float(value.text) if value.datatype == XSD + "double" else value.text)
-
-
-def _either(paths: list[Path]) -> Path:
-    def follow(nodes: Nodes, node: Value) -> Collection[Value]:
-        reached: Collection[Value] = ()
-        for path in paths:
-            if more := path(nodes, node):
-                reached = dict.fromkeys((*reached, *more)) if reached else more
-        return reached
-
-    return follow
-
-
-def _sequence(steps: list[Path]) -> Path:
-    def follow(nodes: Nodes, node: Value) -> Collection[Value]:
-        reached: Collection[Value] = (node,)
-        for step in steps:
-            if len(reached) == 1:
-                reached = step(nodes, *reached)
-            else:
-                reached = {value: None for at in reached for value in step(nodes, at)}
-        return reached
-
-    return follow
-
-
-def _closure(step: Path) -> Path:
-    def follow(nodes: Nodes, node: Value) -> Collection[Value]:
-        reached = {node: None}
-        pending: list[Value] = [node]
-        while pending:
-            fresh: Iterable[Value] = [v for v in step(nodes, pending.pop()) if v not in reached]
-            reached.update(dict.fromkeys(fresh))
-            pending.extend(fresh)
-        return reached
-
-    return follow

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -11,7 +12,8 @@ from ...base import resources
 from ...jsonld.graph import Graph, Value, is_blank
 from ...jsonld.namespaces import SH, local_name
 from ..findings import Profile, Severity
-from .compiler import Compiled, Unsupported, Violation
+from .compiler import Compiled
+from .violation import Unsupported, Violation
 
 if TYPE_CHECKING:
     import rdflib
@@ -20,7 +22,7 @@ Engine = Choice["auto", "pyshacl"]
 
 _FILES: dict[Profile, tuple[str, ...]] = {
     "core": ("core", "advice"),
-    "complete": ("core", "advice", "complete"),
+    "complete": ("core", "advice", "complete", "publishable"),
     "frozen": ("core", "advice", "complete", "frozen"),
 }
 # Warnings under the core profile, and errors under the stricter ones.
@@ -30,9 +32,11 @@ _SEVERITIES: dict[str | None, Severity] = {SH + "Warning": "warning", SH + "Info
 
 def profile_shapes(profile: Profile = "core") -> str:
     """A profile's shapes as one Turtle document, for any SHACL engine."""
-    return "\n".join(
-        (resources.SHAPES / f"{name}.ttl").read_text("utf-8") for name in _FILES[profile]
-    )
+    return _turtle(_FILES[profile])
+
+
+def _turtle(names: Iterable[str]) -> str:
+    return "\n".join((resources.SHAPES / f"{name}.ttl").read_text("utf-8") for name in names)
 
 
 class Shapes:
@@ -92,15 +96,6 @@ def shapes_to_run(
     profile: Profile, engine: Engine, gaps: bool = True
 ) -> tuple[Shapes, frozenset[str]]:
     """The shapes to run, and those among them that only count towards `Report.lacks`."""
-    wanted = "complete" if gaps and profile == "core" else profile
-    graph = Graph.from_turtle(profile_shapes(wanted).encode())
-    rules = graph.subjects(SH + "message") if profile == "core" else []
-    gaps_only = frozenset(shape for shape in rules if _only_for_complete(graph, shape))
-    return Shapes(graph, engine, str(resources.SHAPES), trusted=True), gaps_only
-
-
-def _only_for_complete(graph: Graph, shape: str) -> bool:
-    """Such rules have a lacks- code, or repeat a warning as an error."""
-    code = graph.text(shape, SH + "name") or ""
-    is_error = graph.value(shape, SH + "severity") is None
-    return code.startswith("lacks-") or (is_error and code in ERRORS_WHEN_COMPLETE)
+    others = [name for name in _FILES["complete"] if gaps and name not in _FILES[profile]]
+    own, more = (Graph.from_turtle(_turtle(n).encode()).nodes for n in (_FILES[profile], others))
+    return Shapes(Graph(own | more), engine, str(resources.SHAPES), trusted=True), frozenset(more)

@@ -13,8 +13,8 @@ from ...jsonld.graph import Literal, Value, is_blank
 from ...jsonld.namespaces import FIRST, RDF, REST, SH, TYPE, XSD, local_name
 from ...jsonld.source import Place
 from ..findings import Finding, finding
-from .compiler import Violation
 from .engine import Shapes
+from .violation import Violation
 
 # These mistakes tend to recur throughout a card, so each is reported once, with a count.
 _REPORTED_ONCE = frozenset(

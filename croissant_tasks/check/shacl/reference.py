@@ -10,7 +10,7 @@ from rdflib.term import Node
 from ...errors import CroissantTasksError
 from ...jsonld.graph import Graph, Literal, Value
 from ...jsonld.namespaces import RDF, SH, XSD
-from .compiler import Violation
+from .violation import Violation
 
 # What pyshacl says where the author gave no message.
 _STOCK = ("Parameterised SHACL Query generated", "Expression evaluation generated")
