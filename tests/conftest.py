@@ -1,4 +1,5 @@
 import gc
+import os
 import socket
 
 import pytest
@@ -36,6 +37,14 @@ def offline(monkeypatch):
 def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_waiting_for_the_disk():
+    """A run or a catalog syncs dozens of files, for some milliseconds each. No test cuts the power."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
         yield
 
 
