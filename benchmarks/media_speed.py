@@ -4,12 +4,14 @@
 
 Preparing checks the files, writes the records, and lays the media out for stages. The images are
 random bytes, since nothing decodes them, and by default as large as ImageNet's. All are scored and
-held out, which takes the most work. Imports are not timed.
+held out, which takes the most work. A first run copies each file once, so cp is timed too.
+Imports are not timed.
 """
 
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -25,9 +27,9 @@ ABOUT = {"name": "Pets", "description": "Pets.", "license": "MIT"}
 def timed(act, *arguments):
     """The seconds on the clock, and on all cores together."""
     os.sync()
-    began, spent = time.perf_counter(), time.process_time()
+    began, spent = time.perf_counter(), sum(os.times()[:4])
     act(*arguments)
-    return time.perf_counter() - began, time.process_time() - spent
+    return time.perf_counter() - began, sum(os.times()[:4]) - spent
 
 
 def hash_all():
@@ -56,6 +58,7 @@ def main(count=20_000, kilobytes=110):
             (path / f"{number}.jpg").write_bytes(str(number).encode() + body)
         times = {"From the folder to a frozen contract": timed(freeze)}
         before = timed(hash_all)
+        times["Copying them with cp"] = timed(subprocess.check_call, ["cp", "-r", "pets", ".copy"])
         times["Prepare, first run"] = timed(ct.start_run, "claim.jsonld", ".runs/first")
         times["Prepare, later run"] = timed(ct.start_run, "claim.jsonld", ".runs/later")
         shutil.rmtree(".cache")

@@ -135,6 +135,20 @@ def test_a_query_that_needs_too_much_memory():
     refused("catalog query q.rq --timeout 300", "4 GiB")
 
 
+def test_a_model_of_too_many_files(project):
+    Path("weights").mkdir()
+    for n in range(2_001):
+        Path(f"weights/{n}").touch()
+    project.contract(models={"name": "m", "source": "weights"})
+    refused("freeze claim.jsonld", "1 to 2,000")
+
+
+def test_too_many_repeats():
+    refused("run claim.jsonld --out runs --repeat 1001", "1000")
+    with pytest.raises(ct.CroissantTasksError, match="1 to 1,000 times"):
+        ct.repeat("claim.jsonld", "runs", 1_001)
+
+
 def test_a_long_log_is_cut_off_and_the_run_stands(project):
     project.run(PREDICT + "for _ in range(65): print('x' * 2**20)")
     (log,) = (project.out / "logs").iterdir()

@@ -22,6 +22,7 @@ from .leaves import Leaf
 from .values import library
 
 Columns = dict[str, list[Any]]
+MAX_BYTES = 4 * 2**30
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 # Each form of table, and how an encodingFormat or a file's suffix may spell it.
@@ -190,10 +191,26 @@ def _lines(path: Path) -> IO[str]:
     return io.StringIO(read_text(path), newline="")
 
 
+def _whole(path: Path) -> bytes | bytearray:
+    """The file's content, unpacked if it is gzipped."""
+    if (size := path.stat().st_size) <= MAX_BYTES and not is_gzip(path):
+        return path.read_bytes()
+    content = bytearray()
+    with gzip.open(path) as file:
+        while size <= MAX_BYTES and (part := file.read(2**22)):
+            content += part
+            size = len(content)
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"it holds more than {MAX_BYTES / 2**30:g} GiB, and would be read whole. Split it, or "
+            "save it as Parquet or JSON Lines."
+        )
+    return content
+
+
 def read_text(path: Path) -> str:
-    data = gzip.decompress(path.read_bytes()) if is_gzip(path) else path.read_bytes()
     try:
-        text = data.decode("utf-8-sig")
+        text = _whole(path).decode("utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text[:2]:  # UTF-16 without its mark is valid UTF-8.
@@ -224,9 +241,7 @@ def _parquet(path: Path, wanted: Sequence[str]) -> Columns:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(
-        pa.BufferReader(gzip.decompress(path.read_bytes())) if is_gzip(path) else path
-    )
+    file = pq.ParquetFile(pa.BufferReader(_whole(path)) if is_gzip(path) else path)
     names = file.schema_arrow.names
     if repeated := [name for name in wanted if names.count(name) > 1]:
         raise ValueError(f'two columns are named "{repeated[0]}".')

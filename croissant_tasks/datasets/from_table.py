@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import logging
 import os
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -22,7 +17,7 @@ from ..tables import json_lines, packed
 from ..tables.standards import PARSERS
 from .columns import STANDARDS, Columns, read_table, read_text
 from .field_types import field, field_ids, is_number, key_path
-from .layout import Layout
+from .layout import Layout, find_layout
 from .mlcroissant_adapter import croissant_context
 
 _LABELS = {
@@ -35,7 +30,6 @@ _LABELS = {
 _ALIASES = {"txt": "csv", "tab": "tsv", "ndjson": "jsonl", "pq": "parquet"}
 TABLE_SUFFIXES = {f".{form}" for form in (*_LABELS, *_ALIASES, "zip", "gz")} - {".json"}
 _RECORDS, _FILE = "records", {"@id": "data"}
-_MAX_TITLE_LINES = 50
 
 _log = logging.getLogger("croissant_tasks")
 
@@ -111,7 +105,7 @@ def _table_fields(
     elif is_typed:
         form, frame, sources = _json(path, form, shown)
     else:
-        layout = _layout(read_text(path), "," if form == "csv" else "\t", not given)
+        layout = find_layout(read_text(path), "," if form == "csv" else "\t", not given)
         frame = _named(read_table(path, form, layout=layout), layout, shown)
     if given and (len(given) != len(frame) or not all(given)):
         raise ValueError(
@@ -166,31 +160,6 @@ def _json(path: Path, form: str, shown: str) -> tuple[str, Columns, dict[str, Js
             {key: _source(jsonPath=f"${key_path(key, shown)}[*]") for key in lists},
         )
     raise ValueError('the JSON must be a list of objects such as {"id": 1, …}, or hold one.')
-
-
-def _layout(text: str, usual: str, has_header: bool) -> Layout:
-    """The delimiter is the one that gives the most lines one width. A title fills few cells."""
-    csv.field_size_limit(2**31 - 1)
-    head = list(islice(io.StringIO(text, newline=""), 4 * _MAX_TITLE_LINES))
-
-    def rows(delimiter: str) -> list[list[str]]:
-        return [next(csv.reader([line], delimiter=delimiter), []) for line in head]
-
-    def evenness(delimiter: str) -> tuple[int, int]:
-        found = csv.reader(head, delimiter=delimiter)
-        widths = Counter(len(row) for row in found if len(row) > 1 and any(row))
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-    delimiter = max(dict.fromkeys(usual + ",;\t|"), key=lambda found: evenness(found)[0])
-    layout = Layout(has_header, None if delimiter == usual else delimiter)
-    filled = [[bool(cell.strip()) for cell in row] for row in rows(delimiter)]
-    width = min(max(map(sum, filled), default=0), evenness(delimiter)[1])
-    for at, row in enumerate(filled[:_MAX_TITLE_LINES] if has_header and width > 1 else ()):
-        # pandas leaves the first name empty, and a quote may go on in the next line.
-        is_index = len(row) == width and all(row[1:])
-        if sum(row) > max(width // 2, 1) or is_index or head[at].count('"') % 2:
-            return replace(layout, skip_rows=at if any(map(any, filled[:at])) else 0)
-    return layout
 
 
 def _named(frame: dict[str, Any], layout: Layout, shown: str) -> Columns:

@@ -13,6 +13,10 @@ from fnmatch import fnmatchcase, translate
 from functools import cache, lru_cache
 from pathlib import Path
 
+from ..errors import InputError
+
+MAX_CHOICES = 10_000
+
 
 def select(names: Sequence[str], includes: Sequence[str], excludes: Sequence[str]) -> list[str]:
     def fits(name: str, patterns: tuple[str, ...]) -> bool:
@@ -53,6 +57,11 @@ def _forms(pattern: str) -> list[list[str]]:
     if found := re.search(r"\{([^{}]*,[^{}]*)\}|\(([^()]*\|[^()]*)\)", pattern):
         for choice in found[1].split(",") if found[1] else found[2].split("|"):
             forms += _forms(pattern[: found.start()] + choice + pattern[found.end() :])
+            if len(forms) > MAX_CHOICES:
+                raise InputError(
+                    f"A FileSet's pattern stands for more than {MAX_CHOICES:,} others. "
+                    "Write * in place of some of its choices."
+                )
     return forms
 
 

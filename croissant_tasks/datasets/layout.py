@@ -9,8 +9,9 @@ from __future__ import annotations
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.message import Message
 from functools import reduce
 from itertools import islice
@@ -19,6 +20,7 @@ from typing import IO, Any
 from ..tables import delimited
 
 _MAX_ARROW_CHARACTERS = 2**29 - 1
+_MAX_TITLE_LINES = 50
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,31 @@ class Layout:
         is_named = table.column_names == names and len(set(filter(None, names))) == len(names) > 1
         has_empty_rows = pc.any(reduce(pc.and_, map(pc.is_null, table.columns))).as_py()
         return table if is_named and not has_empty_rows else None
+
+
+def find_layout(text: str, usual: str, has_header: bool) -> Layout:
+    """The layout of a table that is being described. Reading later follows what was written down.
+
+    The delimiter is the one that gives the most lines one width. A title fills few cells.
+    """
+    csv.field_size_limit(2**31 - 1)
+    head = list(islice(io.StringIO(text, newline=""), 4 * _MAX_TITLE_LINES))
+
+    def rows(delimiter: str) -> list[list[str]]:
+        return [next(csv.reader([line], delimiter=delimiter), []) for line in head]
+
+    def evenness(delimiter: str) -> tuple[int, int]:
+        found = csv.reader(head, delimiter=delimiter)
+        widths = Counter(len(row) for row in found if len(row) > 1 and any(row))
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+    delimiter = max(dict.fromkeys(usual + ",;\t|"), key=lambda found: evenness(found)[0])
+    layout = Layout(has_header, None if delimiter == usual else delimiter)
+    filled = [[bool(cell.strip()) for cell in row] for row in rows(delimiter)]
+    width = min(max(map(sum, filled), default=0), evenness(delimiter)[1])
+    for at, row in enumerate(filled[:_MAX_TITLE_LINES] if has_header and width > 1 else ()):
+        # pandas leaves the first name empty, and a quote may go on in the next line.
+        is_index = len(row) == width and all(row[1:])
+        if sum(row) > max(width // 2, 1) or is_index or head[at].count('"') % 2:
+            return replace(layout, skip_rows=at if any(map(any, filled[:at])) else 0)
+    return layout

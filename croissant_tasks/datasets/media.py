@@ -18,6 +18,7 @@ from .leaves import Leaf
 from .media_sets import LocalSets
 from .media_store import REFERENCE
 from .media_types import is_media, is_media_type, suffix_of
+from .plain_columns import converted
 
 NAME_PARTS = ("filename", "fullpath", "filepath")
 
@@ -61,7 +62,7 @@ class MediaFiles:
                 found[leaf.id] = list(names if leaf.part == "fullpath" else paths)
             if leaf not in whole or leaf.is_array:
                 cells = Cells(leaf, found[leaf.id].copy, as_files=True)
-                found[leaf.id] = cells.column(found[leaf.id])
+                found[leaf.id] = converted(leaf, found[leaf.id]) or cells.column(found[leaf.id])
             if leaf.sampling_rate:
                 message = (
                     '"%s" is handed over as it is stored, so its "samplingRate" is not applied.'

@@ -18,6 +18,7 @@ from ..errors import InputError
 from ..tables import json_lines
 from ..tables.standards import coco
 from .columns import read_table, read_text
+from .layout import find_layout
 from .media_sets import METADATA, is_coco
 from .media_types import FILE, FORMATS, suffix_of
 from .splits import SCORED, TRAINING
@@ -110,7 +111,9 @@ def _from_metadata(folder: Path, tables: list[str], media: list[str]) -> list[Js
     rows, known = [], {normalize("NFC", name): name for name in media}
     for table in tables:
         try:
-            columns = read_table(folder / table, suffix_of(table))
+            form = suffix_of(table)
+            layout = find_layout(read_text(folder / table), ",", True) if form == "csv" else None
+            columns = read_table(folder / table, form, layout=layout)
         except ValueError as error:
             raise InputError(f"{folder / table}: {error}") from None
         columns = {
@@ -118,10 +121,13 @@ def _from_metadata(folder: Path, tables: list[str], media: list[str]) -> list[Js
             for name, cells in columns.items()
             if not name.startswith("Unnamed: ")
         }
+        if layout and layout.skip_rows:
+            message = "%s: line %d is taken as the header, and those above as a title."
+            _log.warning(message, folder / table, layout.skip_rows + 1)
         if FILE not in columns:
             raise InputError(
                 f'{folder / table} needs the column "{FILE}", with each file\'s path from there. '
-                f"It has: {first_few(list(columns), 10)}."
+                f"It has: {first_few(list(columns), 10) or 'no columns'}."
             )
         for number, cells in enumerate(zip(*columns.values(), strict=True), 1):
             row = dict(zip(columns, cells, strict=True))

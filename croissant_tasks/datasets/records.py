@@ -196,9 +196,12 @@ def _count(file: File, leaves: list[Leaf]) -> int:
 def _key_reader(own: Leaf, other: Leaf) -> Callable[[_Row], Any]:
     """Text is compared as the type of the other side: "7" matches 7."""
     cells = Cells(Leaf(own.id, other.kind)) if own.kind is bytes else None
+    is_text_on_both_sides = own.kind is other.kind is bytes
 
     def read(row: _Row) -> Any:
         value = row[own.id]
+        if is_text_on_both_sides and isinstance(value, str):
+            return value
         if isinstance(value, list | dict):
             raise ValueError(f'"{own.id}" holds a list, so it cannot be joined by "references".')
         try:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ..base.patterns import Pattern
+from ..errors import ScoringError
 from . import json_paths
 from .leaves import Leaf
 from .values import (
@@ -31,18 +33,19 @@ def transform(leaf: Leaf, step: Any, warn: Warn) -> Callable[[Any], Any]:
         return partial(_on_text, lambda text: text.split(step.separator))
     try:
         if step.regex:
-            return partial(_on_text, partial(_search, warn, re.compile(step.regex)))
+            return partial(_on_text, partial(_search, warn, Pattern(step.regex)))
         parts = [p.replace("\\/", "/") for p in re.split(r"(?<!\\)/", step.replace)]
         if len(parts) != 2 or parts[0] == "." or re.search(parts[0], ""):
             raise re.error(r'write "pattern/replacement", with \ before a plain / . or $')
         re.sub(parts[0], parts[1], "")
-        return partial(_on_text, partial(re.compile(parts[0]).sub, parts[1]))
-    except re.error as error:
+        return partial(_on_text, partial(Pattern(parts[0]).sub, parts[1]))
+    except (re.error, ScoringError) as error:
         name = "regex" if step.regex else "replace"
-        raise ValueError(f'the "{name}" of "{leaf.id}" is malformed: {error}.') from None
+        cause = str(error).removesuffix(".")
+        raise ValueError(f'the "{name}" of "{leaf.id}" is malformed: {cause}.') from None
 
 
-def _search(warn: Warn, regex: re.Pattern[str], text: str) -> str | None:
+def _search(warn: Warn, regex: Pattern, text: str) -> str | None:
     if not (found := regex.search(text)):
         warn('is null where its "regex" does not match, as in "%s".', text[:80])
         return None

@@ -153,3 +153,13 @@ def test_selecting_by_folder_agrees_with_matching_each_path(paths, pattern):
     names, forms = ["/".join(parts) for parts in paths], globs._forms("/".join(pattern))
     expected = [n for n in names if any(globs._matches(n.split("/"), form) for form in forms)]
     assert globs.select(names, ["/".join(pattern)], ()) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [LABELS.replace(",", ";"), LABELS.replace(",", "\t"), "Our pets\n\n" + LABELS],
+    ids=["semicolons", "tabs", "a title"],
+)
+def test_metadata_is_read_as_spreadsheets_save_it(describe, text):
+    made = describe(with_metadata(text))
+    assert rows(made, "label", "size") == {"a.png": ("007", 1), "b.png": ("cat", 2)}
