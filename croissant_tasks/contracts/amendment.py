@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ..cards.card import Card
 from ..cards.edit import editable
+from .frozen import pinned_parts
 from .hidden_reference import with_new_salt
 
 _PINS = ("files", "position", "treeHash", "recordsHash", "unlabelledHash", "truthHash")
@@ -22,12 +23,8 @@ def amended(card: Card, reason: str, new_id: str | None) -> Card:
     data |= {"@id": new_id or counted, "amends": card.id, "reason": reason}
     data["contractHash"] = data.pop("contentHash")
     data = with_new_salt(data)
-    training, evaluator = data.get("trainingData"), data.get("evaluator")
-    parts = [data.get("dataScope"), data.get("implementation")]
-    parts += training if isinstance(training, list) else [training]
-    parts.append(evaluator.get("implementation") if isinstance(evaluator, dict) else None)
-    for part in parts:
-        if isinstance(part, dict):
-            for key in _PINS:
-                part.pop(key, None)
+    parts = pinned_parts(data)
+    for part in (*parts.scopes, *parts.code, *parts.models):
+        for key in _PINS:
+            part.pop(key, None)
     return Card.from_dict(data, card.path)

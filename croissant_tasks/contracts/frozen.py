@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from ..base.digests import tree_hash
+from ..base.json_text import Json
 from ..base.messages import quote
 from ..base.paths import is_local
 from ..cards.card import Card
@@ -90,29 +91,41 @@ def has_same_terms(one: FrozenContract, other: FrozenContract) -> bool:
     return _terms_hash(one) == _terms_hash(other)
 
 
+class PinnedParts(NamedTuple):
+    """The objects in a contract's JSON that have hashes. `code` has its own and its evaluator's."""
+
+    scopes: list[Json]
+    code: list[Json]
+    models: list[Json]
+
+
+def pinned_parts(data: Json) -> PinnedParts:
+    owners = [data, *_objects([data], "evaluator")]
+    code = _objects(owners, "implementation")
+    scopes = _objects([data], "dataScope") + _objects([data], "trainingData")
+    return PinnedParts(scopes, code, _objects([*owners, *code], "models"))
+
+
+def _objects(owners: Iterable[Json], key: str) -> list[Json]:
+    values = (owner.get(key) for owner in owners)
+    items = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return [item for item in items if isinstance(item, dict)]
+
+
 def _terms_hash(contract: FrozenContract) -> str:
     data = editable(contract.card)
-    evaluator, training = data.get("evaluator"), data.get("trainingData", [])
-    for scope in [data.get("dataScope"), *(training if isinstance(training, list) else [training])]:
+    parts = pinned_parts(data)
+    for scope in parts.scopes:
         _drop(scope, "dataset", "datasetId", "files", "treeHash")
-    _drop(evaluator, "version", "schemaVersion")
+    _drop(data.get("evaluator"), "version", "schemaVersion")
     _drop(data, SALT)
-    for pin in data.get("outputs", []):
-        _drop(pin, "source")
-    for holder in (data, evaluator, data.get("implementation")):
-        for model in holder.get("models", []) if isinstance(holder, dict) else ():
-            _drop(model, *["source"] * is_local(model["source"]))
-    for owner, code in (
-        (data, contract.implementation),
-        (evaluator, contract.evaluator.implementation),
-    ):
-        if (
-            code
-            and isinstance(owner, dict)
-            and isinstance(pins := owner.get("implementation"), dict)
-        ):
-            _drop(pins, "codeRepository", "revision", "files")
-            pins["treeHash"] = code.tree_hash or tree_hash(code.files)
+    local_models = (model for model in parts.models if is_local(model["source"]))
+    for located in (*_objects([data], "outputs"), *local_models):
+        _drop(located, "source")
+    for code in parts.code:
+        files = {file["path"]: file["sha256"] for file in _objects([code], "files")}
+        code["treeHash"] = code.get("treeHash") or tree_hash(files)
+        _drop(code, "codeRepository", "revision", "files")
     return Card.from_dict(data).hash
 
 

@@ -36,9 +36,16 @@ def is_clean_checkout(folder: Path, files: Iterable[str]) -> bool:
     """Whether the files are exactly those of HEAD, so that the commit can be pinned in their place."""
     if not (tracked := tracked_files(folder)):
         return False
-    differs = _git("diff", "--quiet", "HEAD", "--", ".", ":!*.jsonld", folder=folder).returncode
+    # Of a file in Git LFS, a commit has only a pointer.
+    in_lfs = _git("ls-files", "-z", ":(attr:filter=lfs)", folder=folder).stdout.split("\0")
     ignored = _git("ls-files", "-zoi", "--exclude-standard", folder=folder).stdout.split("\0")
-    return not differs and set(files) <= {*tracked, *ignored}
+    is_committed = set(files) <= {*tracked, *ignored} - set(in_lfs)
+    return is_committed and not differs_from(folder, "HEAD")
+
+
+def differs_from(folder: Path, commit: str) -> bool:
+    """Whether the tracked files of a working copy, apart from cards, have changed since the commit."""
+    return _git("diff", "--quiet", commit, "--", ".", ":!*.jsonld", folder=folder).returncode != 0
 
 
 def export_commit(

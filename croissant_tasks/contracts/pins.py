@@ -7,6 +7,7 @@ the whole card.
 from __future__ import annotations
 
 import copy
+import logging
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +30,7 @@ from ..cards.resolver import Resolver
 from ..jsonld.namespaces import CONTEXT_URL
 from .code import code_pins
 from .frozen import FrozenContract
+from .git import differs_from, tracked_files
 from .metric_versions import code_version, other_metrics, with_metric_version
 from .models import pinned_model
 from .outputs import published_file
@@ -173,6 +175,9 @@ class _Freezer:
             self.scopes.pinned(node, _in_order(node), None)
             for node in trainer.nodes("trainingData")
         ]
+        if scopes and scope.held_out is not False:
+            for node in trainer.nodes("trainingData"):
+                self.scopes.require_apart(scope, DataScope.read(node))
         if scopes:
             self.data["trainingData"] = scopes
         names = [self.data["dataScope"]["name"], *(scope["name"] for scope in scopes)]
@@ -189,6 +194,8 @@ class _Freezer:
             data["models"] = self._pinned_models(node)
         if is_local(location):
             data["codeRepository"] = self._path_from_here(node.card.folder / location)
+        if code.commit and declared.revision and self.root.has("amends") and is_local(location):
+            _warn_if_changed(node.card.folder / location, code.commit)
         if code.commit:
             data |= {"revision": code.commit, "treeHash": tree_hash(code.files)}
         # With a list of its files, a local repository can also be run from a copy without history.
@@ -236,6 +243,16 @@ class _Freezer:
                 value.text.endswith("0") or value.text != repr(float(value))
             ):
                 reference["value"] = value.text
+
+
+def _warn_if_changed(folder: Path, commit: str) -> None:
+    """An amendment keeps the earlier contract's commit, which its author may not expect."""
+    if tracked_files(folder) and differs_from(folder, commit):
+        message = (
+            '%s has changed since commit %s, which the contract still pins. Remove "revision" and '
+            "amend again to pin the code as it is now."
+        )
+        logging.getLogger("croissant_tasks").warning(message, folder, commit[:12])
 
 
 def _in_order(node: Node) -> Json:

@@ -13,6 +13,7 @@ from ..cards.model.task import MEDIA_AS_FILES, MEDIA_DECODED, DataScope
 from ..cards.node import Node
 from ..cards.resolver import Resolver
 from ..datasets.distribution import is_inside
+from ..datasets.lines import record_line
 from ..datasets.record_hashes import pin_records
 from ..datasets.scope import ScopeReader
 from .resolve import DraftContract
@@ -50,6 +51,27 @@ class ScopePins:
         self.media += local.with_labels() if marks else []
         data = self._with_link(data, node, reader.dataset.node)
         return {"name": reader.scope.name, **data, **pins.to_card(is_scored=bool(evaluator))}
+
+    def require_apart(self, scored: DataScope, training: DataScope) -> None:
+        """Raises if they share records. The checker does that where the card alone shows it.
+
+        Here the records are compared, if the two are picked from one dataset in different ways.
+        """
+        ways = {scope.split and (scope.split_field or "split") for scope in (scored, training)}
+        if len(ways) == 1:
+            return
+        # Without an evaluator records are numbered, so twins in the data are told apart.
+        ours, theirs = (ScopeReader(scope, self._resolver, None) for scope in (scored, training))
+        is_one_dataset = ours.dataset.card.source.data == theirs.dataset.card.source.data
+        if not is_one_dataset or ours.record_sets != theirs.record_sets:
+            return
+        lines = set(map(record_line, ours.records()))
+        if shared := sum(record_line(record) in lines for record in theirs.records()):
+            message = (
+                f"These training records include {shared:,} of the scored ones, which leaks their "
+                'truth. Use another "split" or "rows", or set "heldOut": false if this is intended.'
+            )
+            raise training.error(message, "rows", "training-overlap")
 
     def _with_link(self, data: Json, node: Node, dataset: Node) -> Json:
         """Names the dataset by its id if the catalog has it, and otherwise by its path."""

@@ -292,3 +292,58 @@ def test_an_average_with_another_seed_is_not_shown_as_reproduced(project, catalo
     (entry,) = catalog.leaderboard(LAB + "sizes")[0].entries
     assert (entry.value, entry.status) == (0.625, "verified")
     assert catalog.standing(LAB + "claim").status == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("about", "values"),
+    [({"metric": "recall"}, [100, 100]), ({"subtask": "small"}, [50, 50])],
+    ids=["another metric", "a subtask"],
+)
+def test_a_reference_is_filled_with_the_score_that_it_is_about(project, about, values):
+    recall = {"metric": "recall", "parameters": {"positive": "big"}}
+    evaluator = project.evaluator | {"otherMetrics": [recall], "groupField": "size"}
+    stated = {"value": 70, "unit": "percent", "source": "T1"}
+    project.contract(evaluator=evaluator, referenceScore=stated | about)
+    ct.repeat(project.path, project.out, 2, fill_reference=True)
+    assert json.loads(project.path.read_text())["referenceScore"]["values"] == values
+
+
+def test_a_filled_reference_keeps_the_unit_that_it_had_from_its_evaluator(project):
+    evaluator = project.evaluator | {"unit": "percent"}
+    project.contract(evaluator=evaluator, referenceScore={"value": 75, "source": "T1"})
+    ct.repeat(project.path, project.out, 2, fill_reference=True)
+    found = json.loads(project.path.read_text())["referenceScore"]
+    assert (found["value"], found["values"], found["unit"]) == (75, [75, 75], "percent")
+
+
+def test_a_run_is_not_kept_for_a_solution_that_no_longer_makes_the_same_claim(project):
+    solution = project.solution("mine", PREDICT, reproduces=LAB + "claim")
+    ct.run(project.frozen(), project.out, solution=solution)
+    needy = code("mine") | {"requirements": "predict.py"}
+    for changed in ({"reproduces": []}, {"reproduces": LAB + "claim", "implementation": needy}):
+        edit(solution, lambda card, changed=changed: card.update(changed))
+        with pytest.raises(ct.CroissantTasksError, match="Name another folder"):
+            ct.run(project.path, project.out, solution=solution, resume=True)
+
+
+def test_a_file_in_git_lfs_is_pinned_by_its_content(project):
+    folder = project.folder / "code"
+    write(folder / ".gitattributes", "*.bin filter=lfs\n")
+    write(folder / "limit.bin", "5")
+    git(folder, "init")
+    # Like Git LFS, this filter commits a pointer in the file's place.
+    git(folder, "config", "filter.lfs.clean", "cat > /dev/null; echo version https://git-lfs")
+    project.program(PREDICT.replace("> 5", "> int(open('limit.bin').read())"))
+    commit(folder)
+    project.run()
+    assert project.verdict().verdict == "reproduced"
+
+
+def test_amending_says_when_it_keeps_an_earlier_commit(project, caplog):
+    commit(project.folder / "code")
+    ct.freeze(project.frozen(), project.folder / "v2.jsonld", amend="The budget was too small.")
+    assert not caplog.text
+    project.program(PREDICT + "# corrected")
+    commit(project.folder / "code")
+    ct.freeze(project.path, amend="The code was wrong.")
+    assert 'Remove "revision"' in caplog.text

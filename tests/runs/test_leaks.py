@@ -61,9 +61,11 @@ def test_a_stage_does_not_get_the_dataset_that_lies_among_its_code(project, layo
 
 def test_a_run_and_its_verdict_say_when_solutions_get_the_labels(project, tmp_path):
     said = []
-    verdict = ct.reproduce(project.frozen(), project.out, log=said.append)
+    ct.start_run(project.frozen(), tmp_path / "started", log=said.append)
+    verdict = ct.reproduce(project.path, project.out, log=said.append)
     note = 'Solutions can read the labels ("size"): the data scope is not "heldOut".'
-    assert note in said and note in verdict.notes
+    # Reproducing leaves it to the verdict, so that it is not said twice.
+    assert said.count(note) == 1 and note in verdict.notes
     held_out = project.frozen(dataScope=project.scope | {"heldOut": True})
     assert ct.reproduce(held_out, tmp_path / "other").notes == ()
 
@@ -155,3 +157,27 @@ def test_embedding_a_run_of_a_secret_contract_warns(project, tmp_path):
         "embed", ct.run(project.path, project.out).folder, "--into", tmp_path / "README.md"
     )
     assert "its score may give that away" in result.stderr
+
+
+@pytest.mark.parametrize(("rows", "shared"), [("0:2", 0), ("0:3", 1), ("1:", 4)])
+def test_training_rows_may_not_reach_into_the_scored_split(project, rows, shared):
+    training = {"name": "train", "dataset": "data.json", "recordSet": "items", "rows": rows}
+    project.contract(trainingData=training)
+    if not shared:
+        assert ct.freeze(project.path).contract.is_frozen
+        return
+    for act in (ct.freeze, lambda path: ct.run(path, project.out)):
+        with pytest.raises(ct.CardError, match=f"include {shared} of the scored"):
+            act(project.path)
+    project.frozen(trainingData=training, dataScope=project.scope | {"heldOut": False})
+
+
+def test_running_a_competitions_run_again_keeps_it_secret(project, tmp_path):
+    project.contract(referenceScore=None, trainingData=project.scope | {"split": "train"})
+    ct.freeze(project.path, hide_truth=True)
+    ct.run(project.path, project.out)
+    again = tmp_path / "again"
+    assert ct.reproduce(project.out, again, contract=project.path).verdict == "verified"
+    assert (again / "PRIVATE.txt").is_file()
+    with pytest.raises(ct.InputError, match="secret truth"):
+        ct.export_run(again, tmp_path / "run.zip")

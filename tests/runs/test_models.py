@@ -162,10 +162,11 @@ def test_a_lone_file_is_found_at_its_variable_and_in_the_cache(project, weights)
     assert ct.reproduce(contract, project.out).verdict == "reproduced"
 
 
-def test_another_model_is_another_system(project, weights, tmp_path):
+@pytest.mark.parametrize("name", ["rule", "Rule"])  # Both are CT_MODEL_RULE.
+def test_another_model_is_another_system(project, weights, tmp_path, name):
     ct.run(local(project), project.out)
     write(project.folder / "other/limit.bin", "0000")
-    models = [{"name": "rule", "source": "other"}]
+    models = [{"name": name, "source": "other"}]
     swapped = project.solution(
         "swapped", predicting(f"{FOLDER} + '/limit.bin'"), reproduces=LAB + "claim", models=models
     )
@@ -174,6 +175,22 @@ def test_another_model_is_another_system(project, weights, tmp_path):
     assert 'its model "rule" is not the contract' in verdict.axes["reference"].reason
     places = [found.where for found in ct.diff(project.out, tmp_path / "swapped").differences]
     assert "models: rule/limit.bin" in places
+
+
+def test_amending_pins_the_weights_as_they_are_now(project, weights):
+    local(project)
+    weights.write_text("0006")
+    (model,) = ct.freeze(project.path, amend="Trained again.").contract.to_dict()["models"]
+    assert model["files"][0]["sha256"] == hashlib.sha256(b"0006").hexdigest()
+
+
+def test_an_amendment_to_another_revision_does_not_keep_the_old_weights(project, hub):
+    hub.push("lab/rule", {"w.bin": "0005"})
+    card = json.loads(local(project, "hf://lab/rule").read_text())
+    card["models"][0]["revision"] = hub.push("lab/rule", {"w.bin": "0006"})
+    amended = ct.freeze(write(project.path, card), amend="The paper used a later one.")
+    (model,) = amended.contract.to_dict()["models"]
+    assert model["files"][0]["sha256"] == hashlib.sha256(b"0006").hexdigest()
 
 
 def test_a_run_that_records_other_weights_is_invalid(project, weights):

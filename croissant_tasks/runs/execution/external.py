@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
@@ -28,7 +26,7 @@ from ...scoring.measures import require_grading
 from ...tables.reader import table_suffix
 from ..record import JUDGEMENTS, OUTPUTS, TRUTH, Run
 from .job import Job, make_job
-from .prepare import prepare
+from .prepare import emptied_on_error, prepare
 from .runner import locked_folder, score_run
 
 # The name under which a run keeps outputs that the contract accepts: a file's stem, or a folder.
@@ -69,7 +67,7 @@ def adopt(
         judgements = judgements or source / JUDGEMENTS
     grading = Grading.of(secrets, model, judgements)
     require_grading(contract.evaluator, grading)
-    with locked_folder(folder, exists=False), _emptied_on_error(folder):
+    with locked_folder(folder, exists=False), emptied_on_error(folder):
         current = prepare(job, folder, engine=EXTERNAL)
         if source is None:
             given = _published(contract, log)
@@ -91,16 +89,6 @@ def adopt(
         current = score_run(replace(current, system=maker), contract, log, grading)
         current.save()
     return current
-
-
-@contextmanager
-def _emptied_on_error(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        for path in folder.iterdir():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        raise
 
 
 def _deliveries(source: Path, job: Job) -> dict[str, Path]:

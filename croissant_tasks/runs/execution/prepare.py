@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,6 +43,16 @@ def claim_folder(folder: Path) -> bool:
     return not existed
 
 
+@contextmanager
+def emptied_on_error(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        for path in folder.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        raise
+
+
 def prepare(
     job: Job, folder: Path, *, engine: str, seed: int = 0, smoke: bool = False, log: Log = silent
 ) -> Run:
@@ -49,14 +60,8 @@ def prepare(
     contract, system = job.contract, job.system
     if contract.data_scope.has_folds and engine != EXTERNAL:
         require_foldable(contract)
-    try:
-        unsalted(contract.card).save(folder / CONTRACT, inline=True)
-        if contract.secret_truth:
-            write_text(folder / PRIVATE, "This folder holds the secret truth of a competition.\n")
-        elif is_secret(contract.card):
-            write_text(
-                folder / PRIVATE, "This run's contract holds a reference that was hidden then.\n"
-            )
+    with emptied_on_error(folder):
+        _write_contract(contract, folder)
         files = {CONTRACT: file_hash(folder / CONTRACT)}
         if job.code and engine != EXTERNAL:
             code = take_code(code_of(job, job.code), folder / CODE)
@@ -72,26 +77,32 @@ def prepare(
         files |= write_records(contract, job.resolver, folder, limit, engine != EXTERNAL)
         own = {name.removeprefix(CODE): folder / name for name in files if name.startswith(CODE)}
         withheld = held_out_files(contract, job.resolver, own, folder / TRUTH)
-    except BaseException:
-        for path in folder.iterdir():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-        raise
-    run = Run(
-        folder=folder,
-        id=uuid.uuid4().urn,
-        contract=contract.id,
-        contract_hash=contract.card.hash,
-        task=contract.task or "",
-        system=system,
-        engine=engine,
-        seed=seed,
-        smoke=smoke,
-        started_at=now(),
-        files=files,
-        withheld=withheld,
-        secret_truth=contract.secret_truth,
-    )
-    return without_labels(run, contract)
+        run = Run(
+            folder=folder,
+            id=uuid.uuid4().urn,
+            contract=contract.id,
+            contract_hash=contract.card.hash,
+            task=contract.task or "",
+            system=system,
+            engine=engine,
+            seed=seed,
+            smoke=smoke,
+            started_at=now(),
+            files=files,
+            withheld=withheld,
+            secret_truth=contract.secret_truth,
+        )
+        return without_labels(run, contract)
+
+
+def _write_contract(contract: FrozenContract, folder: Path) -> None:
+    unsalted(contract.card).save(folder / CONTRACT, inline=True)
+    if contract.secret_truth:
+        write_text(folder / PRIVATE, "This folder holds the secret truth of a competition.\n")
+    elif is_secret(contract.card):
+        write_text(
+            folder / PRIVATE, "This run's contract holds a reference that was hidden then.\n"
+        )
 
 
 def write_records(

@@ -6,7 +6,7 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
-from ...base.files import copy_file
+from ...base.files import PRIVATE, copy_file
 from ...base.progress import Log
 from ...cards.model.run import EXTERNAL
 from ...cards.resolver import CardLike, Resolver
@@ -15,6 +15,7 @@ from ...process.environment import Environment
 from ...scoring.grading import Grading
 from ...scoring.measures import require_grading
 from .. import archive
+from ..folder import file_problem
 from ..record import INPUTS, JUDGEMENTS, OUTPUTS, Run, load_run, now, own_contract
 from ..verification.verifier import verify
 from .media import StageMedia
@@ -54,6 +55,8 @@ def rerun(
             for name in earlier.inputs:
                 # Archives do not keep the executable bit, so set it on every file.
                 copy_file(old / name, folder / name, executable=True)
+            if not file_problem(old, PRIVATE):
+                copy_file(old / PRIVATE, folder / PRIVATE)
             current = Run(
                 folder=folder,
                 id=uuid.uuid4().urn,
@@ -67,6 +70,7 @@ def rerun(
                 started_at=now(),
                 files=earlier.inputs,
                 withheld=earlier.withheld,
+                secret_truth=earlier.secret_truth,
             )
             current = without_labels(current, own)
             current.save()

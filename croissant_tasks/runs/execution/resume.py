@@ -31,6 +31,10 @@ def resume_run(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) 
         raise OtherRun(
             f"{folder} is a run with another seed, or other code or models. Name another folder."
         )
+    if set(job.system.reproduces) != set(earlier.system.reproduces):
+        raise OtherRun(
+            f'{folder} was run when its solution had another "reproduces". Name another folder.'
+        )
     if earlier.status == "failed":
         # Trying again in place would hide a failed attempt from the record and from the budget.
         raise OtherRun(f"{folder} has failed, and stays as it is. Start a run in another folder.")
@@ -56,6 +60,8 @@ def resume_run(job: Job, folder: Path, seed: int | None, smoke: bool, log: Log) 
 
 def _same_code(job: Job, earlier: Run) -> bool:
     if job.code is None or job.system.stages != earlier.system.stages:
+        return False
+    if job.system.requirements != earlier.system.requirements:
         return False
     now = {model.name: pinned_model(model).files for model in job.system.models}
     is_same = now == {model.name: model.files for model in earlier.system.models}

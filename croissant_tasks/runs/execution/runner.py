@@ -90,7 +90,7 @@ def begin(
         also = ", and its score is likely the reference" if is_own else ""
         log(f"This run holds the hidden reference{also}. Share only runs of the hidden version.")
     if job.contract.labels_note:
-        log(job.contract.labels_note)
+        log(ScoringNote(job.contract.labels_note))
     if resuming:
         current = resume_run(job, folder, seed, smoke, log)
     else:

@@ -12,11 +12,12 @@ from ...base.progress import Log, silent
 from ...base.units import in_unit
 from ...cards.card import Card
 from ...cards.edit import editable
-from ...cards.model.contract import Contract
+from ...cards.model.contract import Contract, ReferenceScore
 from ...cards.resolver import CardLike, Resolver
 from ...check.checker import open_checked
 from ...errors import CroissantTasksError, InputError
-from ..record import Run
+from ..record import Run, own_contract
+from ..verification.references import score_for, unit_of
 from .prepare import claim_folder
 from .runner import run
 
@@ -64,21 +65,27 @@ def _fill(card: Card, runs: tuple[Run, ...], log: Log) -> None:
             "The contract has several references, and --fill-reference fills just one."
         )
     reference = dict(data.get("referenceScore") or {})
-    unit = reference.get("unit") or scores[0].unit
+    contract = own_contract(runs[0].folder)
+    stated = next(iter(contract.references), ReferenceScore())
+    found = [score_for(stated, score) for score in scores]
+    own, numbers = found[0][0], [value for _, value in found if value is not None]
+    if own is None or len(numbers) < len(runs):
+        raise InputError(
+            'The runs have no score for the reference\'s "metric" and "subtask", so it was not filled.'
+        )
+    unit = unit_of(stated, contract, scores[0], own)
     measured = (
         f"{plural(len(runs), 'run')} of this contract, with seeds {runs[0].seed} to {runs[-1].seed}"
     )
-    if in_unit(0, scores[0].unit, unit) is None:
-        log(
-            f'Scores cannot be converted to "{unit}", so the reference is now in "{scores[0].unit}".'
-        )
+    if in_unit(0, own.unit, unit) is None:
+        log(f'Scores cannot be converted to "{unit}", so the reference is now in "{own.unit}".')
         if "value" in reference:
             published = (
                 f"{reference.get('source', 'The source')} gives {reference.pop('value')} {unit}"
             )
             measured = f"{published}; values from {measured}"
-        unit = scores[0].unit
-    converted = (in_unit(score.value, score.unit, unit) for score in scores)
+        unit = own.unit
+    converted = (in_unit(number, own.unit, unit) for number in numbers)
     values = [value for value in converted if value is not None]
     if "value" in reference and "source" in reference:
         measured = f"{reference['source']}; values from {measured}"

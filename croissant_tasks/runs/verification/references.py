@@ -50,9 +50,9 @@ def _not_compared(contract: FrozenContract, run: Run, score: Score | None) -> st
         return "the reference is hidden; the holder of the full contract can compare"
     if not {contract.id, run.contract, hidden_id(contract.id)} & set(run.system.reproduces):
         return 'this is a new system: its card does not say that it "reproduces" this contract'
-    used = {model.name: model.pins for model in run.system.models}
+    used = {model.variable: model.pins for model in run.system.models}
     for model in contract.models:
-        if used.get(model.name, model.pins) != model.pins:
+        if used.get(model.variable, model.pins) != model.pins:
             return f'this is a new system: its model "{model.name}" is not the contract\'s'
     if all(reference.scale != contract.scale for reference in contract.references):
         scale = contract.references[0].scale
@@ -73,14 +73,13 @@ def claims(contract: FrozenContract, run: Run, score: Score | None) -> tuple[Cla
 def _claim(
     contract: FrozenContract, run: Run, score: Score, reference: ReferenceScore
 ) -> ClaimedScore:
-    own, subtask = _score_for(reference, score), reference.subtask
+    (own, value), subtask = score_for(reference, score), reference.subtask
     metric = own.metric if own else reference.metric or ""
-    value = (own.value if subtask is None else own.groups.get(subtask)) if own else None
     about = [metric] * (own is not score or bool(score.others)) + [subtask] * bool(subtask)
     prefix = f"{' on '.join(map(str, about))}: " if about else ""
     if own is None or value is None:
         return ClaimedScore(metric, subtask, None, None, "fail", f"{prefix}there is no such score")
-    unit = reference.unit or (contract.evaluator.unit if own is score else None) or own.unit
+    unit = unit_of(reference, contract, score, own)
     if (converted := in_unit(value, own.unit, unit)) is None:
         reason = f'{prefix}{show_score(value, own.unit)} cannot be put in "{unit}"'
         return ClaimedScore(metric, subtask, value, None, "unknown", reason)
@@ -99,8 +98,19 @@ def _claim(
     return claim("pass" if agreement.agrees else "fail", reason)
 
 
-def _score_for(reference: ReferenceScore, score: Score) -> Score | None:
-    name = reference.metric
+def score_for(reference: ReferenceScore, score: Score) -> tuple[Score | None, float | None]:
+    """The score of the reference's metric, and its value overall or on the reference's subtask."""
+    if (own := _of_metric(reference.metric, score)) is None:
+        return None, None
+    return own, own.value if reference.subtask is None else own.groups.get(reference.subtask)
+
+
+def unit_of(reference: ReferenceScore, contract: FrozenContract, primary: Score, own: Score) -> str:
+    """The unit that a reference is written in. `own` is the score that it is about."""
+    return reference.unit or (contract.evaluator.unit if own is primary else None) or own.unit
+
+
+def _of_metric(name: str | None, score: Score) -> Score | None:
     if name is None:
         return score
     alike = (own for own in score.scores if metric_key(own.metric) == metric_key(name))
