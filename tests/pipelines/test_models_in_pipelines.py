@@ -1,7 +1,7 @@
 """Engines, emitted pipelines and artifacts carry models, large deliveries and secrets."""
 
+import runpy
 import subprocess
-import sys
 
 import pytest
 from hub import serving_hub
@@ -87,8 +87,8 @@ def test_an_emitted_pipeline_reaches_its_judge(project, tmp_path, monkeypatch):
     with fake_model({"reason": "Yes.", "grade": "right"}) as (model, asked):
         monkeypatch.setenv("CT_MODEL_URL", model.url)
         folder = ct.emit(contract, tmp_path / "emitted").folder
-        subprocess.run([sys.executable, "pipeline.py"], cwd=folder, capture_output=True)
-    assert asked and ct.load_run(folder / RUNS["python"]).score.value == 1
+        verdict = runpy.run_path(folder / "pipeline.py")["run"](project.out, 0, None)
+    assert asked and verdict.score.value == 1
 
 
 @in_ci

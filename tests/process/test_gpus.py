@@ -110,7 +110,8 @@ def test_two_slurm_jobs_may_each_have_a_device_0(smi, monkeypatch):
 
 def test_a_run_gets_the_free_device_or_waits_until_a_killed_one_lets_go(smi, project, tmp_path):
     project.program(SHOW + "import time\ntime.sleep(600)")
-    command = [*CT, "run", project.contract("slow", budget=budget(1)), "--out", tmp_path / "slow"]
+    ct.start_run(project.contract("slow", budget=budget(1)), tmp_path / "slow")
+    command = [*CT, "step", "stage", tmp_path / "slow", "1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as slow:
         try:
             assert next(line for line in slow.stderr if "device" in line).split() == ["device", "0"]

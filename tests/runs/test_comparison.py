@@ -124,16 +124,3 @@ def test_an_evaluators_code_is_never_run(project, monkeypatch):
     monkeypatch.setattr("subprocess.Popen", None)
     assert run.score, run.reason
     assert "not run for a comparison" in ct.diff(run, run).unpaired
-
-
-def test_the_published_paired_tests_come_out(published, tmp_path):
-    def paired(*names):
-        for name in names:
-            ct.reproduce(name, tmp_path / name)
-        return ct.diff(*(tmp_path / name for name in names)).paired
-
-    found = paired("gsm8k-6b-verification", "gsm8k-175b-finetuning")
-    assert (found.wins, found.losses, round(found.p, 5)) == (209, 152, 0.00315)
-    found = paired("mmlu-pro-llama-3-1-70b", "mmlu-pro-llama-3-70b")
-    assert (found.wins, found.losses, round(found.p, 3)) == (1040, 1015, 0.597)
-    assert found.truths.count == 3

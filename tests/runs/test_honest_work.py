@@ -184,9 +184,11 @@ def test_the_sandbox_takes_an_interpreter_whose_path_has_dots(project, tmp_path)
     prefix = Path(sys.prefix)
     (tmp_path / "a/b").mkdir(parents=True)
     python = f"{tmp_path}/a/b/{os.path.relpath(prefix, tmp_path / 'a/b')}/bin/python"
-    words = [python, "-m", "croissant_tasks", "run", project.frozen(), "--out", project.out]
-    done = subprocess.run([*map(str, words), "--isolate"], capture_output=True, text=True)
-    assert (done.returncode, done.stdout.split(": ")[-1]) == (0, "accuracy 0.75\n"), done.stderr
+    ct.start_run(project.frozen(), project.out)
+    words = [python, "-m", "croissant_tasks", "step", "stage", str(project.out), "1", "--isolate"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert ct.finish_run(project.out).score.value == 0.75
 
 
 def test_the_sandbox_takes_an_interpreter_that_is_linked_through_dots(project, tmp_path):
@@ -273,10 +275,12 @@ def test_a_verdict_says_when_the_code_already_has_the_predictions(project, name,
 def test_an_old_contracts_score_shares_a_board_unless_a_correction_changes_it(
     project, catalog, tmp_path, answer, boards
 ):
-    project.program(PREDICT.replace("'small'", answer).replace("> 5", "> 7"))
+    # Both run one system, since a paired test between two would take most of the time.
+    project.solution("rule", PREDICT.replace("'small'", answer).replace("> 5", "> 7"))
     evaluator = project.evaluator | {"metric": "f1", "parameters": {"positive": "big"}}
-    ct.freeze(new := project.contract("new", evaluator=evaluator))
-    old = json.loads(project.frozen(evaluator=evaluator).read_text())
+    terms = {"evaluator": evaluator, "implementation": None, "solution": LAB + "rule"}
+    ct.freeze(new := project.contract("new", **terms))
+    old = json.loads(project.frozen(**terms).read_text())
     old["evaluator"]["version"] = "1"
     sealed(old, project.path).save(project.path)
     for path in (project.path, new):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from functools import cache
 
 import pytest
 from outside import needs_shared, shared_table
@@ -246,13 +247,20 @@ PUBLISHED = {
 }
 
 
+@pytest.fixture(scope="module")
+def replayed(published, tmp_path_factory):
+    """Gives a bundled contract's run and its verdict, each made only once."""
+    top = tmp_path_factory.mktemp("replayed")
+    return cache(lambda name: (top / name, ct.reproduce(name, top / name)))
+
+
 @needs_shared
 @pytest.mark.parametrize("name", PUBLISHED)
-def test_a_bundled_contract_gives_the_published_outputs_score(published, tmp_path, name):
+def test_a_bundled_contract_gives_the_published_outputs_score(published, replayed, name):
     benchmark, system, word = PUBLISHED[name]
     rows = shared_table("published/expected.tsv")
     rows = [row for row in rows if (row["benchmark"], row["system"]) == (benchmark, system)]
-    verdict = ct.reproduce(name, tmp_path / "run")
+    run, verdict = replayed(name)
     assert rows and verdict.verdict == word
     for row in rows:
         if benchmark == "trec":
@@ -265,7 +273,18 @@ def test_a_bundled_contract_gives_the_published_outputs_score(published, tmp_pat
         assert f"{unanswered:,} had no answer" in verdict.notes[0]
     if benchmark == "gsm8k":
         marked = (published / "gsm8k/example_model_solutions.jsonl").read_text().splitlines()
-        kept = (tmp_path / "run/scores.jsonl").read_text().splitlines()
+        kept = (run / "scores.jsonl").read_text().splitlines()
         assert [json.loads(line)["scores"]["exact_match"] for line in kept] == [
             json.loads(line)[system]["is_correct"] for line in marked
         ]
+
+
+def test_the_published_paired_tests_come_out(replayed):
+    def paired(*names):
+        return ct.diff(*(replayed(name)[0] for name in names)).paired
+
+    found = paired("gsm8k-6b-verification", "gsm8k-175b-finetuning")
+    assert (found.wins, found.losses, round(found.p, 5)) == (209, 152, 0.00315)
+    found = paired("mmlu-pro-llama-3-1-70b", "mmlu-pro-llama-3-70b")
+    assert (found.wins, found.losses, round(found.p, 3)) == (1040, 1015, 0.597)
+    assert found.truths.count == 3

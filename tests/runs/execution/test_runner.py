@@ -227,8 +227,7 @@ def test_a_run_is_never_overwritten(project):
 
 def test_a_smoke_run_never_counts(tmp_path):
     assert (
-        ct.run("wine-qda", tmp_path / "run", smoke=True, solution="wine-1nn-sklearn").score.rows
-        == 20
+        ct.run("wine-qda", tmp_path / "run", smoke=True, solution="wine-qda-numpy").score.rows == 20
     )
     assert statuses(ct.verify(tmp_path / "run")) == (
         "incomplete",
