@@ -118,11 +118,16 @@ def to_score(value: Part, system: System, at: Setting, metric: str | None, **mor
 
 
 def iso_date(part: Part) -> str | None:
-    """The day of an ISO 8601 date, or of a time in seconds since 1970."""
+    """The day of an ISO 8601 date, or of a time in seconds or milliseconds since 1970."""
     try:
-        if re.fullmatch(r"\d{9,10}(\.\d+)?", part.text):
-            return datetime.fromtimestamp(float(part.text), UTC).date().isoformat()
-        return date.fromisoformat(part.text[:10]).isoformat()
+        if time := re.fullmatch(r"(\d{9,10})(\.\d+)?|(\d{10})\d{3}", part.text):
+            return datetime.fromtimestamp(int(time[1] or time[3]), UTC).date().isoformat()
+        # Python would take the first eight digits of any longer number for a date.
+        return (
+            None
+            if re.match(r"\d{9}", part.text)
+            else date.fromisoformat(part.text[:10]).isoformat()
+        )
     except ValueError:
         return None
 

@@ -16,10 +16,15 @@ from ..base.digests import text_hash
 from ..base.json_text import Json, one_line
 from .json_yaml import Part
 
+# A bare "_token" is not enough, since a model's "eos_token" does bear on its scores.
+_CREDENTIAL = (
+    r"(\w+_)?((api|access|auth|private|subscription)_?key|secret|password|headers?|credentials)(_\w+)?"
+    r"|((\w+_)?(o?auth|hf|hub|access|api|session|bearer|refresh|ad)_)?token|authorization"
+)
 # Arguments of a model that say where it runs, how fast, or with whose credentials.
 MACHINE = (
     r"(\w+_)?(device|gpus?|batch_sizes?|parallel_size|timeout|retries|url|dir|port)(_\w+)?"
-    r"|(\w+_)?(api_?key|secret|password|headers?|credentials)(_\w+)?|((use_)?auth_|hf_|access_|api_)?token"
+    rf"|{_CREDENTIAL}"
     r"|trust_remote_code|parallelize|use_accelerate|offload_folder|\w*(max|cpu)_mem\w+|swap_space"
     r"|enforce_eager|num_concurrent|max_connections|max_num_seqs|verify_certificate|ca_cert_path"
 )
@@ -63,9 +68,15 @@ def digest(value: Any) -> str:
 
 def variant(settings: Mapping[str, Any]) -> str:
     """A model's settings as a part of its version."""
-    pairs = sorted(settings.items())
+    pairs = sorted((key, _without_credentials(value)) for key, value in settings.items())
     text = " ".join(f"{k}={v if isinstance(v, str) else one_line(v)}" for k, v in pairs)
     return text if len(text) <= _LONGEST and text.isprintable() else f"settings {digest(pairs)}"
+
+
+def _without_credentials(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: _without_credentials(v) for k, v in value.items() if not matches(_CREDENTIAL, k)}
+    return list(map(_without_credentials, value)) if isinstance(value, list) else value
 
 
 def revision(text: str) -> str | None:

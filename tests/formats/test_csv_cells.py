@@ -71,3 +71,15 @@ def test_one_standard_error_is_not_given_to_several_scores(read):
 def test_a_column_of_scores_may_start_far_down(read):
     scores = read("model,old,new", *(f"m{n},1," for n in range(1000)), "late,2,3")
     assert (scores[-1].setting.task.name, scores[-1].value) == ("new", "3")
+
+
+def test_a_standard_error_in_percent_needs_a_score_that_is_too(read):
+    assert read("model,task,value,stderr", "a,t,85,1.2%")[0].standard_error == 1.2
+    assert read("model,task,value,stderr", "a,t,0.85%,0.2%")[0].standard_error == 0.2
+    with pytest.raises(ct.InputError, match=r'line 2: the standard error "1\.2%" is in percent'):
+        read("model,task,value,stderr", "a,t,0.85,1.2%")
+
+
+def test_the_header_of_a_second_table_is_no_score(read):
+    header = "model,task,metric,value"
+    assert [s.value for s in read(header, "a,t,f1,1", header, "model,t,f1,2")] == ["1", "2"]

@@ -235,6 +235,7 @@ OWN_BLEU = {"metric_list": [{"metric": "bleu", "aggregation": "mean"}]}
         ("mteb", mteb({"ndcg_at_1": 0.9, "ndcg_at_10": 12}), [None, None]),
         ("mteb", mteb({"map_at_1": 1.0000001, "nauc_map_at_1_max": 7}), ["fraction"] * 2),
         ("inspect-log", log({"scored_samples": 0}), []),
+        ("inspect-log", log({"metrics": {"accuracy": {"value": 73.5}}}), [None]),
     ],
 )
 def test_a_known_scale_is_used_and_a_placeholder_is_no_score(tmp_path, format, content, units):
@@ -310,3 +311,32 @@ def test_a_size_keeps_scores_apart_unless_it_is_the_models(tmp_path, catalog, he
 def test_a_record_that_names_no_source_cites_its_organisation(tmp_path, about, source):
     (score,) = read(tmp_path, "every-eval-ever", record() | {"source_metadata": about})
     assert score.setting.source == source
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        *({key: "hunter2"} for key in ("aws_session_token", "azure_ad_token", "aws_access_key_id")),
+        {"client": {"retry": [{"api_key": "hunter2"}]}},
+    ],
+)
+def test_no_credential_of_a_model_is_stored(tmp_path, args):
+    files = [
+        ("inspect-log", log(model_args=args | {"eos_token": "end"})),
+        ("inspect-log", graded(args=args | {"eos_token": "end"})),
+        ("lm-eval-results", harness({"pretrained": "m", "eos_token": "end", **args})),
+    ]
+    for format, content in files:
+        found = repr(read(tmp_path, format, content))
+        assert ("hunter2" in found, "eos_token=end" in found) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("written", "day"),
+    [
+        *((time, "2023-11-26") for time in (1701011234.5, 1701011234567, "2023-11-26T15:07:14Z")),
+        ("170101123456", None),
+    ],
+)
+def test_a_time_is_read_as_its_day_or_not_at_all(tmp_path, written, day):
+    assert read(tmp_path, "mteb", mteb(date=written))[0].setting.date == day

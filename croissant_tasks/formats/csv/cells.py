@@ -52,6 +52,22 @@ def read_setting(cell: str) -> Any:
     return int(number) if (number := float(digits)).is_integer() else number
 
 
+def read_standard_error(cell: str, score: str, unit: str | None) -> float | None:
+    if is_absent(text := cell.removeprefix("±").removeprefix("+/-")):
+        return None
+    digits, _, is_percent = read_number(plain_digits(text))
+    if digits is None:
+        raise ValueError(f'the standard error "{text}" is not a number')
+    if is_percent and unit != "percent":
+        value, _, has_sign = read_number(score)
+        if value and not has_sign and abs(float(value)) <= 1:
+            raise ValueError(
+                f'the standard error "{text}" is in percent, and its score may not be. Give both '
+                "in one unit"
+            )
+    return float(digits)
+
+
 def read_direction(text: str | None) -> bool | None:
     if not text or is_absent(text):
         return None

@@ -32,7 +32,14 @@ from ..model import (
     typed_task,
 )
 from ..settings import describes_setup, revision, variant
-from .cells import ambiguous_numbers, plain_digits, read_date, read_direction, read_setting
+from .cells import (
+    ambiguous_numbers,
+    plain_digits,
+    read_date,
+    read_direction,
+    read_setting,
+    read_standard_error,
+)
 from .headings import (
     HEADINGS,
     SUMMARIES,
@@ -138,9 +145,14 @@ def _rows(
     for index in range(table.size):
         row = {role: texts[index] for role, texts in roles.items()}
         row["system"] = name = row.get("system", "").strip("*").strip()
-        if re.fullmatch(r":?-+:?", name) or folded(name).rstrip(".:") in SUMMARIES:
+        is_header = all(cells[column.heading][index] == column.heading for column in columns)
+        if is_header or re.fullmatch(r":?-+:?", name) or folded(name).rstrip(".:") in SUMMARIES:
             place = f"{table.path}: {table.place(index)}"
-            yield LeftOut("a rule, or a row that sums up the others", place, metric=EVERY_METRIC)
+            yield LeftOut(
+                "a rule, a repeated header, or a row that sums up the others",
+                place,
+                metric=EVERY_METRIC,
+            )
             continue
         try:
             for column in columns:
@@ -195,10 +207,6 @@ def _score(
 ) -> ReportedScore:
     higher, lower = read_direction(row.get("higher")), read_direction(row.get("lower"))
     stated = (lower, None if higher is None else not higher, metric.lower, column.lower)
-    error = row.get("stderr", "").removeprefix("±").removeprefix("+/-")
-    spread = read_number(plain_digits(error))[0] if error else None
-    if spread is None and not is_absent(error):
-        raise ValueError(f'the standard error "{error}" is not a number')
     unit = (None if is_absent(row.get("unit", "")) else row["unit"]) or metric.unit or column.unit
     if unit and (scale := proportion_scale(unit)):
         unit = "percent" if scale == 100 else unit.casefold()
@@ -210,7 +218,7 @@ def _score(
         digits if read_number(digits)[0] else cell,
         unit=unit,
         lower_is_better=next((flag for flag in stated if flag is not None), None),
-        standard_error=float(spread) if spread else None,
+        standard_error=read_standard_error(row.get("stderr", ""), digits, unit),
     )
 
 

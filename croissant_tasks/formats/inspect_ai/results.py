@@ -9,6 +9,7 @@ from typing import Any
 
 from ...base.json_text import Json
 from ...results.model import Setting, System, Task
+from ...results.scale import unit_of_fraction
 from ..json_yaml import Part, read_json
 from ..model import (
     Found,
@@ -183,7 +184,7 @@ def _metrics(
                 system,
                 setting._replace(protocol=protocol(settings | {"metric parameters": parameters})),
                 key,
-                unit="fraction" if key == "accuracy" else None,
+                unit=unit_of_fraction(metric["value"].number) if key == "accuracy" else None,
                 standard_error=metrics[error]["value"].number
                 if key in ("accuracy", "mean")
                 else None,
