@@ -23,7 +23,6 @@ RUN_FILE = "run.jsonld"
 VERDICT_FILE = "verdict.jsonld"
 # A score table is a folder with this suffix, which holds these two files.
 TABLE_SUFFIX, TABLE_CARD, TABLE_LINES = ".scores", "table.jsonld", "scores.jsonl"
-TABLE_KIND = "table"
 
 _ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 _NOT_CARDS = {"node_modules", "__pycache__", "site-packages"}

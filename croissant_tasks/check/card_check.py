@@ -32,6 +32,8 @@ class Options(NamedTuple):
     cross_card: bool = True
     # False if nobody will read `lacks`. Then a profile runs no shapes but its own.
     gaps: bool = True
+    # False if only errors matter. Then no other file is searched for what could only be a warning.
+    warnings: bool = True
     # True to fill `Checked.card`, which cannot be sent between processes.
     keep: bool = False
 
@@ -136,7 +138,7 @@ def _extract(card: Card | None, checked: Checked, options: Options) -> Checked:
     if not options.cross_card:
         return Checked(_errors(found), checked.lacks, None, extracted)
     kept = card if options.keep else None
-    return Checked(found, checked.lacks, summarise_card(card), extracted, kept)
+    return Checked(found, checked.lacks, summarise_card(card, options.warnings), extracted, kept)
 
 
 def _errors(found: list[Finding]) -> list[Finding]:

@@ -158,8 +158,13 @@ def _with_the_rest(
 
 def require(cards: Iterable[CardLike], catalog: CatalogPath = None) -> None:
     """Raises `CheckFailed` unless the cards pass the core profile."""
-    report = check_cards(cards, catalog=catalog)
-    if not report.conforms:
+    given, options = several(cards), Options(gaps=False, warnings=False, keep=True)
+    paths, in_memory = files_and_cards(given, catalog)
+    results = zip(paths, check_each(paths, options), strict=True)
+    if check_together({}, in_memory, options, catalog, results).conforms:
+        return
+    # The report that the caller sees has the warnings too.
+    if not (report := check_cards(given, catalog=catalog)).conforms:
         raise CheckFailed(report)
 
 

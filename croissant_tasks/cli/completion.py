@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem, get_completion_class
 
 import croissant_tasks as api
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # Lists the names to offer, given the --catalog option.
 Names = Callable[[str | None], Iterable[str]]
@@ -27,6 +28,10 @@ class _Text(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: Any, incomplete: str
     ) -> list[CompletionItem]:
+        import glob
+
+        from click.shell_completion import CompletionItem
+
         found = []
         # Shells offer either paths or words, so a path that fits goes first.
         if self._names and not (self._path and next(glob.iglob(glob.escape(incomplete) + "*"), "")):  # noqa: PTH207
@@ -85,6 +90,8 @@ def completion(ctx: click.Context, shell: str) -> None:
     \b
     Example: eval "$(ct completion bash)"
     """
+    from click.shell_completion import get_completion_class
+
     script = get_completion_class(shell)
     assert script
     for program in ("ct", "ct-shacl"):

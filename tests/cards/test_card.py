@@ -1,6 +1,7 @@
 import json
 import shutil
 from decimal import Decimal
+from functools import cache
 
 import pyshacl
 import pytest
@@ -89,6 +90,11 @@ def test_identity_does_not_depend_on_where_the_file_lies(tmp_path):
     assert (one.id, one.problems, one.hash) == (other.id, other.problems, other.hash)
 
 
+@cache
+def plain_shapes(profile):
+    return rdflib.Graph().parse(data=ct.profile_shapes(profile))
+
+
 @pytest.mark.parametrize("path", BUNDLED, ids=lambda path: path.stem)
 def test_plain_tools_read_an_inline_card_as_we_do(path, tmp_path):
     card = ct.load_card(path)
@@ -98,11 +104,8 @@ def test_plain_tools_read_an_inline_card_as_we_do(path, tmp_path):
     assert isomorphic(plain, ours_again)
     quads = jsonld.to_rdf(json.loads((tmp_path / "out.jsonld").read_text()))["@default"]
     assert sorted(q["predicate"]["value"] for q in quads) == sorted(map(str, plain.predicates()))
-    assert pyshacl.validate(
-        plain,
-        shacl_graph=ct.profile_shapes("core" if path.parent.name == "reported" else "frozen"),
-        shacl_graph_format="ttl",
-    )[0]
+    shapes = plain_shapes("core" if path.parent.name == "reported" else "frozen")
+    assert pyshacl.validate(plain, shacl_graph=shapes)[0]
     assert ct.load_card(tmp_path / "out.jsonld").hash == card.hash
 
 

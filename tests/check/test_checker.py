@@ -92,6 +92,13 @@ def test_a_contract_is_not_taken_for_the_one_that_it_amends(project):
     assert ct.load_card(path).contracts[0].amends == LAB + "claim-v2"
 
 
+@pytest.mark.parametrize("link", ["isBasedOn", "input"])
+def test_a_command_refuses_a_card_whose_link_names_a_missing_file(tmp_path, link):
+    card = {"@context": CONTEXT, "@id": LAB + "t", "@type": "Task", link: "absent.jsonld"}
+    with pytest.raises(ct.CheckFailed, match="missing-file"):
+        ct.embed(write(tmp_path / "t.jsonld", card), tmp_path / "README.md")
+
+
 def test_a_contract_is_complete_through_its_task(project):
     assert codes(project.path, profile="complete") == []
     edit(project.problem, lambda card: card.pop("evaluator"))

@@ -6,9 +6,10 @@ import random
 
 import pytest
 from outside import ROOT, in_ci
-from projects import evaluation
+from projects import evaluation, write
 
 import croissant_tasks as ct
+from croissant_tasks.check.checker import require
 from croissant_tasks.check.shacl.engine import Shapes, shapes_to_run
 from croissant_tasks.jsonld.context import bundled
 from croissant_tasks.jsonld.graph import Graph
@@ -86,6 +87,20 @@ def test_both_engines_give_the_same_findings_on_mutated_cards(seed):
         assert fast == slow, card.source.text
         from_shapes += sum(found.violation is not None for found in fast.findings)
     assert from_shapes > 10
+
+
+def test_requiring_cards_refuses_those_that_a_full_check_fails(tmp_path):
+    chance, refused = random.Random(0), []
+    for number in range(80):
+        path = write(tmp_path / f"{number % 8}.jsonld", mutated(chance))
+        if (report := ct.check_cards(path)).conforms:
+            require([path])
+        else:
+            with pytest.raises(ct.CheckFailed) as caught:
+                require([path])
+            assert caught.value.report == report
+        refused.append(not report.conforms)
+    assert 5 < sum(refused) < 75
 
 
 @pytest.mark.parametrize("profile", ["core", "complete", "frozen"])

@@ -66,7 +66,7 @@ def round_trip(host, card, seeds=()):
 
 def test_a_dataset_keeps_its_root_its_records_and_its_tasks(project):
     frozen = ct.load_card(project.frozen())
-    round_trip(project.dataset, project.path, range(4))
+    round_trip(project.dataset, project.path, range(4 if IN_CI else 1))
     assert frozen.hash in [card.hash for card in ct.tasks_of(project.dataset)]
     graph = rdflib.Graph().parse(project.dataset, format="json-ld")
     asked = (

@@ -19,6 +19,7 @@ from ..findings import Finding, Severity, finding
 from .fields import check_scope
 from .summary import (
     INHERITED,
+    MAY_BE_URLS,
     At,
     CardSummary,
     Expectations,
@@ -159,8 +160,7 @@ class CrossCardRules:
                 yield self._at_reference(path, reference, "error", "missing-file", message)
             elif near or inside:
                 message = f"Nothing has the id {quote(target)}. {suggest(near)}".rstrip()
-                may_be_url = predicate in (SC + "isBasedOn", CR + "input")
-                certain = (near in own or inside) and not may_be_url
+                certain = (near in own or inside) and predicate not in MAY_BE_URLS
                 severity: Severity = "error" if certain else self.severity
                 yield self._at_reference(path, reference, severity, "dangling-reference", message)
             elif allowed and not summary.self_contained:

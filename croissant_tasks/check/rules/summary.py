@@ -17,6 +17,8 @@ from .structure import LINKS
 
 _SOURCE, _DERIVED = PREFIXES["dct"] + "source", PREFIXES["prov"] + "wasDerivedFrom"
 _METRIC = CR + "metric"
+# These may name any page on the web, so an id that no card has is not certainly a mistake.
+MAY_BE_URLS = (SC + "isBasedOn", CR + "input")
 # Where a finding goes: a subject, a predicate, and a value or None for the first one.
 At = tuple[str, str, str | None]
 
@@ -66,7 +68,8 @@ class CardSummary(NamedTuple):
     places: dict[At, Place]
 
 
-def summarise_card(card: Card) -> CardSummary:
+def summarise_card(card: Card, warnings: bool = True) -> CardSummary:
+    """Without `warnings`, it leaves out what cannot give an error under the core profile."""
     graph = card.graph
     types = {node: "" for node in graph.nodes if not node.startswith("_:")}
     for kind, instances in graph.by_type.items():
@@ -78,12 +81,13 @@ def summarise_card(card: Card) -> CardSummary:
     references = [
         _reference(card, subject, predicate, intern(target))
         for predicate in LINKS.intersection(graph.by_predicate)
+        if warnings or card.links or predicate not in MAY_BE_URLS
         for subject in graph.subjects(predicate)
         if subject not in members
         for target in graph.nodes[subject][predicate]
         if target not in graph.nodes and isinstance(target, str) and not is_blank(target)
     ]
-    solutions = () if card.kind == "run" else _solutions(graph)
+    solutions = _solutions(graph) if warnings and card.kind != "run" else ()
     return CardSummary(
         kind=card.kind,
         checksum=card.source.checksum,
