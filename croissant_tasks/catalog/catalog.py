@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base.paths import PathLike
 from ..base.progress import Progress
-from ..cards.discovery import RUN_FILE
 from ..cards.resolver import CardLike, several
-from ..errors import CroissantTasksError, InputError
+from ..errors import CroissantTasksError
 from . import layout
 from .index import lookups
 from .index.index import Index, Snapshot
@@ -296,18 +295,9 @@ class Catalog:
 
     def verify(self, *, run_evaluators: bool = False) -> Inventory:
         """Checks a release against its hashes; or checks every card and replays every run."""
-        from .release import MANIFEST, SUMS, verify_catalog, verify_release
+        from .integrity import verify
 
-        names = (MANIFEST, SUMS, layout.MARKER)
-        has = {name for name in names if self.folder and (self.folder / name).exists()}
-        if self.folder and (MANIFEST in has or has == {SUMS}):
-            return verify_release(self.folder)
-        index = Index(self.folder, self._progress)
-        with index.writing(rebuild=True):
-            if run_evaluators:
-                index.refresh(again=_replay_commands(index))
-            with Snapshot(index) as snapshot:
-                return verify_catalog(snapshot, self._progress)
+        return verify(self.folder, run_evaluators, self._progress)
 
 
 @contextmanager
@@ -318,17 +308,3 @@ def reading(
         for note in snapshot.warnings():
             layout.log.warning("%s", note)
         yield snapshot
-
-
-def _replay_commands(index: Index) -> list[str]:
-    """Replays the runs that were left out, now with their evaluators, and returns their files."""
-    from .index.indexer import IndexResolver
-    from .index.runs import run_entry
-
-    with Snapshot(index) as snapshot:
-        resolver = IndexResolver(index, snapshot.database)
-        names = [f.path for f in snapshot.database.with_errors() if f.path.endswith(RUN_FILE)]
-        for name in names:
-            with suppress(InputError):
-                run_entry(index.path(name).parent, resolver, run_evaluators=True)
-    return names

@@ -25,7 +25,6 @@ from ..results.record import DIFFERS_REPLAYED, REPORTED
 from .index.index import Snapshot
 from .index.lookups import IDENTITY_KINDS
 from .index.rdf_store import as_quads
-from .reports.conflicts import id_conflicts
 
 MANIFEST, SUMS = "ct-release.json", "SHA256SUMS"
 FORMATS = {
@@ -54,6 +53,10 @@ class Inventory(Jsonable):
 
     def to_dict(self) -> dict[str, Any]:
         return {"passed": self.passed, **super().to_dict()}
+
+
+def count_statements(snapshot: Snapshot, progress: Progress) -> dict[str, int]:
+    return _count(_quads(snapshot, progress, "Counting"))
 
 
 def _quads(snapshot: Snapshot, progress: Progress, step: str) -> Iterator[ox.Quad]:
@@ -90,7 +93,7 @@ def write_release(
     if out.exists() and any(out.iterdir()) and not (out / MANIFEST).exists():
         raise CroissantTasksError(f"{out} holds other files. Name a new folder.")
     out.mkdir(parents=True, exist_ok=True)
-    counts = _count(_quads(snapshot, progress, "Counting"))
+    counts = count_statements(snapshot, progress)
     write_text(out / MANIFEST, dumps({"formatVersion": FORMAT_VERSION, "counts": counts}))
     for known in FORMATS.values():
         (out / f"catalog.{known.file_extension}").unlink(missing_ok=True)
@@ -149,9 +152,3 @@ def verify_release(folder: Path) -> Inventory:
     if len(listed) < 2:
         errors.append(f"{folder} holds no statements.")
     return Inventory(counts, tuple(errors), listed)
-
-
-def verify_catalog(snapshot: Snapshot, progress: Progress) -> Inventory:
-    errors = [f"{snapshot.index.path(f.path)}: {f.error}" for f in snapshot.database.with_errors()]
-    errors += (conflict.message for conflict in id_conflicts(snapshot))
-    return Inventory(_count(_quads(snapshot, progress, "Counting")), tuple(errors))

@@ -36,6 +36,16 @@ from .sitemap import Sitemap, page_name
 _DEFAULT_TITLE = "Croissant Tasks"
 # A card with more characters than this is not embedded in its page, only offered for download.
 _MAX_EMBEDDED = 200_000
+_LONG_WORD = 16
+_WORD_START = re.compile(r"(?<=[_/])(?=\w)|(?<=[a-z])(?=[A-Z])")
+
+
+def _breakable(name: str) -> Markup:
+    """Lets a long name_like_this or NameLikeThis wrap between its words, and not inside one."""
+    parts = (
+        _WORD_START.split(name) if max(map(len, name.split()), default=0) > _LONG_WORD else [name]
+    )
+    return Markup("<wbr>").join(parts)
 
 
 @cache
@@ -53,6 +63,7 @@ def templates() -> jinja2.Environment:
         size=units.show_size,
         count="{:,}".format,
         plural=plural,
+        breakable=_breakable,
         short=name_from_id,
         first_few=first_few,
         join_words=shlex.join,

@@ -40,6 +40,11 @@ class Pages:
     def paths(self) -> list[str]:
         return [path for section in self._sections for path in section.paths()]
 
+    def prepare(self) -> None:
+        self.content("index.html")
+        for section in self._sections:
+            section.prepare()
+
     def content(self, path: str) -> bytes | None:
         section = self._owners.get(path.partition("/")[0])
         return section.content(path) if section else None

@@ -74,7 +74,7 @@ class Routes:
     def prepare(self, index: Index) -> None:
         """Does what all pages share, so that the first visitor need not wait for it."""
         with self._pages.of(index) as pages:
-            pages.content("index.html")
+            pages.prepare()
         for name in templates().list_templates():
             templates().get_template(name)
 

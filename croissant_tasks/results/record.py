@@ -54,6 +54,8 @@ class ScoreRecord(_Stored):
     setting: Mapping[str, str] = field(default_factory=dict)
     solution: str | None = None
     contract: str | None = None
+    # For a reported score: the contracts whose claims its solution says that it reproduces.
+    reproduces: list[str] = field(default_factory=list, repr=False)
     seed: int | None = None
     rows: int | None = None
     code: str | None = field(default=None, repr=False)

@@ -57,6 +57,7 @@ def reported_scores(card: Card, links: Links) -> list[ScoreRecord]:
             {**shots, **reported_setting(setting)},
             origin=links.identity(evaluation if evaluation.iri else solution),
             solution=links.identity(solution),
+            reproduces=[*map(links.identity, solution.nodes("reproduces"))],
             file=file,
         )
     claims = [claim for node in card.nodes("Contract") for claim in _claims(node, links)]

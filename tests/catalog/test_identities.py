@@ -188,6 +188,7 @@ def test_a_bundled_identity_can_gain_and_lose_names(catalog):
         (["a", "a"], "two different names"),
         (["a", "b @ step1"], "is a variant"),
         (["a", " "], "is not a name"),
+        (["a", "b" * 501], "1 to 500 characters"),
         (["a", "b\nc"], "is not a name"),
         (["Llama-3-8B", "mmlu"], "Pass --kind"),
         (["Llama-3-8B", "GPT-J 6B", "--remove"], "is not a name of"),

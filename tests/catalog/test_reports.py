@@ -199,6 +199,12 @@ def test_conflicts_allow_for_rounding_units_and_settings(catalog):
     catalog.add(reported("A", 86.1, result=PERCENT))
     (conflict,) = catalog.conflicts()
     assert all(text in conflict.message for text in ("85.3%", "86.1%"))
+    # No number rounds to both of these. The last two differ only as floats do.
+    catalog.add([reported("b", 70.1), reported("b", 70.2)])
+    catalog.add(
+        [reported("c", 0.3), reported("c", "0.30000000000000000"), reported("c", 0.1 + 0.2)]
+    )
+    assert [found.subject.lower() for found in catalog.conflicts()] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -223,6 +229,13 @@ def test_bundled_benchmarks_are_only_reported_and_name_their_sources():
     assert len({score.task for score in scores}) == 10
     assert all(score.source.startswith("https://") and not score.verified for score in scores)
     assert "--reported" in cli("catalog", "leaderboard", "mmlu").stdout
+
+
+def test_a_drawing_of_a_lineage_says_how_many_nodes_it_leaves_out(catalog):
+    catalog.add([reported(f"m{number}", 0.5) for number in range(25)])
+    found = catalog.lineage(LAB + "spam")
+    # The task, and each solution with its score.
+    assert (len(found.graph), "and 11 more" in found.to_mermaid()) == (51, True)
 
 
 def test_lineage_traces_a_run_and_finds_what_a_new_dataset_makes_stale(catalog, project):

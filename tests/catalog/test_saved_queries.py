@@ -4,6 +4,7 @@ import pytest
 from projects import LAB, PREDICT, edit, reported, write
 
 import croissant_tasks as ct
+from croissant_tasks.catalog.sparql.parameters import parameters_of
 
 
 def own(catalog, name, column, **values):
@@ -68,3 +69,15 @@ def test_a_bad_file_spoils_only_its_own_query(catalog, caplog):
     assert catalog.query("good").boolean
     with pytest.raises(ct.InputError, match=r"latin\.rq: the file is not UTF-8"):
         catalog.query("latin")
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "# $least (number, default 0.9): The least. \r",
+        "  #$least\N{NO-BREAK SPACE}(number,default  0.9) : The least.",
+    ],
+)
+def test_a_parameter_is_declared_however_its_comment_is_spaced(comment):
+    (found,) = parameters_of(f"{comment}\nSELECT * {{ ?s ix:value $least }}")
+    assert (found.name, found.default, found.description) == ("least", "0.9", "The least.")

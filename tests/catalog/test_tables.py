@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import random
 import re
 import shutil
@@ -188,6 +189,13 @@ def test_a_damaged_table_is_left_out_until_it_is_imported_again(
     with pytest.raises(ct.InputError, match=cause):
         ct.Catalog(tmp_path / "other").add(home)
     assert imports(home, file=file).scores == len(ct.Catalog(home).scores(TASK)) == 3
+
+
+def test_a_table_that_is_too_large_is_refused_unread(tmp_path, imports):
+    imports(tmp_path / "home", file=scores("m", *"abc"))
+    os.truncate(tables(tmp_path / "home")[0] / "scores.jsonl", 512 * 2**20 + 1)
+    with pytest.raises(ct.InputError, match="larger than 512 MiB"):
+        ct.Catalog(tmp_path / "other").add(tmp_path / "home")
 
 
 @pytest.mark.parametrize(

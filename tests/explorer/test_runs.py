@@ -142,6 +142,7 @@ def test_only_so_many_records_are_shown_and_each_subtask_has_its_turn(
     monkeypatch.setattr(run_records, "MAX_READ", 30)
     monkeypatch.setattr(run_records, "MAX_SHOWN", 4)
     monkeypatch.setattr(run_records, "MAX_OUTPUT_BYTES", 100)
+    monkeypatch.setattr("croissant_tasks.explorer.runs.claims.MAX_SUBTASKS", 1)
     quiz = Quiz(tmp_path / "quiz")
     catalog.add(quiz.accepting(evaluator={"groupField": "level"}))
     catalog.add(quiz.replayed(right=(), system="poor"))
@@ -150,6 +151,7 @@ def test_only_so_many_records_are_shown_and_each_subtask_has_its_turn(
     assert found == [("q0", "2", "0"), ("q1", "3", "1"), ("q10", "12", "10"), ("q11", "13", "11")]
     for limit in ("first 30 of its 40 records", "At most 4 of a kind", "outputs are over 100 B"):
         assert limit in text(page, "records")
+    assert "the first 1 subtask" in text(page, "scores") and "hard" not in text(page, "scores")
 
 
 def test_records_without_a_right_answer_are_listed_with_their_scores(catalog, tmp_path):

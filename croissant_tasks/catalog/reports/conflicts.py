@@ -89,9 +89,10 @@ def _format(score: ScoreRecord) -> str:
 def _interval(score: ScoreRecord, default_scale: int = 1) -> tuple[Decimal, Decimal]:
     """All the numbers that would round to the score as it was written."""
     number = Decimal(read_number(score.text)[0] or 0)
+    # A score with all of a float's digits has its error too.
     half = Decimal("1e-12") * abs(number)
     if not score.verified:
-        half += rounding_margin(number)
+        half = max(half, rounding_margin(number))
     scale = proportion_scale(score.unit) or default_scale
     return (number - half) / scale, (number + half) / scale
 

@@ -6,7 +6,6 @@ and as the run that repeats that claim. The three share a rank, and take up one 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
@@ -52,9 +51,9 @@ def _rounded(entry: Entry) -> float:
 
 
 def _contract(entry: Entry) -> str | None:
-    """None for a reported score, and for a suite's average, which is no one contract's."""
-    first = entry.scores[0]
-    return first.contract if all(s.contract == first.contract for s in entry.scores) else None
+    """None for a reported score, and for a suite's average over several contracts."""
+    found = {score.contract for score in entry.scores} - {None}
+    return found.pop() if len(found) == 1 else None
 
 
 def _can_repeat(entry: Entry) -> bool:
@@ -89,10 +88,8 @@ def _rounds_to(value: float, unit: str | None, claim: Entry) -> bool:
 def _claimed_scores(numbers: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
     """Each reported score with the claim that its solution links to, if both cite the same number."""
     cited = [entry for entry in numbers if entry.source and not entry.verified]
-    claims: dict[tuple[str | None, float], list[Entry]] = defaultdict(list)
-    for claim in filter(_contract, cited):
-        claims[claim.source, _rounded(claim)].append(claim)
-    for score in (entry for entry in cited if claims and not _contract(entry)):
-        for claim in claims[score.source, _rounded(score)]:
-            if f"{claim.system} on ".startswith(f"{score.system} on "):
+    claims = {(_contract(e), e.source, _rounded(e)): e for e in cited if _contract(e)}
+    for score in cited:
+        for contract in score.scores[0].reproduces:
+            if claim := claims.get((contract, score.source, _rounded(score))):
                 yield score, claim

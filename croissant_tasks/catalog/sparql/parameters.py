@@ -17,9 +17,8 @@ from ...jsonld.namespaces import XSD
 from ..index.binding import TOKEN, Term, bind
 from ..index.lookups import KINDS, Source, resolve
 
-_DECLARATION = re.compile(
-    r"^# \$(\w+) \((\w+)(?:, (default|example) (.+?))?\): (.+)$", re.MULTILINE
-)
+# Such as "# $least (number, default 0.9): The least score."
+_DECLARATION = re.compile(r"# ?\$(\w+) ?\((\w+)(?:, ?(default|example) (.+?))?\) ?: ?(.+)")
 _OBJECT = re.compile(r"(?<![\w:/|^?$-])(\w++:\w++|a)\s++([?$]\w++)")
 _COMPARISON = re.compile(r"(\?\w++)\s*+[!<>=]++\s*+(\$\w++)")
 # What a parameter is, if it is not declared and follows one of these properties.
@@ -51,9 +50,11 @@ class Parameter:
 
 def parameters_of(text: str) -> tuple[Parameter, ...]:
     """Those that the query's comments declare."""
+    lines = (" ".join(line.split()) for line in text.splitlines())
     return tuple(
-        Parameter(name, kind, value if use == "default" else None, why, value or None)
-        for name, kind, use, value, why in _DECLARATION.findall(text)
+        Parameter(name, kind, value if use == "default" else None, why, value)
+        for match in filter(None, map(_DECLARATION.fullmatch, lines))
+        for name, kind, use, value, why in [match.groups()]
     )
 
 

@@ -158,7 +158,7 @@ async function start() {
   for (const side of "ab") form.elements[side].value = address().get(side) ?? "";
   const empty = [..."ab"].find((side) => !form.elements[side].value.trim());
   if (empty) return form.elements[empty].focus();
-  const [a, b] = [await systemNamed("a"), await systemNamed("b")];
+  const [a, b] = await Promise.all([systemNamed("a"), systemNamed("b")]);
   if (!a || !b) return;
   if (a.title === b.title) return say("notice", `Both names are ${a.title}. Give two systems, or two variants.`);
   const comparison = new Comparison(a, b), count = comparison.shared.length, name = (system) => link(`systems/${system.page}.html`, system.title);

@@ -89,5 +89,8 @@ function drawProgress(board, box) {
     element("div", "over-time", figure, records.length ? Object.assign(element("div", "sheet", list), { tabIndex: 0, role: "group", ariaLabel: "Each new best, the latest first" }) : ""),
     element("p", "muted small", caption.filter(Boolean).join(" ")),
   );
-  figure.append(progressChart(board, points, records, Math.max(280, figure.clientWidth - 26)));
+  const draw = () => figure.replaceChildren(progressChart(board, points, records, Math.max(280, figure.clientWidth - 26)));
+  draw();
+  // Stretching it when a phone is turned would stretch its text too.
+  window.onresize = draw;
 }

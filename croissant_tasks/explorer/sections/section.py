@@ -28,6 +28,9 @@ class Section(ABC):
     def content(self, path: str) -> bytes | None:
         """None if there is no such file. A served site passes on any path that a visitor asks for."""
 
+    def prepare(self) -> None:  # noqa: B027
+        """Does the work that all its pages share, so that a server's first visitor need not wait."""
+
 
 class ItemPages(Section):
     """A page for each item of one kind, from the template of that name."""

@@ -43,6 +43,10 @@ class Systems(Section):
         for name, own in self.context.roster.by_page.items():
             yield from (f"systems/{name}{ending}" for ending in self._files(own))
 
+    def prepare(self) -> None:
+        if own := next(reversed(self.context.roster.breadth), None):
+            self._data(own)
+
     def content(self, path: str) -> bytes | None:
         roster = self.context.roster
         if path == "systems.html":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -39,6 +40,12 @@ class Tasks(ItemPages):
             if pieces := self._boards(listed.id).pieces:
                 yield f"boards/{name}.js"
                 yield from (f"boards/{name}.{place}.js" for place in range(len(pieces)))
+
+    def prepare(self) -> None:
+        """The first page also loads the checker and reads the verified scores."""
+        tasks = self.context.map.of_kind("task")
+        if smallest := min(tasks, key=lambda task: task.scores or math.inf, default=None):
+            self.content(f"tasks/{page_name(smallest.id)}.html")
 
     def content(self, path: str) -> bytes | None:
         parts = _PATH.fullmatch(path)
