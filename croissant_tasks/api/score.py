@@ -21,8 +21,8 @@ from ..errors import CroissantTasksError
 from ..scoring.evaluator import evaluate
 from ..scoring.grading import Grading
 from ..scoring.inputs import read_outputs, read_references, read_table_for
-from ..scoring.join import joins_by_order
 from ..scoring.measures import require_grading, with_own_graders
+from ..scoring.pairs import joins_by_order
 from ..tables.reader import Table, from_records
 
 

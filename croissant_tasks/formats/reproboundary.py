@@ -13,6 +13,7 @@ from ..base.json_text import Json
 from ..catalog.release import SUMS, check_sums, hash_error
 from ..errors import InputError
 from ..results.model import Setting, System, Task
+from ..tables.cells import Cells
 from ..tables.reader import read_table
 from .csv.cells import plain_digits
 from .json_yaml import Part, read_json
@@ -60,7 +61,7 @@ class _Release:
         table.column("project_id")
         columns = {re.sub(r"[ -]", "_", name.lower()): table.fetch(name) for name in table.names}
         columns.setdefault("project_id", table.fetch(table.find("project_id") or ""))
-        cells = [c if isinstance(c, list) else c.to_pylist() for c in columns.values()]
+        cells = map(Cells, columns.values())
         return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
     def require(self, name: str, digest: str | None, where: str) -> None:

@@ -12,7 +12,6 @@ from ..base.digests import file_hash
 from ..base.files import copy_file
 from ..base.messages import first_few, quote
 from ..base.progress import silent
-from ..cards.metrics import find_metric
 from ..cards.model.contract import Contract
 from ..cards.model.evaluator import Evaluator
 from ..cards.model.run import EXTERNAL, RunSystem
@@ -20,9 +19,10 @@ from ..contracts.frozen import FrozenContract
 from ..errors import CroissantTasksError, InputError
 from ..scoring.columns import containers, label
 from ..scoring.inputs import read_outputs, read_table_for
-from ..scoring.join import NULL_WORDS, Joined, join
+from ..scoring.join import Joined, join
 from ..scoring.metrics import classification, probabilistic, regression
 from ..scoring.schema import check_schema
+from ..scoring.text_rules import NULL_WORDS, built_in
 from ..tables.reader import Table, from_records, table_suffix
 from .archive import SENDER
 from .execution.runner import score_run
@@ -53,7 +53,7 @@ def check_form(contract: Contract, predictions: Path, records: Path, shown: Path
     stand_in = _stand_in(read_table_for(evaluator, records), evaluator)
     joins = [join(own, given, stand_in) for _, own in evaluator.by_metric()]
     for joined in joins:
-        name, column = _built_in(joined.rows.evaluator), joined.rows.prediction
+        name, column = built_in(joined.rows.evaluator), joined.rows.prediction
         if name in regression.__all__ or (name in probabilistic.__all__ and not containers(column)):
             column.numbers()
     return joins[0]
@@ -65,7 +65,7 @@ def doubts(joined: Joined, training: Path | None) -> Iterator[str]:
     if joined.null:
         yield f"{joined.rows.file} has no answer for {len(joined.null):,} of the records."
     is_plain = not (evaluator.extract_truth or containers(column))
-    if not (training and is_plain and _built_in(evaluator) in classification.__all__):
+    if not (training and is_plain and built_in(evaluator) in classification.__all__):
         return
     table, name = read_table_for(evaluator, training), evaluator.truth_field or ""
     classes = set(map(label, table.column(name).values)) if table.find(name) else set()
@@ -76,11 +76,6 @@ def doubts(joined: Joined, training: Path | None) -> Iterator[str]:
             f"{column.where(odd[0])}: {quote(column.values[odd[0]])} is no class of the training "
             f"data ({first_few(sorted(classes), 5)}). Such answers: {len(odd):,}."
         )
-
-
-def _built_in(evaluator: Evaluator) -> str | None:
-    metric = None if evaluator.implementation else find_metric(evaluator.metric)[0]
-    return metric.id if metric else None
 
 
 def _stand_in(inputs: Table, evaluator: Evaluator) -> Table:

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ..base.messages import quote
 from ..cards.model.evaluator import Evaluator
 from ..errors import ScoringError
-from ..tables.cells import Cells
+from ..tables.cells import Cells, Selection
 from ..tables.nested import read_literal
 from .corrections import corrected
 
@@ -109,8 +109,9 @@ class Column:
         if numbers is None:
             numbers = np.array([self._number(row) for row in range(len(self.cells))], np.float64)
             self._check_commas()
-        for row in np.flatnonzero(~np.isfinite(numbers)).tolist():
-            if self.cells[row] is not None:
+        odd = np.flatnonzero(~np.isfinite(numbers))
+        for row, value in zip(odd.tolist(), self.cells.take(odd), strict=True):
+            if value is not None:
                 raise self.fail(row, "a finite number is needed")
         return numbers
 
@@ -159,7 +160,7 @@ def containers(column: Column) -> list[Any] | None:
     cells = column.cells
     if cells.types & {list, dict}:
         return list(map(parse_cell, cells.values))
-    first = next((cells[row] for row in range(len(cells)) if cells[row] is not None), None)
+    first = cells.first()
     if not isinstance(first, str) or not first.startswith(("[", "{")):
         return None
     found = list(map(parse_cell, cells.values))
@@ -215,8 +216,19 @@ class Mean:
 
     values: Floats
 
-    def __call__(self, rows: Indices) -> float:
+    def __call__(self, rows: Selection) -> float:
         return float(self.values[rows].mean())
+
+
+@dataclass(frozen=True)
+class RootMean:
+    """The scorer of RMSE, in which a record has no score of its own."""
+
+    squares: Floats
+
+    def __call__(self, rows: Selection) -> float:
+        # This gives every digit of scikit-learn's, whose import takes longer than a million rows do.
+        return float(np.sqrt(self.squares[rows][:, None].mean(0)[0]))
 
 
 def mean_of(per_row: Sequence[float] | Floats) -> Scorer:

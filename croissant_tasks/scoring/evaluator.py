@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import zip_longest
 
 from ..base.digests import text_hash
 from ..cards.metrics import find_metric
@@ -16,9 +17,10 @@ from .columns import Indices, Mean, label
 from .extract import doubts_about_truth
 from .grading import NOTHING_GRANTED, Grading, grading_once
 from .inputs import STOP_COLUMNS
-from .join import Joined, compares_answers, join, lacking
+from .join import Joined, join, lacking
 from .measures import each_metric, measure
 from .records import Measure, RecordTable, summarise
+from .text_rules import compares_answers
 
 # What APIs and harnesses say of a model that ran out of tokens.
 _OUT_OF_TOKENS = ("length", "max_tokens", "MAX_TOKENS", "model_length")
@@ -55,7 +57,7 @@ def _table(joins: dict[str, Joined], grading: Grading) -> RecordTable:
     (primary, joined), *others = joins.items()
     rows, evaluator = joined.rows, joined.rows.evaluator
     for name, other in others:
-        if other.rows.ids.values != rows.ids.values:
+        if any(one != another for one, another in zip_longest(rows.ids, other.rows.ids)):
             raise ScoringError(
                 f"{rows.file}: {primary} and {name} would skip different records. Score them "
                 'separately, or use "wrong" under "onNull".'

@@ -116,7 +116,7 @@ class _Command:
 
     def run(self, at: tuple[int, ...]) -> bytes:
         listed = [
-            {"id": self.rows.ids[row], "truth": truth, "prediction": prediction}
+            {"id": self.rows.ids.values[row], "truth": truth, "prediction": prediction}
             for row, truth, prediction in zip(at, *_select(self.rows, at), strict=True)
         ]
         parameters = dict(self.rows.evaluator.parameters)

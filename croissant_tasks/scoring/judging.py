@@ -58,7 +58,7 @@ def judged(rows: Rows, grading: Grading) -> Rows:
         if sample in (None, ""):
             return None
         prompt = template.fill(row, sample).encode(errors="backslashreplace").decode()
-        prompts[key := (str(rows.ids[row]), text_hash(prompt))] = prompt
+        prompts[key := (str(rows.ids.values[row]), text_hash(prompt))] = prompt
         return key
 
     has_samples = rows.evaluator.on_duplicate == "samples"

@@ -18,6 +18,7 @@ from .extract import parse_step
 from .grading import Grading
 from .metrics import BUILT_IN
 from .records import Measure
+from .text_rules import built_in
 
 
 def each_metric(evaluator: Evaluator) -> dict[str, Evaluator]:
@@ -51,7 +52,7 @@ def each_metric(evaluator: Evaluator) -> dict[str, Evaluator]:
 
 def with_own_graders(evaluator: Evaluator) -> Evaluator:
     """Without code tests or a judge, unless its primary metric is one that reads their results."""
-    metric = _built_in(evaluator)
+    metric = built_in(evaluator)
     return replace(
         evaluator,
         code_tests=evaluator.code_tests if metric in code_tests.METRICS else {},
@@ -92,7 +93,7 @@ def require_grading(evaluator: Evaluator, grading: Grading) -> None:
 
 
 def measure(name: str, rows: Rows, grading: Grading) -> Measure:
-    evaluator, metric = rows.evaluator, _built_in(rows.evaluator)
+    evaluator, metric = rows.evaluator, built_in(rows.evaluator)
     # Each record came with its outcome, where there is neither a truth nor a test to decide it.
     has_outcomes = metric in code_tests.METRICS and not (rows.given_truth or evaluator.code_tests)
     return Measure(
@@ -104,18 +105,13 @@ def measure(name: str, rows: Rows, grading: Grading) -> Measure:
     )
 
 
-def _built_in(evaluator: Evaluator) -> str | None:
-    metric = None if evaluator.implementation else find_metric(evaluator.metric)[0]
-    return metric.id if metric else None
-
-
 def _name_and_unit(evaluator: Evaluator) -> tuple[str, str]:
     metric, parameters = find_metric(evaluator.metric)
     if evaluator.implementation or (metric is None and metric_plugin(evaluator.metric)):
         return evaluator.metric, evaluator.unit or ""
     if metric is None:
-        built_in = f"Built in: {', '.join(sorted(BUILT_IN))}."
-        hint = did_you_mean(evaluator.metric, metrics(), built_in, cutoff=0.7)
+        known = f"Built in: {', '.join(sorted(BUILT_IN))}."
+        hint = did_you_mean(evaluator.metric, metrics(), known, cutoff=0.7)
         raise CroissantTasksError(f'There is no metric "{evaluator.metric}". {hint}')
     name = evaluator.metric if parameters else metric.id
     if metric.id == "mean" and (
@@ -157,7 +153,7 @@ def _scorer(evaluator: Evaluator, rows: Rows, grading: Grading) -> Scorer:
 
 def _parameters_of(evaluator: Evaluator) -> list[str] | None:
     """None if the metric is not built in."""
-    metric = _built_in(evaluator)
+    metric = built_in(evaluator)
     return list(inspect.signature(BUILT_IN[metric]).parameters)[1:] if metric else None
 
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from ..cards.model.score import Score
 from ..errors import CroissantTasksError, ScoringError
-from ..tables.cells import Cells
-from .columns import Floats, Indices, Mean, Scorer
+from ..tables.cells import EVERY, Cells
+from .columns import Floats, Indices, Mean, RootMean, Scorer
 
 MAX_RESAMPLES = 100_000
 
@@ -46,6 +46,13 @@ class Measure:
                 return self.scorer(at)
             except ValueError:
                 return math.nan
+
+    def of_all(self, size: int) -> float:
+        """The score of all records, pooled. A mean needs no list of their rows."""
+        if isinstance(self.scorer, Mean | RootMean):
+            with np.errstate(all="ignore"):
+                return self.scorer(EVERY)
+        return self.of(np.arange(size))
 
     def overall(self, parts: Sequence[Indices]) -> float:
         """The score of all records, which are given subtask by subtask."""
@@ -136,7 +143,7 @@ def summarise(table: RecordTable, resamples: int = 0) -> Score:
 
 
 def _score(table: RecordTable, measure: Measure, resamples: int) -> Score:
-    value = measure.overall(table.parts)
+    value = measure.overall(table.parts) if table.members else measure.of_all(len(table.ids))
     if not math.isfinite(value):
         raise ScoringError(
             f"{table.file}: {measure.name} is not defined for these rows. It needs finite values "

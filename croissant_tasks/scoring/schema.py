@@ -11,7 +11,7 @@ from ..cards.model.task import Field
 from ..errors import ScoringError
 from ..tables.reader import Table
 from .columns import Column, label, parse_cell
-from .join import NULL_WORDS
+from .text_rules import NULL_WORDS
 
 _INTEGERS = re.compile(r"integer|long|u?int\d*")
 _FLOATS = re.compile(r"float\d*|double|decimal|number")

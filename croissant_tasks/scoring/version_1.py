@@ -17,7 +17,7 @@ from ..cards.metrics import find_metric
 from ..cards.model.evaluator import Evaluator
 from ..tables.cells import Cells
 from ..tables.nested import read_literal
-from . import columns, join
+from . import columns, text_rules
 from .columns import Rows, label, text_of
 from .corrections import Replacements, replacing
 from .metrics import classification, matching, probabilistic, ranking, text
@@ -119,7 +119,7 @@ def _matches(rows: Rows, samples: list[Any], normalise: Callable[[str], str], _:
 
 
 def _null_words(_: Evaluator, __: Cells, answers: Cells) -> set[str]:
-    return {"", *(join.NULL_WORDS - answers.among(join.NULL_WORDS))}
+    return {"", *(text_rules.NULL_WORDS - answers.among(text_rules.NULL_WORDS))}
 
 
 _REPLACEMENTS: Replacements = {
@@ -127,9 +127,9 @@ _REPLACEMENTS: Replacements = {
     columns.naming: lambda known: label,
     columns.containers: _nothing,
     columns.canonical: lambda value, normalise: normalise(text_of(value)),
-    join.null_words: _null_words,
-    join.reads_text: lambda evaluator: False,
-    join.keeps_spaces: lambda evaluator: False,
+    text_rules.null_words: _null_words,
+    text_rules.reads_text: lambda evaluator: False,
+    text_rules.keeps_spaces: lambda evaluator: False,
     classification.with_same_booleans: _booleans,
     classification.check_not_scores: _nothing,
     classification.is_no_class: lambda predicted, known, target: predicted < 0,

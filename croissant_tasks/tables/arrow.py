@@ -1,20 +1,17 @@
-"""Moves values into and out of Arrow, and finds texts among others.
+"""Moves values into and out of Arrow.
 
 pyarrow's own conversions import pandas, which takes longer than scoring a million rows.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-
-_ROWS_IN_BUCKET = 100_000
-_MAX_BUCKETS = 40
 
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
@@ -47,28 +44,12 @@ def to_numbers(array: pa.Array, kind: type[Any], null: float = 0) -> NDArray[Any
     return np.frombuffer(array.buffers()[1], kind, array.offset + len(array))[array.offset :]
 
 
-def first_rows(wanted: pa.Array, offered: pa.Array) -> NDArray[np.intp]:
-    """For each wanted text, the first row that offers it, or -1. No text may be empty or null.
-
-    One hash table of all the texts would be several times their size, and too large for the CPU's
-    cache. So the texts are put in buckets, and each is looked for in its own.
-    """
-    count = min(len(offered) // _ROWS_IN_BUCKET + 1, _MAX_BUCKETS)
-    found = np.empty(len(wanted), np.intp)
-    buckets = [_sums_of_bytes(side) % np.uint8(count) for side in (wanted, offered)]
-    for bucket in range(count):
-        asked, rows = (np.flatnonzero(side == bucket) for side in buckets)
-        at = pc.index_in(wanted.take(from_numbers(asked)), offered.take(from_numbers(rows)))
-        found[asked] = np.append(rows, -1)[to_numbers(at, np.int32, -1)]
+def are_null_or(texts: pa.Array, words: Collection[str]) -> NDArray[np.bool_]:
+    """Where a text is null or one of the words. Only those that are short enough are looked up."""
+    longest = max(map(len, map(str.encode, words)), default=0)
+    found = to_numbers(pc.binary_length(texts), np.int32) <= longest
+    if (rows := np.flatnonzero(found)).size:
+        short = texts if len(rows) == len(texts) else texts.take(from_numbers(rows))
+        listed = pa.concat_arrays([from_texts([*words]), pa.nulls(1, pa.string())])
+        found[rows] = to_numbers(pc.is_in(short, listed), np.bool_)
     return found
-
-
-def _sums_of_bytes(texts: pa.Array) -> NDArray[np.uint8]:
-    if not len(texts):
-        return np.zeros(0, np.uint8)
-    _, offsets, data = texts.buffers()
-    edges = np.frombuffer(offsets, np.int32, texts.offset + len(texts) + 1)[texts.offset :]
-    sums: NDArray[np.uint8] = np.add.reduceat(
-        np.frombuffer(data, np.uint8, edges[-1]), edges[:-1], dtype=np.uint8
-    )
-    return sums

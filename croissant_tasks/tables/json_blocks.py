@@ -14,8 +14,8 @@ import orjson
 
 from ..base.suggestions import folded
 from . import json_lines, nested
-from .blocks import Blocks
-from .cells import Batches
+from .parts import Parts
+from .spool import Blocks, Spool
 
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 
@@ -27,26 +27,26 @@ class JsonColumns:
         starts = (start for path in wanted for start, _ in nested.splits(path))
         kept = set(map(folded, [*wanted, *starts]))
         self.names: dict[str, None] = {}
-        self.size, self._blocks = 0, blocks
-        self._columns: dict[str, Batches] = {}
+        self.size, self._blocks, spool = 0, blocks, Spool()
+        self._columns: dict[str, Parts] = {}
         for records in filter(None, map(read_block, blocks)):
             if set(map(type, records)) != {dict}:
                 raise ValueError("a line is not an object.")
             if not self.names.keys() >= set().union(*records):
                 self.names.update(dict.fromkeys(chain.from_iterable(records)))
             if not self.size:
-                self._columns = {name: Batches() for name in self.names if folded(name) in kept}
+                self._columns = {name: Parts(spool) for name in self.names if folded(name) in kept}
             for name, column in self._columns.items():
-                column.extend(list(map(dict.get, records, repeat(name))))
+                column.append(list(map(dict.get, records, repeat(name))))
             self.size += len(records)
         if not self.size:
             raise ValueError("the file is empty.")
 
-    def fetch(self, name: str) -> Batches:
+    def fetch(self, name: str) -> Parts:
         if name not in self._columns:
-            column = Batches()
+            column = Parts()
             for records in map(read_block, self._blocks):
-                column.extend([record.get(name) for record in records])
+                column.append([record.get(name) for record in records])
             self._columns[name] = column
         return self._columns[name]
 

@@ -17,12 +17,18 @@ from ..base.messages import plural, quote
 from ..base.suggestions import closest, did_you_mean, folded
 from ..errors import CroissantTasksError, ScoringError
 from . import json_lines, nested, packed
-from .blocks import Blocks
 from .cells import Cells
-from .delimited import LenientText
 from .json_blocks import JsonColumns
+from .lenient_csv import LenientCsv
+from .parts import STEP, Part, Parts
+from .spool import Blocks
 
 MAX_BYTES = 4 * 2**30
+# A few bytes of Parquet can stand for any number of rows.
+MAX_PARQUET_ROWS = 10**9
+# A block of JSON becomes Python objects, which should fit the CPU's cache.
+# Arrow shares a block of CSV among cores.
+_JSON_BLOCK_BYTES, _CSV_BLOCK_BYTES = 2**18, 2**21
 _PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
 _SUFFIXES = (*_PARQUET, *_JSON_LINES, ".json", ".csv", ".tsv", ".txt", ".tab", ".md")
 
@@ -129,16 +135,17 @@ def read_unchecked(
             raise ValueError(f"{whose} must end in .csv, .tsv, .json, .jsonl or .parquet.")
         if suffix in _PARQUET:
             return _parquet(path if content is None else pa.BufferReader(content), name)
-        if suffix in _JSON_LINES:
-            with path.open("rb") if content is None else io.BytesIO(content) as file:
-                blocks = Blocks(file)
-            # A faulty file is read again as a whole, which tells the first fault and its line.
-            with suppress(ValueError):
-                found = JsonColumns(blocks, [*wanted, *likely])
-                return Table(name, list(found.names), found.size, found.fetch, found.place)
-            return _json_lines(_text(b"".join(blocks)), name)
-        raw = path.read_bytes() if content is None else content
-        return _json(_text(raw), name) if suffix == ".json" else _delimited(raw, name, wanted)
+        with path.open("rb") if content is None else io.BytesIO(content) as file:
+            if suffix == ".json":
+                return _json(_text(file.read()), name)
+            blocks = Blocks(file, _JSON_BLOCK_BYTES if suffix in _JSON_LINES else _CSV_BLOCK_BYTES)
+        if suffix not in _JSON_LINES:
+            return _delimited(blocks, name, wanted)
+        # A faulty file is read again as a whole, which tells the first fault and its line.
+        with suppress(ValueError):
+            found = JsonColumns(blocks, [*wanted, *likely])
+            return Table(name, list(found.names), found.size, found.fetch, found.place)
+        return _json_lines(_text(b"".join(blocks)), name)
 
 
 def _text(raw: bytes) -> str:
@@ -176,7 +183,7 @@ def _decoded(raw: bytes) -> str:
     try:
         return raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
 
 
@@ -219,42 +226,49 @@ def _json_lines(text: str, path: Path | str) -> Table:
 def _parquet(path: Path | pa.BufferReader, name: Path | str) -> Table:
     import pyarrow.parquet as pq
 
-    def fetch(column: str) -> Any:
+    def fetch(column: str) -> Parts:
+        parts = Parts()
         try:
-            values = file.read([column]).column(0)
-            if pa.types.is_map(values.type):
-                return [pairs and dict(pairs) for pairs in values.to_pylist()]
-            if pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type):
-                values = values.cast(pa.string())
-            return values if pa.types.is_string(values.type) else values.to_pylist()
+            for batch in file.iter_batches(STEP, columns=[column], use_threads=False):
+                part = _parquet_part(batch.column(0))
+                parts.is_text = not isinstance(part, list)
+                parts.append(part)
         except (pa.ArrowException, OSError) as error:
             raise ScoringError(f'{name}: the column "{column}" is damaged: {error}') from None
+        return parts
 
     try:
         file = pq.ParquetFile(path)
     except pa.ArrowException as error:
         raise ScoringError(f"{name}: this is not a Parquet file: {error}") from None
     names, size = file.schema_arrow.names, file.metadata.num_rows
+    if size > MAX_PARQUET_ROWS:
+        raise ScoringError(f"{name}: the file has more than {MAX_PARQUET_ROWS:,} rows.")
     return Table(name, names, size, fetch, lambda row: f"row {row + 1}")
 
 
-def _delimited(raw: bytes, path: Path | str, wanted: Sequence[str]) -> Table:
-    def split() -> LenientText:
-        if "\0" in (text := _text(raw))[:4]:
-            raise ValueError("line 1 is not UTF-8 text. Save the file as UTF-8.")
-        return LenientText(text, wanted)
+def _parquet_part(values: pa.Array) -> Part:
+    if pa.types.is_map(values.type):
+        return [pairs and dict(pairs) for pairs in values.to_pylist()]
+    if pa.types.is_binary(values.type) or pa.types.is_large_binary(values.type):
+        values = values.cast(pa.string())
+    return values if pa.types.is_string(values.type) else values.to_pylist()
 
-    # Only an error, or a metric that keeps spaces, needs the text again.
-    file, again = split(), cache(split)
-    names, columns = file.columns()
-    pa.default_memory_pool().release_unused()
-    untrimmed = cache(lambda: dict(zip(*split().columns(trim=False), strict=False)))
+
+def _delimited(blocks: Blocks, path: Path | str, wanted: Sequence[str]) -> Table:
+    try:
+        file = LenientCsv(blocks, wanted)
+        names, columns = file.columns()
+    except ValueError:
+        _text(b"".join(blocks))  # A wrong encoding is the fault to report, wherever it shows.
+        raise
+    untrimmed = cache(lambda: dict(zip(*file.columns(trim=False), strict=False)))
     return Table(
         path,
         names,
         len(columns[0]),
         dict(zip(names, columns, strict=False)).__getitem__,
-        lambda row: f"line {again().line_of(row)}",
+        lambda row: f"line {file.line_of(row)}",
         lambda name: untrimmed()[name],
         file.ambiguity(),
     )

@@ -6,7 +6,7 @@ import pytest
 from projects import write
 
 from croissant_tasks import ScoringError
-from croissant_tasks.tables.delimited import LenientText, read_strict
+from croissant_tasks.tables.delimited import read_strict
 from croissant_tasks.tables.reader import read_table
 
 
@@ -56,15 +56,16 @@ def test_a_cell_can_be_read_with_its_spaces(tmp_path, text):
 
 
 @pytest.mark.parametrize("cell", ["two\nlines", "def f():\n\treturn 1"])
-def test_a_tsv_cell_may_hold_several_lines(cell):
+def test_a_tsv_cell_may_hold_several_lines(tmp_path, cell):
     text = f'a\tb\n1\t"{cell}"\n'
     assert strict(text, "\t")[1] == [["1", cell]]
-    assert LenientText(text, ["a"]).columns()[1] == [["1"], [cell]]
+    assert read_table(write(tmp_path / "t.tsv", text), ["a"]).column("b").values == [cell]
 
 
-def test_lenient_reading_finds_the_header_and_trims_cells():
-    text = LenientText('My results\na; b\n\n"x;y"; 2 \n;\n', ["a", "b"])
-    assert (text.columns(), text.line_of(0)) == ((["a", "b"], [["x;y"], ["2"]]), 4)
+def test_lenient_reading_finds_the_header_and_trims_cells(tmp_path):
+    table = read_table(write(tmp_path / "t.csv", 'My results\na; b\n\n"x;y"; 2 \n;\n'), ["a", "b"])
+    assert {name: table.column(name).values for name in table.names} == {"a": ["x;y"], "b": ["2"]}
+    assert table.place(0) == "line 4"
 
 
 def test_an_unclosed_quote_is_reported_at_the_line_where_it_opens():

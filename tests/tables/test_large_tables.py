@@ -4,18 +4,22 @@ import io
 import json
 import subprocess
 import sys
+import tempfile
 
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import root_mean_squared_error
+from sklearn.metrics import f1_score, matthews_corrcoef, root_mean_squared_error
+from small_parts import small_parts
 
 import croissant_tasks as ct
-from croissant_tasks.errors import ScoringError
-from croissant_tasks.tables import arrow, blocks, json_lines
+from croissant_tasks.errors import CroissantTasksError, ScoringError
+from croissant_tasks.tables import arrow, json_lines, spool
 from croissant_tasks.tables.cells import Cells
 from croissant_tasks.tables.json_blocks import read_block
+from croissant_tasks.tables.lookup import look_up
+from croissant_tasks.tables.parts import Parts
 from croissant_tasks.tables.reader import read_table
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -54,8 +58,16 @@ def test_a_block_of_json_lines_reads_as_the_json_module_reads_it(text):
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 20)
+def small_blocks():
+    with small_parts():
+        yield
+
+
+def text_cells(texts):
+    parts = Parts(is_text=True)
+    for start in range(0, len(texts), 2):
+        parts.append(arrow.from_texts(["cut off", *texts[start : start + 2]])[1:])
+    return Cells(parts)
 
 
 def test_columns_and_lines_are_found_across_blocks(tmp_path, small_blocks):
@@ -84,8 +96,8 @@ def test_a_fault_in_a_late_block_names_its_line_in_the_file(tmp_path, small_bloc
         read_table(path, ["id"])
 
 
-def test_blocks_end_with_their_lines(small_blocks):
-    found = list(blocks.Blocks(io.BytesIO(b"a" * 30 + b"\r\n" + b"b" * 19 + b"\r\nc")))
+def test_blocks_end_with_their_lines():
+    found = list(spool.Blocks(io.BytesIO(b"a" * 30 + b"\r\n" + b"b" * 19 + b"\r\nc"), 20))
     assert found == [b"a" * 30 + b"\r\n", b"b" * 19 + b"\r\n", b"c"]
 
 
@@ -104,11 +116,13 @@ ids = st.lists(st.text("ab7é\0", min_size=1, max_size=3), max_size=40)
 @seeded
 @given(ids, ids)
 def test_each_id_is_found_at_its_first_row_whatever_its_bucket(wanted, offered):
-    sides = [arrow.from_texts(["cut off", *side])[1:] for side in (wanted, offered)]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(arrow, "_ROWS_IN_BUCKET", 3)
-        found = arrow.first_rows(*sides).tolist()
-    assert found == [offered.index(key) if key in offered else -1 for key in wanted]
+    with small_parts():
+        found, unknown, *repeats = look_up(text_cells(wanted), text_cells(offered))
+    assert found.tolist() == [offered.index(key) if key in offered else -1 for key in wanted]
+    assert unknown.tolist() == sorted(map(offered.index, set(offered) - set(wanted)))
+    for side, (rows, firsts) in zip((wanted, offered), repeats, strict=True):
+        expected = {row: side.index(key) for row, key in enumerate(side) if key in side[:row]}
+        assert dict(zip(rows.tolist(), firsts.tolist(), strict=True)) == expected
 
 
 @seeded
@@ -118,9 +132,14 @@ def test_each_id_is_found_at_its_first_row_whatever_its_bucket(wanted, offered):
 def test_taking_rows_gives_their_values_and_none_for_a_negative_one(rows):
     texts = ["1", "2.5", "-3"]
     expected = [texts[row] if row >= 0 else None for row in rows]
-    for cells in (Cells(texts), Cells(arrow.from_texts(texts))):
+    for cells in (Cells(texts), text_cells(texts)):
         taken = cells.take(np.array(rows, np.intp))
-        assert taken.values == expected
+        assert taken.values == list(taken) == [taken[n] for n in range(len(rows))] == expected
+        assert taken.first() == next(filter(None, expected), None)
+        assert taken.among(["1", "-3", "7"]) == {"1", "-3"} & set(expected)
+        distinct, codes = taken.distinct()
+        assert distinct == list(dict.fromkeys(expected))
+        assert [distinct[code] for code in codes] == expected
         assert taken.empty_or(["1"]).tolist() == [value in (None, "1") for value in expected]
         np.testing.assert_array_equal(taken.floats(), [float(v or "nan") for v in expected])
 
@@ -132,6 +151,51 @@ def test_rmse_has_every_digit_of_scikit_learns(tmp_path, size):
     (path := tmp_path / "t.csv").write_text("truth,prediction\n" + "".join(lines))
     score = ct.score(ct.Evaluator("rmse", truth_field="truth"), path)
     assert score.value == root_mean_squared_error(truth, predicted)
+
+
+@pytest.mark.parametrize("classes", [2, 11, 127, 128, 300])
+def test_metrics_of_counts_have_every_digit_of_scikit_learns(tmp_path, classes):
+    truth, predicted = np.random.default_rng(classes).integers(classes, size=(2, 5000)) + 100
+    lines = map("{},{}\n".format, truth, predicted)
+    (path := tmp_path / "t.csv").write_text("truth,prediction\n" + "".join(lines))
+    for average in ("micro", "macro", "weighted"):
+        evaluator = ct.Evaluator("f1", truth_field="truth", parameters={"average": average})
+        assert ct.score(evaluator, path).value == f1_score(truth, predicted, average=average)
+    score = ct.score(ct.Evaluator("mcc", truth_field="truth"), path)
+    assert score.value == matthews_corrcoef(truth, predicted)
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("a,b\n1,x\n" + "\n" * 50 + "2,y\n", ["1", "2"]),
+        ("a,b\n" + "1" * 30 + ",x\n\ufeff2,y\n", ["1" * 30, "\ufeff2"]),
+        ("\ufeffA title, in é\n" * 3 + "a,b\n1,x\n", ["1"]),
+        ('a,b\n1,x\n"' + "line\n" * 9 + 'end",y\n', ["1", "line\n" * 9 + "end"]),
+    ],
+)
+def test_the_end_of_a_block_of_csv_changes_no_cell(tmp_path, small_blocks, text, cells):
+    (path := tmp_path / "t.csv").write_text(text, "utf-8")
+    assert read_table(path, ["a", "b"]).column("a").values == cells
+
+
+def test_a_wrong_encoding_is_reported_before_an_earlier_fault(tmp_path, small_blocks):
+    (path := tmp_path / "t.csv").write_bytes(b"\xef\xbb\xbfa,b\n1\n" + b"1,x\n" * 30 + b"\xff,x")
+    with pytest.raises(ScoringError, match="line 33 is not UTF-8"):
+        read_table(path, ["a", "b"])
+
+
+def test_only_a_large_table_needs_the_temporary_folder(tmp_path, monkeypatch):
+    (path := tmp_path / "t.csv").write_text("id\n" + "1\n" * 100)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    assert read_table(path, ["id"]).size == 100
+    with small_parts(), pytest.raises(CroissantTasksError, match="set TMPDIR"):
+        read_table(path, ["id"])
+
+
+def test_a_deeply_nested_value_of_a_large_table_is_read(tmp_path, small_blocks):
+    (path := tmp_path / "t.jsonl").write_text(f'{{"a": {"[" * 700}{"]" * 700}}}\n' * 3)
+    assert read_table(path, ["a"]).column("a").types == {list}
 
 
 def test_accuracy_and_rmse_load_neither_pandas_nor_scikit_learn(tmp_path):

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from croissant_tasks.errors import ScoringError
-from croissant_tasks.tables import packed
+from croissant_tasks.tables import packed, reader
 from croissant_tasks.tables.reader import from_records, read_table, table_suffix
 
 RECORDS = [
@@ -84,3 +84,13 @@ def test_a_cut_off_or_oversized_archive_is_refused(tmp_path, monkeypatch, name):
     path.write_bytes(path.read_bytes()[:-12])
     with pytest.raises(ScoringError, match="damaged or cut off"):
         read_table(path, [])
+
+
+@pytest.mark.parametrize(
+    ("limit", "kind", "problem"),
+    [("MAX_BYTES", "csv", "is larger than"), ("MAX_PARQUET_ROWS", "parquet", "more than 2 rows")],
+)
+def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit, kind, problem):
+    monkeypatch.setattr(reader, limit, 2)
+    with pytest.raises(ScoringError, match=problem):
+        read_table(saved(tmp_path, kind), [])

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...base import units
 from ...base.messages import agree, plural, quote
 from ...errors import ScoringError
-from ...tables import arrow
+from ...tables.cells import index_type
 from ..columns import (
     Column,
     Indices,
@@ -32,7 +32,7 @@ from ..normalizers import normaliser
 
 __all__ = ["accuracy", "f1", "mcc", "precision", "recall"]
 
-Codes = NDArray[np.int32]
+Codes = NDArray[np.signedinteger[Any]]
 
 _WRONG = -1
 _OTHER_SPELLING = {"1": "true", "0": "false", "true": "1", "false": "0"}
@@ -44,8 +44,8 @@ class Classes:
     """Truth and predictions as indices into `names`, of which the truth's come first."""
 
     names: list[str]
-    truth: Indices
-    predicted: Indices
+    truth: Codes
+    predicted: Codes
 
     def are_right(self) -> NDArray[np.bool_]:
         return np.asarray(self.truth == self.predicted)
@@ -53,16 +53,11 @@ class Classes:
 
 def distinct(column: Column) -> tuple[list[Any], Codes]:
     """The distinct values, and which of them each row holds."""
-    if column.cells.text is not None:
-        coded = column.cells.text.dictionary_encode(null_encoding="encode")
-        return coded.dictionary.to_pylist(), arrow.to_numbers(coded.indices, np.int32)
-    values, types = column.values, column.cells.types - {type(None)}
-    if types == {bool}:
-        values = list(map({True: "true", False: "false"}.get, values))
-    elif not types <= {str, int}:
-        values = [v if v is None or type(v) is str else label(v) for v in values]
-    index = {value: number for number, value in enumerate(dict.fromkeys(values))}
-    return list(index), np.fromiter(map(index.__getitem__, values), np.int32, len(values))
+    if column.cells.types <= {str, int}:
+        return column.cells.distinct()
+    if column.cells.types == {bool}:
+        return column.cells.distinct({True: "true", False: "false"}.get)
+    return column.cells.distinct(lambda v: v if v is None or type(v) is str else label(v))
 
 
 def _is_marks(value: Any, width: int) -> bool:
@@ -133,7 +128,8 @@ def _classes(rows: Rows, normalize: Any = ()) -> Classes:
         _report_unknown(rows, unknown, sorted(known), none_fit=not known & offered)
     names = [name for name in dict.fromkeys([*sorted(known), *given]) if name is not None]
     index = {name: number for number, name in enumerate(names)}
-    codes = [np.array([index.get(n, _WRONG) for n in side], np.intp) for side in (true, given)]
+    kind = index_type(len(names))
+    codes = [np.array([index.get(n, _WRONG) for n in side], kind) for side in (true, given)]
     return Classes(names, codes[0][true_rows], codes[1][given_rows])
 
 
@@ -225,17 +221,29 @@ def accuracy(rows: Rows, *, normalize: Any = ()) -> Scorer:
 
 
 @corrected
-def is_no_class(predicted: Indices, known: int, target: int) -> NDArray[np.bool_]:
+def is_no_class(predicted: Codes, known: int, target: int) -> NDArray[np.bool_]:
     """Where a prediction is absent, or is neither the positive class nor one of the truth's."""
     return np.asarray((predicted == _WRONG) | ((predicted >= known) & (predicted != target)))
+
+
+def _counted(truth: Codes, predicted: Codes) -> tuple[Indices, Indices, Indices]:
+    """The distinct pairs of true and predicted class, and how often each occurs.
+
+    With the counts as weights, scikit-learn gives the same digits as for all rows, much sooner.
+    """
+    width = int(predicted.max()) + 2
+    kind = index_type((int(truth.max()) + 1) * width)
+    pairs, counts = np.unique(truth.astype(kind) * width + predicted + 1, return_counts=True)
+    true, given = np.divmod(pairs.astype(np.intp), width)
+    return true, given - 1, counts
 
 
 def _from_counts(which: int, rows: Rows, average: str, positive: Any, normalize: Any) -> Scorer:
     from sklearn.metrics import precision_recall_fscore_support
 
-    def measure(truth: Indices, predicted: Indices, labels: Indices | None = None) -> float:
+    def measure(truth: Indices, predicted: Indices, **options: Indices) -> float:
         scores = precision_recall_fscore_support(
-            truth, predicted, labels=labels, average=average, zero_division=0
+            truth, predicted, average=average, zero_division=0, **options
         )
         return float(scores[which])
 
@@ -263,12 +271,13 @@ def _from_counts(which: int, rows: Rows, average: str, positive: Any, normalize:
         # A prediction that names no class is wrong whichever class is true.
         is_wrong = is_no_class(predicted, known, target)
         is_positive = np.where(is_wrong, truth != target, predicted == target)
-        truth, predicted = (truth == target).astype(np.intp), is_positive.astype(np.intp)
+        truth, predicted = (truth == target).astype(np.int8), is_positive.astype(np.int8)
 
     def score(at: Indices) -> float:
-        present = np.union1d(truth[at], predicted[at])
+        true, given, counts = _counted(truth[at], predicted[at])
+        present = np.union1d(true, given)
         labels = present if average == "micro" else present[present != _WRONG]
-        return measure(truth[at], predicted[at], labels)
+        return measure(true, given, labels=labels, sample_weight=counts)
 
     return score
 
@@ -298,4 +307,9 @@ def mcc(rows: Rows, *, normalize: Any = ()) -> Scorer:
         predicted = np.where(predicted == _WRONG, 1 - truth, predicted)
     if len(found.names) > 5_000:
         raise ScoringError("mcc takes at most 5,000 classes. Are these columns really classes?")
-    return lambda at: float(matthews_corrcoef(truth[at], predicted[at]))
+
+    def score(at: Indices) -> float:
+        true, given, counts = _counted(truth[at], predicted[at])
+        return float(matthews_corrcoef(true, given, sample_weight=counts))
+
+    return score

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..columns import Floats, Rows, Scorer, mean_of
+from ..columns import Floats, RootMean, Rows, Scorer, mean_of
 
 __all__ = ["mae", "mse", "pearson", "r2", "rmse", "spearman"]
 
@@ -18,19 +18,27 @@ def _paired(rows: Rows, function: Callable[[Floats, Floats], Any]) -> Scorer:
     return lambda at: float(function(truth[at], predicted[at]))
 
 
-def mse(rows: Rows) -> Scorer:
+def _errors(rows: Rows, size: np.ufunc) -> Floats:
+    """The size of each record's error. At most two columns of numbers are in memory at a time."""
+    try:
+        errors = rows.complete_numbers()
+    finally:
+        truth = rows.truth.numbers()  # If both are faulty, the truth is reported.
     with np.errstate(over="ignore"):
-        return mean_of((rows.truth.numbers() - rows.complete_numbers()) ** 2)
+        size(np.subtract(truth, errors, out=errors), out=errors)
+    return errors
+
+
+def mse(rows: Rows) -> Scorer:
+    return mean_of(_errors(rows, np.square))
 
 
 def rmse(rows: Rows) -> Scorer:
-    # scikit-learn gives the same digits, but importing it takes longer than a million rows do.
-    return _paired(rows, lambda true, given: np.sqrt(((true - given)[:, None] ** 2).mean(0)[0]))
+    return RootMean(_errors(rows, np.square))
 
 
 def mae(rows: Rows) -> Scorer:
-    with np.errstate(over="ignore"):
-        return mean_of(np.abs(rows.truth.numbers() - rows.complete_numbers()))
+    return mean_of(_errors(rows, np.abs))
 
 
 def r2(rows: Rows) -> Scorer:
