@@ -42,7 +42,9 @@ def drawn(chance, values):
 
 @pytest.mark.parametrize("on_duplicate", ["first", "last", "wrong", "error"])
 def test_each_record_gets_the_prediction_that_a_dictionary_gives(tmp_path, on_duplicate):
-    evaluator = ct.Evaluator("accuracy", truth_field="truth", on_duplicate=on_duplicate)
+    evaluator = ct.Evaluator(
+        "accuracy", truth_field="truth", id_field="id", on_duplicate=on_duplicate
+    )
     for seed in range(15):
         truth, given = drawn(random.Random(seed), "abc")
         files = (
@@ -94,6 +96,7 @@ def test_no_score_or_message_depends_on_the_size_of_the_parts(tmp_path, suffix):
         evaluator = ct.Evaluator(
             chance.choice(["rmse", "mae", "exact_match", "accuracy"]),
             truth_field="truth",
+            id_field="id",
             on_missing=chance.choice(["skip", "skip", "wrong"]),
             on_null=chance.choice(["skip", "skip", "wrong"]),
             on_null_truth="skip",
