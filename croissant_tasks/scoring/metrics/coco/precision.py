@@ -5,55 +5,14 @@ from __future__ import annotations
 import io
 import math
 from contextlib import redirect_stdout
-from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from ....base.messages import agree, plural, quote
 from ....errors import ScoringError, missing_extra
-from ...columns import Floats, Indices, Rows, Scorer, choice, label, whole_number
+from ...columns import Rows, Scorer, choice, label, whole_number
 from . import objects
+from .curves import Curves
 from .objects import Object
-
-
-@dataclass(frozen=True)
-class _Category:
-    """`rows` has each detection's image, best first. `right` and `wrong` have a line for each threshold."""
-
-    rows: Indices
-    right: NDArray[np.bool_]
-    wrong: NDArray[np.bool_]
-    # The image of each annotation that counts.
-    wanted: Indices
-
-    @classmethod
-    def of(cls, images: list[Object]) -> _Category:
-        def joined(key: str) -> Any:
-            return np.concatenate([image[key] for image in images], axis=-1)
-
-        def rows_of(key: str) -> Indices:
-            ids = np.array([image["image_id"] for image in images], np.intp)
-            return np.repeat(ids, [len(image[key]) for image in images])
-
-        order = np.argsort(-joined("dtScores"), kind="stable")
-        is_matched, counts = joined("dtMatches")[:, order] != 0, joined("dtIgnore")[:, order] == 0
-        wanted = rows_of("gtIgnore")[joined("gtIgnore") == 0]
-        return cls(rows_of("dtScores")[order], is_matched & counts, ~is_matched & counts, wanted)
-
-    def average_precision(self, times: Indices, recalls: Floats) -> float | None:
-        """`times` says how often each image counts. None if they hold nothing to be found."""
-        if not (total := times[self.wanted].sum()):
-            return None
-        weights, found = times[self.rows], []
-        for right, wrong in zip(self.right, self.wrong, strict=True):
-            # Precision peaks only at a right detection.
-            hits, misses = weights[right].cumsum(), (weights * wrong).cumsum()[right]
-            precision = np.append(hits / np.maximum(hits + misses, 1), 0)
-            best_later = np.maximum.accumulate(precision[::-1])[::-1]
-            found.append(best_later[np.searchsorted(hits / total, recalls)])
-        return float(np.mean(found))
 
 
 def _report_doubts(rows: Rows, truth: list[Object], given: list[Object], iou_type: Any) -> None:
@@ -141,12 +100,6 @@ def coco_map(
     matched: dict[int, list[Object]] = {}
     for image in filter(None, evaluation.evalImgs):
         matched.setdefault(image["category_id"], []).append(image)
-    categories, recalls = list(map(_Category.of, matched.values())), own.recThrs
-
-    def score(at: Indices) -> float:
-        times = np.bincount(at, minlength=len(rows.ids))
-        found = (category.average_precision(times, recalls) for category in categories)
-        defined = [value for value in found if value is not None]
-        return float(np.mean(defined)) if defined else math.nan
-
-    return score
+    if not matched:
+        return lambda at: math.nan
+    return Curves(matched.values(), own.recThrs, len(rows.ids)).average_precision
