@@ -105,8 +105,9 @@ def called(name, function):
 
 def api_page():
     things = {name: getattr(ct, name) for name in ct.__all__}
-    made = {name: things.pop(name) for name in ("Agent", "Evaluator", "Model", "Catalog")}
+    made = {name: things.pop(name) for name in ("Agent", "Evaluator", "Model", "Catalog", "Cache")}
     made |= {f"Catalog.{n}": f for n, f in vars(ct.Catalog).items() if not n.startswith("_")}
+    made |= {f"Cache.{n}": getattr(ct.Cache, n) for n in ("add", "files", "prune")}
     made |= {f"Card.{n}": getattr(ct.Card, n) for n in ("from_dict", "to_dict", "save")}
     functions = {name: thing for name, thing in things.items() if inspect.isfunction(thing)}
     types = ", ".join(f"`{name}`" for name in things if name not in functions)

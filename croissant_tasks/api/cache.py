@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import lzma
 import os
 import shutil
 import tarfile
 import time
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,15 +18,15 @@ from typing import IO
 from ..base import cache
 from ..base.jsonable import Jsonable
 from ..base.messages import plural
+from ..base.packed import DAMAGED, TARS
+from ..base.paths import PathLike
 from ..base.progress import Log, Progress, counted, silent
 from ..base.units import show_size
 from ..datasets import media_store
 from ..errors import CroissantTasksError
 
-_TARS = (".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
 # The most members and bytes that are taken from one archive. A zip is mostly pinned as a whole.
 _TAR_LIMITS, _ZIP_LIMITS = (100_000, 4 * 2**30), (10_000, 256 * 2**20)
-_UNREADABLE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError)
 _DAY = 86_400
 
 
@@ -56,11 +54,12 @@ class Cache:
 
     @property
     def folder(self) -> Path:
+        """Where the files are kept. XDG_CACHE_HOME moves it."""
         return cache.folder()
 
-    def add(self, paths: str | Path | Iterable[str | Path]) -> list[CachedFile]:
+    def add(self, paths: PathLike | Iterable[PathLike]) -> tuple[CachedFile, ...]:
         """Copies in files, the files in folders, and the members of tar and zip archives."""
-        given = [paths] if isinstance(paths, str | Path) else paths
+        given = [paths] if isinstance(paths, str | os.PathLike) else paths
         files = [file for path in given for file in self._files_at(Path(path))]
         added = {}
         for file in counted(files, "Adding", self._progress):
@@ -69,27 +68,27 @@ class Cache:
             try:
                 for name, member in _members(file):
                     added[_store(member, name)] = True
-            except (*_UNREADABLE, ValueError, RuntimeError, OSError) as error:
+            except (*DAMAGED, ValueError, RuntimeError, OSError) as error:
                 if getattr(error, "errno", None):  # The disk failed, not the archive.
                     raise
                 cause = str(error).partition("\n")[0].rstrip(":.")
                 self._log(f"{file} was added, but not all of its members: {cause}.")
-        return [_describe(path) for path in added]
+        return tuple(map(_describe, added))
 
     def _files_at(self, path: Path) -> list[Path]:
         if path.is_file():
             return [path]
         if not path.is_dir():
-            raise CroissantTasksError(f"{path} is no file or folder.")
+            raise CroissantTasksError(f"{path}: there is no such file or folder.")
         own, found = self.folder.resolve(), []
         for parent, folders, names in os.walk(path):
             folders[:] = [n for n in folders if n != ".git" and Path(parent, n).resolve() != own]
             found += [Path(parent, name) for name in names]
         return sorted(filter(Path.is_file, found))
 
-    def files(self) -> list[CachedFile]:
+    def files(self) -> tuple[CachedFile, ...]:
         """What the cache holds, by name."""
-        return self._listed(rehash=False) + _media()
+        return (*self._listed(rehash=False), *_media())
 
     def _listed(self, rehash: bool) -> list[CachedFile]:
         paths = [
@@ -103,7 +102,7 @@ class Cache:
 
     def prune(
         self, *, unused_days: float | None = None, added: bool = False, dry_run: bool = False
-    ) -> list[CachedFile]:
+    ) -> tuple[CachedFile, ...]:
         """Hashes every file, removes damaged and partial ones, and returns what was removed.
 
         With `unused_days`, downloads and copies of media that were not used for so long go too: 0 is all.
@@ -124,7 +123,7 @@ class Cache:
         media = [folder for folder in _media() if _is_unused(folder, unused_days)]
         if unused_days is not None and not dry_run:
             media_store.remove([folder.path for folder in media])
-        return removed + media
+        return (*removed, *media)
 
 
 def _is_unused(file: CachedFile, days: float | None) -> bool:
@@ -137,7 +136,10 @@ def _media() -> list[CachedFile]:
     for folder in media_store.folders():
         with suppress(FileNotFoundError), os.scandir(folder) as entries:
             if sizes := [entry.stat().st_size for entry in entries]:
-                name, used = f"{len(sizes):,} media for stages", _when(folder.stat().st_mtime)
+                name, used = (
+                    f"{plural(len(sizes), 'media file')} for stages",
+                    _when(folder.stat().st_mtime),
+                )
                 found.append(CachedFile(folder.name, sum(sizes), name, None, "media", used, folder))
     return found
 
@@ -166,7 +168,7 @@ def _members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
             for entry in entries:
                 with zipped.open(entry) as content:
                     yield entry.filename, content
-    elif path.name.lower().endswith(_TARS):
+    elif path.name.lower().endswith(TARS):
         with tarfile.open(path) as tarred:
             size = 0
             for count, member in enumerate(tarred, 1):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -9,14 +10,15 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from ..base.digests import tree_hash
 from ..base.json_text import Json
 from ..base.messages import first_few
-from ..cards.card import read_card
+from ..base.paths import PathLike
+from ..cards.card import Card, read_card
 from ..cards.diff import Difference, between_cards
-from ..cards.discovery import is_run_path
+from ..cards.discovery import is_run_path, runs_under
 from ..cards.resolver import CardLike, CatalogPath
 from ..errors import CroissantTasksError
 from .load import load_card
@@ -56,10 +58,10 @@ class Comparison:
 
 def diff(before: CardLike, after: CardLike, *, catalog: CatalogPath = None) -> Comparison:
     """Compares two cards, or two runs given as folders or archives."""
-    runs = [Path(side) for side in (before, after) if is_run_path(side)]
+    runs = [Path(side) for side in (before, after) if _is_meant_as_run(side)]
     load = partial(load_card, catalog=catalog)
     if len(runs) == 1:
-        load(after if is_run_path(before) else before)  # It may be a mistyped path.
+        load(after if _is_meant_as_run(before) else before)  # It may be a mistyped path.
         raise CroissantTasksError(f"{runs[0]} is a run, and can only be compared with another run.")
     if runs:
         from ..runs.archive import opened
@@ -68,6 +70,13 @@ def diff(before: CardLike, after: CardLike, *, catalog: CatalogPath = None) -> C
         with opened(runs[0]) as one, opened(runs[1]) as other:
             return _of_runs(load_run(one), load_run(other))
     return Comparison(tuple(between_cards(load(before), load(after))))
+
+
+def _is_meant_as_run(side: CardLike) -> TypeGuard[PathLike]:
+    """Also a folder with runs in it, so that the error lists them."""
+    if is_run_path(side):
+        return True
+    return not isinstance(side, Card) and os.path.isdir(side) and bool(runs_under(Path(side)))
 
 
 def _of_runs(old: Run, new: Run) -> Comparison:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -65,6 +66,8 @@ def freeze(
     """
     resolver = Resolver(catalog)
     target = Path(out) if out else None
+    if id and amend is None:
+        logging.getLogger("croissant_tasks").warning("--id is ignored: it goes with --amend.")
     if reveal:
         if out or amend or hide_reference or hide_truth:
             raise CroissantTasksError("A reference is revealed in place, and by itself.")

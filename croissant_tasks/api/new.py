@@ -12,6 +12,7 @@ from ..base import resources
 from ..base.digests import file_hash
 from ..base.json_text import Json
 from ..base.paths import is_local
+from ..base.suggestions import did_you_mean
 from ..cards.card import Card
 from ..cards.metrics import find_metric, metric_plugin, metrics
 from ..cards.model.contract import Contract
@@ -29,6 +30,21 @@ KINDS = ("dataset", "problem", "solution", "evaluator", "contract")
 # The metrics whose predictions are lists, and those whose predictions are real numbers.
 _OF_LISTS = "set_f1 multiset_f1 ndcg mrr recall_at_k pass_at_k avg_at_k iou box_accuracy".split()
 _OF_FLOATS = "roc_auc average_precision log_loss mse rmse mae r2 pearson spearman".split()
+# The kinds of card that each option is for, and the option that it needs beside it.
+_KINDS_OF = {
+    "dataset": ("dataset", "problem"),
+    **dict.fromkeys(("columns", "format"), ("dataset",)),
+    **dict.fromkeys(("hold_out", "split", "train_split", "record_set", "train_rows"), ("problem",)),
+    **dict.fromkeys(("extract", "metric", "truth"), ("problem", "evaluator")),
+    **dict.fromkeys(("task", "model"), ("solution", "contract")),
+    **dict.fromkeys(("solution", "outputs", "claim"), ("contract",)),
+}
+_NEEDS = dict.fromkeys(("split", "train_split", "record_set", "train_rows"), "dataset")
+_NEEDS["claim"] = "model"
+# Version 0.1.0 took these anywhere, so programs may still pass them.
+_ONLY_WARNED = ("metric", "truth", "record_set", "train_rows")
+
+_log = logging.getLogger("croissant_tasks")
 
 
 def new_card(
@@ -56,12 +72,12 @@ def new_card(
     split: str | None = None,
     train_split: str | None = None,
     columns: str | Sequence[str] = (),
-    from_: str | None = None,
+    format: str | None = None,
 ) -> Card:
     """Makes a dataset, problem, solution, evaluator or contract. `out` must not exist yet.
 
     For a new dataset, `dataset` is a table or a folder of media: `columns` names a table's columns if
-    it has no header, and `from_` the format of a field's own file, such as "squad". For a new problem,
+    it has no header, and `format` is that of a field's own file, such as "squad". For a new problem,
     it is a Croissant file, or an address from which one is fetched and saved beside `out`: `split` is
     the split to score, and `train_split` the one to train on. With `reproduces`, a solution says that
     it implements the method of the contract that is given as `task`.
@@ -72,38 +88,23 @@ def new_card(
     """
     if kind not in KINDS:
         raise CroissantTasksError(f'A new card is one of {", ".join(KINDS)}, not "{kind}".')
-    if (
-        (dataset and kind not in ("dataset", "problem"))
-        or (task and kind not in ("solution", "contract"))
-        or (solution and kind != "contract")
-    ):
-        raise CroissantTasksError(
-            "A dataset is for a problem, a task for a solution or contract, and a solution for a "
-            "contract."
-        )
-    if hold_out and kind != "problem":
-        raise CroissantTasksError("--hold-out is for a problem.")
-    if (split or train_split) and not (dataset and kind == "problem"):
-        raise CroissantTasksError("--split and --train-split are for a problem with a --dataset.")
-    if (columns or from_) and (kind != "dataset" or (columns and from_)):
-        raise CroissantTasksError("--columns and --from are for a dataset, one at a time.")
-    if outputs and kind != "contract":
-        raise CroissantTasksError("--outputs is for a contract.")
-    if extract and kind not in ("problem", "evaluator"):
-        raise CroissantTasksError("--extract is for a problem or an evaluator.")
-    if (models and kind not in ("solution", "contract")) or (
-        claim and not (models and kind == "contract")
-    ):
-        raise CroissantTasksError(
-            "--model is for a solution or contract, and --claim for a contract with one."
-        )
+    _require_fitting(
+        kind,
+        dataset=dataset, task=task, solution=solution, hold_out=hold_out, outputs=outputs,
+        extract=extract, model=models, claim=claim, split=split, train_split=train_split,
+        columns=columns, format=format, metric=metric, truth=truth, record_set=record_set,
+        train_rows=train_rows,
+    )  # fmt: skip
     path = Path(out) if out else None
     if path and path.exists():
         raise CroissantTasksError(f"{path} exists. Name another file.")
     if metric and not find_metric(metric)[0] and not metric_plugin(metric):
-        raise CroissantTasksError(
-            f'There is no metric "{metric}". Built in: {", ".join(metrics())}.'
-        )
+        hint = did_you_mean(metric, metrics(), f"Built in: {', '.join(metrics())}.")
+        raise CroissantTasksError(f'There is no metric "{metric}". {hint}')
+    for step in several(extract):
+        from ..scoring.extract import parse_step
+
+        parse_step(step)
     resolver, folder = Resolver(catalog), path.parent if path else Path()
     problem = resolver.open_task(task) if task else None
     if problem and problem.kind != "problem" and (kind, problem.kind) != ("solution", "contract"):
@@ -112,7 +113,7 @@ def new_card(
         raise CroissantTasksError("--reproduces is for a solution, with a contract as its --task.")
     table = Path(dataset) if isinstance(dataset, os.PathLike | str) else None
     if kind == "dataset":
-        body = _dataset(dataset, folder, columns, from_)
+        body = _dataset(dataset, folder, columns, format)
     elif kind == "problem":
         described = _croissant_file(dataset, resolver, folder) if dataset else None
         choices = record_set, truth, train_rows, (split, train_split)
@@ -121,7 +122,7 @@ def new_card(
         if hold_out or (profile and profile.dataset.media_fields(profile.record_set)):
             body["dataScope"]["heldOut"] = True
         elif profile and "trainingData" not in body:
-            logging.getLogger("croissant_tasks").warning(
+            _log.warning(
                 "With no training data, solutions get the scored records with their labels. "
                 'To hold the labels out, pass --hold-out, or add "heldOut": true to "dataScope".'
             )
@@ -164,6 +165,23 @@ def new_card(
     return card
 
 
+def _require_fitting(kind: str, **options: object) -> None:
+    """Refuses an option that this kind of card has no use for."""
+    for name in filter(options.get, options):
+        flag = "--from" if name == "format" else "--" + name.replace("_", "-")
+        if kind not in _KINDS_OF[name]:
+            cause = f"it is for a new {' or '.join(_KINDS_OF[name])}"
+        elif name in _NEEDS and not options[_NEEDS[name]]:
+            cause = f"it goes with --{_NEEDS[name]}"
+        else:
+            continue
+        if name not in _ONLY_WARNED:
+            raise CroissantTasksError(f"{flag} cannot be used here: {cause}.")
+        _log.warning("%s is ignored: %s.", flag, cause)
+    if options["columns"] and options["format"]:
+        raise CroissantTasksError("Give --columns or --from, not both.")
+
+
 def _dataset(
     data: CardLike | None, folder: Path, columns: str | Sequence[str], standard: str | None
 ) -> Json:
@@ -172,7 +190,7 @@ def _dataset(
     from ..datasets.from_table import dataset_card
 
     if not isinstance(data, os.PathLike | str):
-        raise CroissantTasksError("Name the table with --dataset.")
+        raise CroissantTasksError('Name a table or a folder of media: "ct new dataset data.csv".')
     if is_remote(data):
         raise CroissantTasksError(
             'Save the table first. For a hub\'s dataset, run "ct new problem --dataset URL".'
@@ -193,7 +211,7 @@ def _croissant_file(dataset: CardLike, resolver: Resolver, folder: Path) -> Card
         return resolver.open(croissant_at(str(dataset), resolver, folder))
     if isinstance(dataset, os.PathLike | str) and Path(dataset).suffix.lower() in TABLE_SUFFIXES:
         raise CroissantTasksError(
-            f'{dataset} needs a Croissant file first: "ct new dataset --dataset {dataset} --out '
+            f'{dataset} needs a Croissant file first: "ct new dataset {dataset} --out '
             'metadata.json".'
         )
     return resolver.open(dataset)

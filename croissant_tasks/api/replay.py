@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..base.digests import tree_hash
 from ..base.json_text import Json, one_line
+from ..base.jsonable import Jsonable
 from ..base.messages import plural, quote
 from ..base.paths import PathLike
 from ..base.progress import Log, silent
@@ -45,7 +46,7 @@ class ReplayedTask:
 
 
 @dataclass(frozen=True)
-class SkippedTask:
+class SkippedTask(Jsonable):
     """A task of which no score can be replayed. The notes say why."""
 
     task: str
@@ -54,17 +55,15 @@ class SkippedTask:
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replay(Jsonable):
+    """`passed` is whether every task in the logs was replayed, and agrees with its log."""
+
     runs: tuple[ReplayedTask, ...]
     skipped: tuple[SkippedTask, ...] = ()
 
     @property
     def passed(self) -> bool:
         return not self.skipped and all(run.verdict.verdict == "replayed" for run in self.runs)
-
-    def to_dict(self) -> Json:
-        skipped = [{**vars(task), "notes": list(task.notes)} for task in self.skipped]
-        return {"runs": [run.to_dict() for run in self.runs], "skipped": skipped}
 
 
 def replay(
@@ -128,9 +127,10 @@ def _read(paths: list[Path], harness: str | None) -> Iterator[LoggedTask]:
             raise CroissantTasksError(f"{path}: there is no such file or folder.")
         found = [n for n, reader in enumerate(readers) if harness or reader.recognises(path)]
         if not found:
-            raise InputError(
-                f"{path}: found no log of lm-eval or Inspect. If it is a damaged one, --from shows why."
-            )
+            advice = "If it is a damaged one, --from shows why."
+            if is_run(path):
+                advice = 'It is a run, which "ct verify" scores again.'
+            raise InputError(f"{path}: found no log of lm-eval or Inspect. {advice}")
         for number in found:
             given.setdefault(number, []).append(path)
     for number, own in given.items():
@@ -143,12 +143,8 @@ def _replay_asked(
     """The log must first replay by its harness's own rules, which shows that it is whole."""
     logged, card = asked.log, quote(asked.task.card.label)
     out.mkdir(parents=True, exist_ok=True)
-    notes = [
-        (
-            f"Its {plural(len(asked.exchanges), 'prompt is that', 'prompts are those')} of {card}, "
-            "whose evaluator scored it."
-        )
-    ]
+    prompts = plural(len(asked.exchanges), "prompt is that", "prompts are those")
+    notes = [f"Its {prompts} of {card}, whose evaluator scored it."]
     if logged.scores:
         with tempfile.TemporaryDirectory(prefix=".replay-", dir=out) as scratch:
             is_whole = _replay_task(logged, Path(scratch), None)[0].verdict.passed

@@ -63,6 +63,8 @@ def submit(
     if name is not None and not key:
         raise CroissantTasksError('A name goes with a key (--key). "ct keygen" makes one.')
     name = None if name is None else checked_name(name, "--name")
+    if not Path(run).exists():
+        raise CroissantTasksError(f"{Path(run)}: there is no such file or folder.")
     if contract and Path(run).is_file():
         return _submit_predictions(Path(run), out, key, name, system, contract, Resolver(catalog))
     if system is not None or Path(run).is_file():
@@ -91,15 +93,17 @@ def submit(
             "This run holds the reference of %s, which is hidden now. Share it once that is revealed.",
             own.id,
         )
+    folder = record.folder.resolve()
+    # The folder "." has no name or parent until it is resolved.
+    parent = record.folder.parent if record.folder.name else folder.parent
+    path = Path(out) if out else parent / f"{folder.name}.zip"
+    if path.exists():  # Said before signing, which changes the run's folder.
+        raise CroissantTasksError(f"{path} exists. Name another file with --out.")
     signer = None
     if key:
         from ..runs.signature import sign
 
         signer = sign(record, key)
-    folder = record.folder.resolve()
-    # The folder "." has no name or parent until it is resolved.
-    parent = record.folder.parent if record.folder.name else folder.parent
-    path = Path(out) if out else parent / f"{folder.name}.zip"
     summary = {
         "formatVersion": FORMAT_VERSION,
         "run": record.id,
@@ -134,6 +138,10 @@ def _submit_predictions(
     from ..runs.predictions import check_form, doubts, sent_name
 
     is_folder = not isinstance(contract, Card) and Path(contract).is_dir()
+    if is_folder and not Path(str(contract), CONTRACT).is_file():
+        raise CroissantTasksError(
+            f"{contract} has no {CONTRACT}. Name the folder that the competition's owner published."
+        )
     card = resolver.open_task(Path(str(contract), CONTRACT) if is_folder else contract)
     view, iri, pin = card.read(Contract), full_id(card.id or ""), owners_hash(card)
     if not (pin and view.evaluator and view.data_scope):

@@ -27,7 +27,8 @@ _Reply = TypeVar("_Reply", bound="BaseModel")
 class Model:
     """The caps on tokens and seconds are for one whole job, and `attempts` is for each question.
 
-    The key, if the endpoint needs one, is read from CT_MODEL_KEY.
+    The key, if the endpoint needs one, is read from CT_MODEL_KEY. For a judge, `name` may be "",
+    since the evaluator names its model.
     """
 
     name: str

@@ -15,8 +15,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-_TARS = (".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
-_DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+TARS = (".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+DAMAGED = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError)
 # We look no further into one archive than this many entries and unpacked bytes.
 _MAX_ENTRIES, _MAX_BYTES = 100_000, 4 * 2**30
 
@@ -27,7 +27,7 @@ def packed_files(path: Path, sizes: Container[int] | None = None) -> dict[str, i
     A file that is not an archive has none, and a damaged one has those that could be read.
     """
     found, room = {}, _MAX_BYTES
-    with suppress(*_DAMAGED, OSError, EOFError, RuntimeError, ValueError):
+    with suppress(*DAMAGED, OSError, RuntimeError, ValueError):
         for stated, open_entry in islice(_entries(path), _MAX_ENTRIES):
             digest, size = hashlib.sha256(), 0
             if sizes is None or stated is None or stated in sizes:
@@ -48,7 +48,7 @@ def _entries(path: Path) -> Iterator[tuple[int | None, Callable[[], Any]]]:
     if name.endswith(".zip"):
         with zipfile.ZipFile(path) as zipped:
             yield from ((e.file_size, partial(zipped.open, e)) for e in zipped.infolist())
-    elif name.endswith(_TARS):
+    elif name.endswith(TARS):
         with tarfile.open(path) as tarred:
             yield from ((m.size, partial(tarred.extractfile, m)) for m in tarred if m.isreg())
     elif name.endswith(".gz"):

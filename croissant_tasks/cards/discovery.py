@@ -58,6 +58,12 @@ def is_run(folder: Path) -> bool:
     return os.path.isfile(folder / RUN_FILE) and os.path.isfile(folder / "contract.jsonld")
 
 
+def runs_under(folder: Path) -> list[Path]:
+    """The runs in a folder such as "ct replay" or "ct run --repeat" writes, for a message."""
+    found = (file for depth in (1, 2, 3) for file in folder.glob("*/" * depth + RUN_FILE))
+    return sorted(file.parent for file in found)
+
+
 def is_table_card(path: Path) -> bool:
     return path.name == TABLE_CARD and _is_table(os.path.abspath(path.parent))
 

@@ -138,6 +138,8 @@ class Resolver:
             return f"{name} is a folder. Name the card's file."
         names = {path.stem for catalog in self.catalogs for path in card_files(catalog)}
         hint = did_you_mean(name, names)
+        if self.catalog and not os.path.isdir(self.catalog):
+            hint = f"There is no catalog at {os.fspath(self.catalog)}."
         return f'"{name}" is neither a file nor the name of a card in the catalog. {hint}'.strip()
 
     def resolve(self, node: Node) -> Node | None:

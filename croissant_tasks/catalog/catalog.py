@@ -247,17 +247,34 @@ class Catalog:
         with self._source() as source:
             return SystemReport(source, task, metric, fold).of(name)
 
-    def history(self, name: str, by: str = "checkpoint", **options: Any) -> History:
+    def history(
+        self,
+        name: str,
+        by: str = "checkpoint",
+        *,
+        task: str | None = None,
+        metric: str | None = None,
+        fold: bool = False,
+    ) -> History:
         """A system's scores by "checkpoint" or "date". The options are those of `system`."""
         from .reports.series import history
 
-        return history(self.system(name, **options), by)
+        return history(self.system(name, task=task, metric=metric, fold=fold), by)
 
-    def side_by_side(self, name: str, other: str, **options: Any) -> SideBySide:
+    def side_by_side(
+        self,
+        name: str,
+        other: str,
+        *,
+        task: str | None = None,
+        metric: str | None = None,
+        fold: bool = False,
+    ) -> SideBySide:
         """Two systems' scores, paired where they can be compared. The options are those of `system`."""
         from .reports.series import side_by_side
 
-        return side_by_side(self.system(name, **options), self.system(other, **options))
+        each = (self.system(one, task=task, metric=metric, fold=fold) for one in (name, other))
+        return side_by_side(*each)
 
     def standing(self, contract: str) -> Standing:
         """How well the catalog's runs support a contract's claim."""

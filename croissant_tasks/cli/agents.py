@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import croissant_tasks as api
 
@@ -19,29 +20,24 @@ from .output import note, say, say_json, say_table
 _CONDITIONS = ["card", "original", "refined"]
 _CONDITIONS += (f"without-{part}" for part in ("codebase", "environment", "launcher", "guide"))
 _MOST_REJECTIONS = 10
-_attempts_option = opt.number("-n --attempts", "How many attempts; 1 by default.", default=1)
+_attempts_option = opt.number("-n --attempts", "How many attempts.", default=1)
 
 
 def _with_model(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command its `model`, or None if none is named."""
 
     @opt.value("--model", "NAME", "The model's name at its endpoint.")
-    @opt.value(
-        "--model-url", "URL", "An OpenAI-compatible endpoint. Its key is read from CT_MODEL_KEY."
-    )
-    @opt.number("--max-tokens", "For the whole job.", default=500_000, show_default=True)
-    @opt.number(
-        "--reply-tokens", "For each reply, with its reasoning.", default=8_000, show_default=True
-    )
-    @opt.timeout(1800, "the whole job")
+    @opt.endpoint("model", "the whole job", "each reply")
     @wraps(command)
-    def with_model(model: str | None, model_url: str | None, **options: Any) -> None:
-        if bool(model) != bool(model_url):
+    def with_model(model: str | None, **options: Any) -> None:
+        chosen = opt.pop_model(model or "", options)
+        source = click.get_current_context().get_parameter_source("model_url")
+        if not model and source is ParameterSource.ENVIRONMENT:
+            chosen = None
+        if bool(model) != bool(chosen):
             raise click.UsageError(
                 "Give both --model and --model-url. Nothing is sent anywhere that you do not name."
             )
-        limits = {key: options.pop(key) for key in ("max_tokens", "reply_tokens", "timeout")}
-        chosen = api.Model(model, model_url, **limits) if model and model_url else None
         command(model=chosen, **options)
 
     return with_model
@@ -57,7 +53,6 @@ def _say_usage(usage: Any) -> None:
 @click.option(
     "--out",
     default="draft",
-    show_default=True,
     type=DIR,
     help="The folder for the cards: new or empty.",
 )
@@ -69,7 +64,6 @@ def _say_usage(usage: Any) -> None:
     type=int,
     metavar="N",
     default=24_000,
-    show_default=True,
     help="Characters of the paper in each request.",
 )
 @opt.output_format()
@@ -108,7 +102,7 @@ def draft(paper: str, out: str, model: api.Model | None, format_: str, **options
 @click.command()
 @click.argument("card", type=CARD)
 @opt.out_folder("The folder for the attempts.")
-@opt.value("--agent", "COMMAND", "The agent's command. Without it, workspaces are only prepared.")
+@opt.agent("agent", "The agent's command. Without it, workspaces are only prepared.")
 @opt.value("--collect", "NAME", "Run and verify what NAME has written in the prepared workspaces.")
 @_attempts_option
 @opt.agent_timeout
@@ -176,20 +170,20 @@ def audit(run: str, format_: str, **options: Any) -> None:
 @click.command()
 @click.argument("cards", type=CARD, nargs=-1, required=True, metavar="CONTRACT...")
 @opt.out_folder("The folder for attempts and the report. A bench in it is resumed.")
-@opt.value("--agent agents", "[NAME=]COMMAND", "Repeatable.", multiple=True, required=True)
+@opt.agent("agents", "An agent's command.", multiple=True, required=True)
 @opt.choice(
     "--condition conditions",
     _CONDITIONS,
-    "Repeatable; all by default.",
+    "What agents start from.",
     multiple=True,
     default=_CONDITIONS,
+    show_default="all",
 )
-@click.option(
-    "--artifact",
-    "artifacts",
+@opt.typed(
+    "--artifact artifacts",
+    DIR,
+    "A contract's refined artifact. Missing ones are made.",
     multiple=True,
-    type=DIR,
-    help="A contract's refined artifact. Missing ones are made.",
 )
 @_attempts_option
 @opt.agent_timeout

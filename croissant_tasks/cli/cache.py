@@ -55,7 +55,7 @@ def list_(format_: str) -> None:
 
 @group.command()
 @opt.number("--unused-days", "Also remove downloads that were not used for N days.", minimum=0)
-@click.option("--all", "all_", is_flag=True, help="Also remove every download.")
+@opt.flag("--all all_", "Also remove every download.")
 @opt.flag("--added", "With either of those, also remove files that were added by hand.")
 @opt.flag("--dry-run", "Only list what would be removed.")
 @opt.output_format()
@@ -92,8 +92,7 @@ def _report(
 
 
 def _amount(files: Sequence[Any]) -> str:
-    size = show_size(sum(file.size for file in files))
-    return f"{plural(len(files), 'file')} ({size})"
+    return f"{plural(len(files), 'file')} ({show_size(sum(file.size for file in files))})"
 
 
 def _say_files(files: Sequence[Any]) -> None:

@@ -23,17 +23,17 @@ _DRAWINGS = ("mermaid", "svg")
 @click.argument("data", type=CARD, required=False, metavar="[DATASET]")
 @click.option("--out", type=FILE, help="Where to write the card; by default it is printed.")
 @opt.value("--id", "URI", "The card's id: a URI that you control.")
-@click.option("--name", help="The card's name.")
+@opt.value("--name", "NAME", "The card's name.")
 @opt.value("--description", "TEXT", "What the card is about.")
 @opt.value("--license", "ID", "Such as CC-BY-4.0.")
 @click.option(
     "--dataset",
     type=CARD,
-    metavar="FILE",
+    metavar="PATH",
     help="For a dataset, a table or a folder of media. For a problem, a Croissant file or its URL.",
 )
 @opt.value("--columns", "A,B,…", "For a table with no header: the names of its columns.")
-@opt.value("--from from_", "FORMAT", "For a dataset: lines, trec, squad, conll or coco.")
+@opt.standard("format", "For a dataset: the file's format, if it is not a table.")
 @opt.value("--record-set", "ID", "The record set to score; by default the widest.")
 @opt.value("--truth", "FIELD", "The field that holds the right answer.")
 @opt.value("--split", "NAME", "The split to score; by default test, or else validation.")
@@ -43,9 +43,7 @@ _DRAWINGS = ("mermaid", "svg")
 )
 @opt.flag("--hold-out", "For a problem: solutions get the scored records without their truth.")
 @click.option("--metric", type=METRIC, help="By default accuracy, or rmse for a Float.")
-@opt.value(
-    "--extract", "STEP", "Takes the answer out of a prediction, as in ct score.", multiple=True
-)
+@opt.extract
 @click.option("--task", type=CARD, help="Its problem; for a solution, also a contract.")
 @opt.flag("--reproduces", "For a solution: it implements the method of the --task contract.")
 @click.option(
@@ -63,8 +61,8 @@ _DRAWINGS = ("mermaid", "svg")
     multiple=True,
 )
 @opt.value("--claim", "WORDS", 'Which claim in the model\'s card, such as "sst2 validation".')
-@opt.catalog
-def new(kind: str, data: str | None, out: str | None, **options: Any) -> None:
+@opt.format_and_catalog
+def new(kind: str, data: str | None, out: str | None, format_: str, **options: Any) -> None:
     """Start a card. DATASET is short for --dataset.
 
     \b
@@ -74,7 +72,9 @@ def new(kind: str, data: str | None, out: str | None, **options: Any) -> None:
         raise click.UsageError(f'Both "{data}" and --dataset name a dataset. Give one.')
     options["dataset"] = data or options["dataset"]
     card = api.new_card(kind, out, **options)
-    if out:
+    if format_ == "json":
+        say_json({"kind": kind, "id": card.id, "path": out, "card": card.to_dict()})
+    elif out:
         note(f'Wrote {out}. "ct check {out}" lists what is left to fill in.')
     else:
         click.echo(card.source.text, nl=False)

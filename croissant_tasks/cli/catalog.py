@@ -87,7 +87,7 @@ def remove(names: tuple[str, ...], format_: str, catalog: api.Catalog) -> None:
 
 @group.command()
 @click.option("--out", type=DIR, help="The folder for the release.")
-@opt.choice("--to", "nquads trig jsonld", "Only this format. Repeatable.", multiple=True)
+@opt.choice("--to", "nquads trig jsonld", "Only this format.", multiple=True)
 @opt.output_format()
 @with_catalog
 def export(out: str | None, to: tuple[str, ...], format_: str, catalog: api.Catalog) -> None:
@@ -142,19 +142,18 @@ def _say_counts(found: Any, format_: str) -> None:
 
 
 @group.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8000,
-    show_default=True,
     help="0 takes any free one.",
 )
 @opt.timeout(10, "each query")
 @opt.value(
     "--cors",
     "[ORIGIN]",
-    "Let the pages of this origin read the replies; without ORIGIN, of any. Repeatable.",
+    "Let the pages of this origin read the replies; without ORIGIN, of any.",
     multiple=True,
     is_flag=False,
     flag_value="*",

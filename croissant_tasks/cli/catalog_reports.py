@@ -72,7 +72,7 @@ def _list_saved(catalog: api.Catalog, format_: str) -> None:
 @opt.choice(
     "--kind",
     "task contract dataset evaluator solution artifact run system benchmark",
-    "What to list; tasks by default.",
+    "What to list.",
     default="task",
 )
 @opt.value("--search", "TEXT", "Part of the name, id or description.")
@@ -124,7 +124,7 @@ def _first_few(names: tuple[str, ...]) -> str:
 @opt.value("--split", "NAME", "Only this split.")
 @opt.number("--shots", "Only this number of few-shot examples.", minimum=0)
 @opt.flag("--join-revisions", "Let a suite's average draw on all of a model's revisions.")
-@click.option("--all", "whole", is_flag=True, help="Fold nothing away. JSON never does.")
+@opt.unfolded
 @opt.number("--top", "Only the best N ranks.")
 @click.option(
     "--lower-is-better/--higher-is-better",

@@ -16,14 +16,13 @@ from ..base.messages import first_few, plural
 from . import options as opt
 from .catalog import with_catalog
 from .completion import METRIC, TASK
-from .output import say, say_json, say_result, say_table
+from .output import say, say_json, say_result, say_table, shortened
 
 if TYPE_CHECKING:
     from ..catalog.reports.series import History, Pair, Series, SideBySide
     from ..catalog.reports.system_scores import SystemScores
 
 _COLUMNS = 8
-_WIDEST = 40
 # The parts of a setting that get a column. JSON has them all.
 _SHOWN = ("shots", "split", "subset", "evaluator")
 # The parts of a setting that differ from task to task within one run of a harness.
@@ -57,7 +56,7 @@ def alias(
 @click.option("--task", type=TASK, help="Only this benchmark or task, with its subtasks.")
 @click.option("--metric", type=METRIC, help="Only this metric.")
 @opt.choice("--by", "checkpoint date", "Line up the scores by training step, or by date.")
-@opt.flag("--all", "Fold nothing away. JSON always has everything.")
+@opt.unfolded
 @opt.output_format()
 @with_catalog
 def system(
@@ -70,7 +69,7 @@ def system(
     """
     if by and other:
         raise click.UsageError("--by takes one system.")
-    fold = options["fold"] = not options.pop("all") and format_ == "text"
+    fold = options["fold"] = not options.pop("whole") and format_ == "text"
     if other:
         _show(catalog.side_by_side(name, other, **options), format_, _say_pairs)
     elif by:
@@ -92,7 +91,7 @@ def _show(found: Any, format_: str, printer: Callable[[Any], None]) -> None:
 @lru_cache(maxsize=4096)
 def _cut(text: str) -> str:
     text = re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28}\b", r"\1", text)  # A commit's hash.
-    return text if len(text) <= _WIDEST else f"{text[: _WIDEST - 13]}…{text[-12:]}"
+    return shortened(text)
 
 
 def _setting(setting: Mapping[str, str]) -> str:

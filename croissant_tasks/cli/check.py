@@ -37,11 +37,11 @@ def ct_shacl() -> None:
 @click.argument("paths", type=CARD, nargs=-1, required=True, metavar="PATH...")
 @_profile_option
 @opt.output_format("sarif", "turtle")
-@click.option("--shapes", multiple=True, type=FILE, help="More SHACL rules, in Turtle.")
+@opt.typed("--shapes", FILE, "More SHACL rules, in Turtle.", multiple=True)
 @opt.choice("--engine", "auto pyshacl", "pyshacl is the slower reference engine.", default="auto")
 @opt.flag("--strict", "Fail on warnings too.")
 @opt.flag("--fix", "Apply the safe fixes to the files.")
-@click.option("--ignore", multiple=True, type=CODE, help="Leave out the findings with this code.")
+@opt.typed("--ignore", CODE, "Leave out the findings with this code.", multiple=True)
 @opt.number("--jobs", "Processes to use; by default one per core.")
 @opt.catalog
 def check(paths: tuple[str, ...], format_: str, **options: Any) -> None:

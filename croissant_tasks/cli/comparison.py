@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..base.messages import plural
-from .output import say, say_table
+from .output import say, say_table, shortened
 
 if TYPE_CHECKING:
     from ..api.diff import Comparison
-    from ..runs.comparison import Example, Paired
+    from ..runs.comparison import Paired
 
 _SHOWN_SAMPLES = 5
 _TESTS = {"mcnemar": "exact McNemar test", "bootstrap": "paired bootstrap"}
@@ -40,52 +40,55 @@ def say_comparison(found: Comparison) -> None:
 def _say_paired(paired: Paired) -> None:
     from ..scoring.paired import ALPHA
 
-    is_first = (paired.difference < 0) == paired.lower_is_better
-    winner = f"The {'first' if is_first else 'second'} run is significantly better"
+    names = _names(paired)
+    winner = names[(paired.difference < 0) != paired.lower_is_better]
     say()
-    say(f"{winner if paired.p < ALPHA else 'Neither run is significantly better'}.", bold=True)
-    for line in _facts(paired):
+    say(f"{winner if paired.p < ALPHA else 'Neither run'} is significantly better.", bold=True)
+    for line in _facts(paired, *names):
         say(line)
     if paired.flipped:
         say()
         rows = (
-            [_name(flip), flip.better, flip.truth or "", flip.first or "-", flip.second or "-"]
+            [
+                shortened(flip.id),
+                names[flip.better == "second"],
+                *(flip.truth or "", flip.first or "-", flip.second or "-"),
+            ]
             for flip in paired.flipped
         )
-        say_table(["record", "better", "truth", "first", "second"], rows)
+        say_table(["record", "better", "truth", *names], rows)
 
 
-def _name(record: Example) -> str:
-    """An id may be a whole question."""
-    return record.id if len(record.id) <= 40 else f"{record.id[:24]}…{record.id[-15:]}"
+def _names(paired: Paired) -> tuple[str, str]:
+    """The systems' names, unless they would not tell the runs apart, as for two seeds."""
+    first, second = map(shortened, paired.systems)
+    return (first, second) if first and second and first != second else ("Run 1", "Run 2")
 
 
-def _facts(paired: Paired) -> Iterator[str]:
-    (first, second), (low, high) = paired.scores, paired.interval
+def _facts(paired: Paired, first: str, second: str) -> Iterator[str]:
+    low, high = paired.interval
     lower = " (lower is better)" if paired.lower_is_better else ""
     clusters = f" in {plural(paired.clusters, 'cluster')}" if paired.clusters else ""
-    yield (
-        f"{paired.metric}{lower}: {first:.4g} and {second:.4g}, on "
-        f"{plural(paired.records, 'record')}{clusters}"
-    )
+    scores = f"{paired.scores[0]:.4g} for {first} and {paired.scores[1]:.4g} for {second}"
+    yield f"{paired.metric}{lower}: {scores}, on {plural(paired.records, 'record')}{clusters}"
     p = f"p = {paired.p:.3g}" if paired.p > 1e-300 else "p < 1e-300"
     interval = f"95% interval {low:+.3g} to {high:+.3g}"
     yield f"difference: {paired.difference:+.4g}, {interval}, {p} ({_TESTS[paired.test]})"
     if paired.wins is not None:
-        yield f"the first wins {paired.wins:,}, loses {paired.losses:,} and ties {paired.ties:,}"
+        yield f"{first} wins {paired.wins:,}, loses {paired.losses:,} and ties {paired.ties:,}"
     if any(paired.left_out):
         ours, theirs = paired.left_out
-        yield (
-            f"left out: {plural(ours, 'record')} that only the first has, and {theirs:,} of the "
-            "second"
-        )
+        alone = f"{plural(ours, 'record')} that only {first} has, and {theirs:,} of {second}"
+        yield f"left out: {alone}"
     if paired.truths and paired.truths.count:
-        shown = ", ".join(f"{_name(e)} ({e.first} → {e.second})" for e in paired.truths.examples)
+        shown = ", ".join(
+            f"{shortened(e.id)} ({e.first} → {e.second})" for e in paired.truths.examples
+        )
         yield (
             f"truths: {plural(paired.truths.count, 'differs', 'differ')}, and each run is scored "
             f"on its own: {shown}"
         )
     if paired.prompts and paired.prompts.count:
-        shown = ", ".join(map(_name, paired.prompts.examples))
+        shown = ", ".join(shortened(e.id) for e in paired.prompts.examples)
         yield f"prompts: {plural(paired.prompts.count, 'differs', 'differ')}, such as {shown}"
     yield from paired.notes

@@ -27,14 +27,13 @@ from .output import ProgressBar, say_result
 @opt.value("--dataset", "NAME", "The dataset, where the file names none.")
 @click.option("--metric", type=METRIC, help="The metric, where the file names none.")
 @opt.value("--unit", "UNIT", "percent, fraction or another, where the file states none.")
-@click.option(
-    "--only-metric",
-    "only_metrics",
-    type=METRIC,
+@opt.typed(
+    "--only-metric only_metrics",
+    METRIC,
+    "Keep only this metric's scores. * stands for any text.",
     multiple=True,
-    help="Keep only this metric's scores. It may be repeated, and * stands for any text.",
 )
-@click.option("--skip-bad", is_flag=True, help="Import the good files, and list the bad ones.")
+@opt.flag("--skip-bad", "Import the good files, and list the bad ones.")
 @opt.on_conflict
 @opt.format_and_catalog
 def import_(paths: tuple[str, ...], from_: str, format_: str, **options: Any) -> None:

@@ -15,7 +15,7 @@ import click
 from ..errors import CroissantTasksError, InputError
 from .output import ProgressBar, note, wants_colour
 
-_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 
 
 class _Notes(logging.Handler):
@@ -53,15 +53,22 @@ class Commands(click.Group):
         ctx.call_on_close(lambda: log.setLevel(logging.NOTSET))
         ctx.call_on_close(lambda: setattr(log, "propagate", True))
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
         except CroissantTasksError as error:
             _print_error(error)
             sys.exit(1 if isinstance(error, InputError) else 2)
         except BrokenPipeError:
-            raise
+            # As for "| head". The code is the shell's for that, since 1 would say that a check failed.
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            sys.exit(141)
         except OSError as error:
-            where = f"{error.filename}: " if error.filename else ""
-            note(f"error: {where}{error.strerror or error}.")
+            from ..base.files import explained
+
+            note(f"error: {explained(error)}")
             sys.exit(2)
         except KeyboardInterrupt:
             note("Interrupted.")

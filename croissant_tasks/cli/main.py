@@ -50,7 +50,10 @@ class _Program(Commands):
         word = args[0]
         if word not in self.commands and not ctx.resilient_parsing:
             groups = (c for c in self.commands.values() if isinstance(c, click.Group))
-            if meant := [f'"ct {g.name} {word}"' for g in groups if word in g.commands]:
+            meant = [f'"ct {g.name} {word}"' for g in groups if word in g.commands]
+            meant += [f'"ct-shacl {word}"'] * (word in check.ct_shacl.commands)
+            meant += ['"ct --help"'] * (word == "help") + ['"ct --version"'] * (word == "version")
+            if meant:
                 ctx.fail(f'There is no command "{word}". Use {" or ".join(meant)}.')
         return super().resolve_command(ctx, args)
 

@@ -24,10 +24,16 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 LOG_FORMATS = {"lm-eval": "lm-eval-results", "inspect": "inspect-log"}
 
 
+def typed(names: str, type: Any, help: str, **settings: Any) -> Decorator:
+    """An option whose type gives its metavar. The other builders end here."""
+    help += " Repeatable." if settings.get("multiple") else ""
+    return click.option(*names.split(), type=type, help=help, **settings)
+
+
 def choice(names: str, values: str | Iterable[str], help: str, **settings: Any) -> Decorator:
     """An option that takes one of some words, given as a list or separated by spaces."""
     words = values.split() if isinstance(values, str) else list(values)
-    return click.option(*names.split(), type=click.Choice(words), help=help, **settings)
+    return typed(names, click.Choice(words), help, **settings)
 
 
 def source_format(
@@ -48,11 +54,20 @@ def number(names: str, help: str, minimum: int = 1, **settings: Any) -> Decorato
 
 
 def value(names: str, metavar: str, help: str, **settings: Any) -> Decorator:
-    return click.option(*names.split(), metavar=metavar, help=help, **settings)
+    return typed(names, settings.pop("type", None), help, metavar=metavar, **settings)
 
 
-def flag(name: str, help: str) -> Decorator:
-    return click.option(name, is_flag=True, help=help)
+def flag(names: str, help: str) -> Decorator:
+    return click.option(*names.split(), is_flag=True, help=help)
+
+
+def standard(name: str, help: str) -> Decorator:
+    """`--from`, for the file formats that a field has of its own."""
+    return choice(f"--from {name}", "lines trec squad conll coco", help)
+
+
+def agent(name: str, help: str, **settings: Any) -> Decorator:
+    return value(f"--agent {name}", "[NAME=]COMMAND", help, **settings)
 
 
 def output_format(*others: str) -> Decorator:
@@ -67,9 +82,7 @@ def out_folder(help: str) -> Decorator:
 
 def timeout(default: float, of: str) -> Decorator:
     seconds = click.FloatRange(0, min_open=True)
-    return value(
-        "--timeout", "SECONDS", f"For {of}.", type=seconds, default=default, show_default=True
-    )
+    return value("--timeout", "SECONDS", f"For {of}.", type=seconds, default=default)
 
 
 def stack(*decorators: Decorator) -> Decorator:
@@ -105,13 +118,17 @@ secret = value(
     multiple=True,
 )
 isolate = click.option("--isolate/--no-isolate", default=None, help="Require or skip bubblewrap.")
-agent_timeout = timeout(1800, "each attempt of an agent")
-public_keys = click.option(
-    "--key",
-    "keys",
-    type=FILE,
+extract = value(
+    "--extract",
+    "STEP",
+    "Takes the answer out of a prediction: first:REGEX, last:REGEX, remove:REGEX, number, boxed, "
+    "choice, no-thinking, argmax or majority.",
     multiple=True,
-    help="Require a signature by one of these public keys.",
+)
+unfolded = flag("--all whole", "Fold nothing away. JSON never does.")
+agent_timeout = timeout(1800, "each attempt of an agent")
+public_keys = typed(
+    "--key keys", FILE, "Require a signature by one of these public keys.", multiple=True
 )
 on_conflict = choice(
     "--on-conflict",
@@ -125,24 +142,36 @@ bundled = click.option(
 )
 
 
+def endpoint(whose: str, job: str, reply: str) -> Decorator:
+    """Where a model is reached, and its caps. `pop_model` reads them."""
+    return stack(
+        value(
+            "--model-url",
+            "URL",
+            f"The {whose}'s OpenAI-compatible endpoint. Its key is read from CT_MODEL_KEY.",
+            envvar="CT_MODEL_URL",
+            show_envvar=True,
+        ),
+        number("--max-tokens", f"For {job}.", default=500_000),
+        number("--reply-tokens", f"For {reply}, with its reasoning.", default=8_000),
+        timeout(1800, job),
+    )
+
+
+def pop_model(name: str, options: dict[str, Any]) -> api.Model | None:
+    caps = {key: options.pop(key) for key in ("max_tokens", "reply_tokens", "timeout")}
+    return api.Model(name, url, **caps) if (url := options.pop("model_url")) else None
+
+
 def judge(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the `model` and `judgements` for an evaluator that has a judge."""
 
-    @click.option(
-        "--model-url",
-        metavar="URL",
-        envvar="CT_MODEL_URL",
-        show_envvar=True,
-        help="The judge's OpenAI-compatible endpoint. Its key is read from CT_MODEL_KEY.",
-    )
     @click.option("--judgements", type=FILE, help="The judge's judgements, if some were made.")
-    @number("--max-tokens", "For all judgements.", default=500_000, show_default=True)
-    @number("--reply-tokens", "For each judgement.", default=8_000, show_default=True)
-    @timeout(1800, "all judgements")
+    @endpoint("judge", "all judgements", "each judgement")
     @wraps(command)
-    def with_judge(model_url: str | None, **options: Any) -> None:
-        limits = {key: options.pop(key) for key in ("max_tokens", "reply_tokens", "timeout")}
-        command(model=api.Model("", model_url, **limits) if model_url else None, **options)
+    def with_judge(**options: Any) -> None:
+        model = pop_model("", options)  # The evaluator names it.
+        command(model=model, **options)
 
     return with_judge
 

@@ -63,6 +63,11 @@ def say_result(format_: str, result: Any, *lines: str, notes: Iterable[str] = ()
         say(line)
 
 
+def shortened(text: str) -> str:
+    """For a table's cell. The end is kept, since long names often differ only there."""
+    return text if len(text) <= 40 else f"{text[:27]}…{text[-12:]}"
+
+
 def say_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[int] = ()
 ) -> None:

@@ -122,9 +122,8 @@ def score(run: str, **options: Any) -> None:
 @opt.out_folder("The artifact's folder: new or empty.")
 @opt.contract
 @opt.flag("--hide-reference", "Leave the reference scores out of it.")
-@opt.value(
-    "--agent",
-    "COMMAND",
+@opt.agent(
+    "agent",
     "Have this agent reproduce a contract, given in place of RUN, and add its notes.",
 )
 @opt.agent_timeout

@@ -12,7 +12,7 @@ import croissant_tasks as api
 from ..base.messages import plural
 from . import options as opt
 from .completion import CARD, DIR, FILE, PATH
-from .output import note, say, say_json
+from .output import note, say, say_json, say_result
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 _MEANINGS = {
@@ -188,22 +188,27 @@ def _exit_with_verdict(verdict: api.Verdict, format_: str) -> None:
 
 @click.command()
 @click.argument("file", type=FILE)
-def keygen(file: str) -> None:
+@opt.output_format()
+def keygen(file: str, format_: str) -> None:
     """Make a key for signing runs. Keep FILE, and give out FILE.pub.
 
     \b
     Example: ct keygen lab.key
     """
-    say(f"Keep {file} to yourself, and give out {api.generate_key(file)}.")
+    public = str(api.generate_key(file))
+    paths = {"path": file, "publicPath": public}
+    say_result(format_, paths, f"Keep {file} to yourself, and give out {public}.")
 
 
 @click.command()
 @click.argument("run", type=PATH)
-@click.option("--key", required=True, type=FILE, help="Your private key.")
-def sign(run: str, key: str) -> None:
+@click.option("--key", required=True, type=FILE, help="A private key to sign the run with.")
+@opt.output_format()
+def sign(run: str, key: str, format_: str) -> None:
     """Sign a run, as an in-toto Statement in a DSSE envelope.
 
     \b
     Example: ct sign runs/qda --key lab.key
     """
-    say(f"Signed {run} with key {api.sign(run, key)[:12]}.")
+    signer = api.sign(run, key)
+    say_result(format_, {"path": run, "signer": signer}, f"Signed {run} with key {signer[:12]}.")

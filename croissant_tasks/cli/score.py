@@ -10,13 +10,11 @@ import click
 
 import croissant_tasks as api
 
+from ..base.messages import plural
 from . import options as opt
 from .completion import CARD, FILE, METRIC
 from .output import note, say, say_json
 
-_STEPS = (
-    "first:REGEX, last:REGEX, remove:REGEX, number, boxed, choice, no-thinking, argmax or majority"
-)
 _ABSENT = "wrong skip error"
 _TEST_KEYS = ("program", "seconds", "memory")
 
@@ -31,34 +29,32 @@ _TEST_KEYS = ("program", "seconds", "memory")
     type=FILE,
     help="CSV, TSV, JSON, JSON Lines or Parquet.",
 )
-@click.option(
+@opt.typed(
     "--references",
-    type=FILE,
+    FILE,
+    "The truth, if not in the card's data or the predictions' rows.",
     multiple=True,
-    help="The truth, if not in the card's data or the predictions' rows.",
 )
-@opt.choice("--from output_format", "lines trec squad conll coco", "The field's own files.")
-@click.option(
-    "--metric", type=METRIC, multiple=True, help="Such as accuracy, f1 or ndcg@10. May be repeated."
-)
-@opt.value("--extract", "STEP", f"Takes the answer out of a prediction: {_STEPS}.", multiple=True)
+@opt.standard("output_format", "The files' format, if they are not tables.")
+@opt.typed("--metric", METRIC, "Such as accuracy, f1 or ndcg@10.", multiple=True)
+@opt.extract
 @opt.value("--extract-truth", "STEP", "The same, for the truth.", multiple=True)
 @opt.choice("--join", "id order", "How predictions meet their records; by default by id.")
-@opt.value("--id id_field", "COL", "The column that rows are joined on.")
-@opt.value("--truth truth_field", "COL", "The column of right answers.")
-@opt.value("--prediction prediction_field", "COL", "The column of predictions.")
+@opt.value("--id id_field", "FIELD", "The field that rows are joined on.")
+@opt.value("--truth truth_field", "FIELD", "The field that holds the right answer.")
+@opt.value("--prediction prediction_field", "FIELD", "The field that holds the prediction.")
 @opt.value("--param parameters", "NAME=VALUE", "A parameter of the metric.", multiple=True)
-@opt.value("--filter", "COL=VALUE", "Score only records with this value.", multiple=True)
-@opt.value("--group group_field", "COL", "The column that names each record's subtask.")
+@opt.value("--filter", "FIELD=VALUE", "Score only records with this value.", multiple=True)
+@opt.value("--group group_field", "FIELD", "The field that names each record's subtask.")
 @opt.value(
-    "--cluster cluster_field", "COL", "The column that names records which are not independent."
+    "--cluster cluster_field", "FIELD", "The field that names records which are not independent."
 )
-@opt.choice("--aggregation", "pooled macro weighted", "How subtasks combine.")
+@opt.choice("--aggregation", "pooled macro weighted", "How subtasks combine; by default pooled.")
 @opt.choice("--on-missing", _ABSENT, "A record with no prediction; by default wrong.")
 @opt.choice("--on-null", _ABSENT, "A null or NaN prediction; by default wrong.")
-@opt.choice("--on-null-truth", "error skip", "An empty truth.")
-@opt.choice("--on-duplicate", "error first last wrong samples", "A repeated id.")
-@opt.choice("--on-extra", "ignore error", "An unknown id.")
+@opt.choice("--on-null-truth", "error skip", "An empty truth; by default error.")
+@opt.choice("--on-duplicate", "error first last wrong samples", "A repeated id; by default error.")
+@opt.choice("--on-extra", "ignore error", "An unknown id; by default ignore.")
 @opt.value("--fill-value", "VALUE", "The prediction to put in place of an absent one.")
 @opt.number("--bootstrap", "Resamples for a 95% interval.", minimum=0, default=0)
 @opt.value("--subtask", "NAME", "Which of the card's results these predictions are for.")
@@ -67,8 +63,8 @@ _TEST_KEYS = ("program", "seconds", "memory")
     "TEMPLATE",
     "Run each prediction in this Python program, for pass@k. \\n is a line break.",
 )
-@opt.value("--test-seconds seconds", "SECONDS", "For each program; 10 by default.", type=float)
-@opt.value("--test-memory memory", "SIZE", "For each program; 1 GiB by default.")
+@opt.value("--test-seconds seconds", "SECONDS", "For each program; by default 10.", type=float)
+@opt.value("--test-memory memory", "SIZE", "For each program; by default 1 GiB.")
 @opt.secret
 @opt.format_and_catalog
 @opt.judge
@@ -118,7 +114,8 @@ def _pairs(values: tuple[str, ...], option: str) -> dict[str, Any]:
 
 
 def _say_score(result: api.Score) -> None:
-    counts = ": " + ", ".join(f"{count:,} {name}" for name, count in result.counts.items() if count)
+    odd = (f", {n:,} {kind}" for kind, n in result.counts.items() if n and kind != "rows")
+    counts = f": {plural(result.rows, 'row')}{''.join(odd)}"
     for each in result.scores:
         spread = " (95% interval {:.6g} to {:.6g})".format(*each.interval) if each.interval else ""
         say(f"{each}{spread}{counts if each is result else ''}")

@@ -50,6 +50,7 @@ class Changed(Jsonable):
 class Paired(Jsonable):
     """Two runs on the records that both have. `difference` is the first score less the second."""
 
+    systems: tuple[str, str]
     metric: str
     unit: str
     lower_is_better: bool
@@ -86,6 +87,7 @@ def compare(ours: dict[str, Scored], theirs: dict[str, Scored]) -> Paired:
     gains = None if each is None else (each[1] - each[0] if lower else each[0] - each[1])
     wins, losses = (None, None) if gains is None else (int((g > 0).sum()) for g in (gains, -gains))
     return Paired(
+        systems=(one.run.system.name, other.run.system.name),
         metric=one.score.metric,
         unit=one.score.unit,
         lower_is_better=lower,

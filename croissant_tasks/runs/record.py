@@ -12,10 +12,11 @@ from ..base.files import write_text
 from ..base.format_version import FORMAT_VERSION
 from ..base.json_text import Json
 from ..base.jsonable import without_empty
+from ..base.messages import first_few
 from ..base.paths import PathLike, safe_name
 from ..base.units import show_size
 from ..cards.card import Card, known_card, read_card
-from ..cards.discovery import RUN_FILE
+from ..cards.discovery import RUN_FILE, runs_under
 from ..cards.edit import sealed
 from ..cards.model.run import EXTERNAL, RunRecord
 from ..contracts.frozen import FrozenContract
@@ -184,8 +185,13 @@ class Run(RunRecord):
 
 
 def run_card(folder: Path) -> Card:
+    if not folder.is_dir():
+        cause = "this is a file" if folder.exists() else "there is no such folder"
+        raise CroissantTasksError(f"{folder}: {cause}. Name a run's folder.")
     if not (folder / RUN_FILE).is_file():
-        raise CroissantTasksError(f"{folder} is not a run: it has no {RUN_FILE}.")
+        inside = first_few(list(map(str, runs_under(folder))), 5)
+        advice = f"Name a run in it: {inside}." if inside else '"ct reproduce" makes one.'
+        raise CroissantTasksError(f"{folder} is not a run: it has no {RUN_FILE}. {advice}")
     return known_card(read_card(folder / RUN_FILE))
 
 

@@ -28,6 +28,43 @@ def test_an_option_is_explained_and_a_flag_is_one_everywhere():
             assert kinds.setdefault(option.opts[-1], option.is_flag) == option.is_flag, option.opts
 
 
+def options_named(flag):
+    return [p for command in commands().values() for p in command.params if flag in p.opts]
+
+
+@pytest.mark.parametrize(
+    "flag",
+    "--agent --extract --truth --name --system --metric --secret --seed --timeout --model-url "
+    "--max-tokens --reply-tokens --key --contract --solution --catalog --split --subtask".split(),
+)
+def test_an_option_takes_the_same_kind_of_value_everywhere(flag):
+    found = options_named(flag)
+    assert len(found) > 1
+    assert len({(p.make_metavar(click.Context(click.Command(""))), p.envvar) for p in found}) == 1
+
+
+def test_help_says_which_options_repeat():
+    for name, command in commands().items():
+        for option in (p for p in command.params if isinstance(p, click.Option)):
+            assert option.help.endswith(" Repeatable.") == option.multiple, (name, option.opts)
+
+
+def test_every_command_that_reports_takes_json():
+    takes = {n for n, c in commands().items() if any("--format" in p.opts for p in c.params)}
+    groups = {name for name, command in commands().items() if isinstance(command, click.Group)}
+    # These serve, print a file for another program, or are the silent steps of a pipeline.
+    others = "mcp serve completion explain shapes schema prepare stage score".split()
+    assert sorted(n.split()[-1] for n in commands().keys() - takes - groups) == sorted(others)
+    assert all("json" in option.type.choices for option in options_named("--format"))
+
+
+def test_a_new_card_is_reported_as_json(tmp_path):
+    path = tmp_path / "e.jsonld"
+    report = json.loads(cli("new", "evaluator", "--out", path, "--format", "json").stdout)
+    assert report["card"] == json.loads(path.read_text())
+    assert (report["path"], report["id"]) == (str(path), "https://example.org/e")
+
+
 def parsed(line):
     name, *words = line.split()
     return commands()[f"ct {name}"].make_context(name, words).params
@@ -61,7 +98,12 @@ def test_show_draws_by_the_option_that_lineage_draws_by():
 
 @pytest.mark.parametrize(
     ("word", "meant"),
-    [("leaderboard", '"ct catalog leaderboard"'), ("add", '"ct cache add" or "ct catalog add"')],
+    [
+        ("leaderboard", '"ct catalog leaderboard"'),
+        ("add", '"ct cache add" or "ct catalog add"'),
+        ("explain", '"ct-shacl explain"'),
+        ("help", '"ct --help"'),
+    ],
 )
 def test_a_command_without_its_group_is_pointed_to(word, meant):
     result = cli(word, "mmlu")

@@ -77,7 +77,7 @@ def test_a_comment_that_could_be_the_header_gets_a_warning(data, caplog):
 
 
 def test_a_fields_own_file(data):
-    assert records(data, "t.de", "eins\nzwei\n", from_="lines") == [
+    assert records(data, "t.de", "eins\nzwei\n", format="lines") == [
         {"truth": "eins"},
         {"truth": "zwei"},
     ]

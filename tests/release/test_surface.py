@@ -25,9 +25,10 @@ from croissant_tasks.base.jsonable import Jsonable
 from croissant_tasks.check.codes import explanations
 
 HERE = Path(__file__).parent
+MADE = ("Catalog", "Cache", "Evaluator", "Model", "Agent")
 # Objects whose keys are data.
 OPEN = ("files", "facts", "counts", "setting", "datasets", "stale", "groups", "bindings", "refused")
-OPEN += ("subtasks",)
+OPEN += ("subtasks", "card")
 CALLS = """
 check project/claim.jsonld broken.jsonld
 fmt project --check
@@ -70,6 +71,9 @@ diff one run
 cache add both.csv
 cache list
 cache prune
+new evaluator
+keygen new.key
+sign one --key new.key
 """
 
 
@@ -112,10 +116,11 @@ def test_the_python_api():
     found = []
     for name in ct.__all__:
         thing = getattr(ct, name)
-        is_called = inspect.isfunction(thing) or name in ("Catalog", "Evaluator", "Model", "Agent")
+        is_called = inspect.isfunction(thing) or name in MADE
         found += arguments(name, thing) if is_called else [name]
-    for name, method in vars(ct.Catalog).items():
-        found += arguments(f"Catalog.{name}", method) if name[0] != "_" else ()
+    for kind in (ct.Catalog, ct.Cache):
+        for name, method in inspect.getmembers(kind, inspect.isfunction):
+            found += arguments(f"{kind.__name__}.{name}", method) if name[0] != "_" else ()
     for kind, attributes in documented():
         own = {f.name for f in fields(kind)} if is_dataclass(kind) else {"path"}
         for attribute in attributes:

@@ -38,7 +38,18 @@ def test_right_and_wrong_get_mcnemars_test(runs):
     flip = {"id": "q30", "first": "32", "second": "30", "truth": "30", "better": "second"}
     assert paired["flipped"][3] == flip | {"scores": [0, 1]}
     text = cli("diff", *runs[::-1]).stdout
-    assert "The second run is significantly better" in text and "prompts: 2 differ" in text
+    assert paired["systems"] == ["A", "B"] and "prompts: 2 differ" in text
+    assert "A is significantly better" in text and "0.525 for B and 0.75 for A" in text
+    assert "B wins 3, loses 12" in text
+    assert ["q30", "B", "30", "30", "32"] in map(str.split, text.splitlines())
+
+
+def test_two_runs_of_one_system_are_numbered(tmp_path):
+    quiz = quiz_with(tmp_path / "quiz")
+    worse = quiz.replayed(range(5), "A").rename(tmp_path / "worse")
+    assert (
+        "Run 2 is significantly better" in cli("diff", worse, quiz.replayed(range(35), "A")).stdout
+    )
 
 
 def test_a_mistyped_run_is_named(runs, tmp_path):
@@ -86,7 +97,7 @@ def test_a_lower_error_wins_and_clusters_are_resampled_whole(tmp_path):
     assert (paired.difference, paired.wins, paired.losses, paired.clusters) == (-1.5, 30, 0, 8)
     by_passage = stats.ttest_1samp([0] + [-2] * 6 + [0], 0).confidence_interval()
     assert paired.interval == pytest.approx(by_passage, abs=0.05)
-    assert "The first run is significantly better" in cli("diff", *runs).stdout
+    assert "A is significantly better" in cli("diff", *runs).stdout
     lines = (runs[0] / "scores.jsonl").read_text().splitlines()
     without = ({k: v for k, v in json.loads(line).items() if k != "cluster"} for line in lines)
     (runs[0] / "scores.jsonl").write_text("".join(json.dumps(line) + "\n" for line in without))

@@ -263,7 +263,7 @@ def test_a_run_is_verified_without_media_and_run_again_with_them(pets, home, tmp
     (copies,) = [file for file in ct.Cache().files() if file.state == "media"]
     assert copies.size == sum(map(len, PETS.values()))
     assert copies in ct.Cache().prune(unused_days=0, dry_run=True)
-    assert ct.Cache().prune(unused_days=1) == [] and holds_media(tmp_path / "cache")
+    assert ct.Cache().prune(unused_days=1) == () and holds_media(tmp_path / "cache")
     assert copies in ct.Cache().prune(unused_days=0)
     assert not holds_media(tmp_path / "cache")
     assert cli("reproduce", tmp_path / "run", "--out", tmp_path / "again").exit_code == 0

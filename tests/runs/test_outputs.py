@@ -72,7 +72,7 @@ def test_a_contract_with_code_is_still_executed(project):
 def test_a_difference_is_explained_by_what_the_outputs_show(project, accepting, claimed, said):
     verdict = ct.reproduce(accepting(referenceScore=reference(claimed)), project.out)
     assert verdict.verdict == "differs"
-    assert verdict.notes[0].startswith("Of 4 records, 1 had no answer, 1 were cut off.")
+    assert verdict.notes[0].startswith("Of 4 records, 1 had no answer, 1 was cut off.")
     assert said in verdict.notes[0]
 
 

@@ -78,7 +78,8 @@ def _epochs(top: Part, scores: Scorers) -> Iterator[tuple[int, Sample]]:
     if most and least is not None and not least <= len(seen) <= most:
         raise InputError(
             f"{top.path}: the results are of {plural(int(most), 'sample')}, but the log has "
-            f"{len(seen):,}."
+            f"{len(seen):,}. A score is replayed only from all of its samples, so use the log as "
+            "Inspect wrote it."
         )
 
 

@@ -115,7 +115,8 @@ class SamplesFile:
         if count < expected or unfinished:
             raise InputError(
                 f"{self.path}: the log is cut off, or is not that of {self.results.path.name}: it "
-                f"has {plural(count, 'whole sample')} of {max(expected, count + unfinished):,}."
+                f"has {plural(count, 'whole sample')} of {max(expected, count + unfinished):,}. A "
+                "score is replayed only from all of its samples, so use the file as lm-eval wrote it."
             )
         if count > expected:
             raise self._foreign(f"there are {count:,}, and it counts {expected:,}")

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ...base.messages import first_few, plural
+from ...base.messages import first_few, plural, quote
 from ...base.units import show_seconds, show_size
 from ...cards.model.contract import Budget
 from ...cards.model.run import EXTERNAL
@@ -223,7 +223,15 @@ def _artifacts(contract: FrozenContract, run: Run, seen: Observed) -> Axis:
     if score is None:
         return Axis("unknown", f"{scored} is there, but was not compared with the data scope")
     if score.missing:
-        return Axis("fail", f"{scored} has no prediction for {score.missing} of the records")
+        table = seen.records
+        example = (
+            f", such as {quote(table.ids[table.missing[0]])}" if table and table.missing else ""
+        )
+        return Axis(
+            "fail",
+            f"{scored} has no prediction for {score.missing:,} of the records{example}. Every record "
+            "needs a row, so give an empty prediction where there is no answer",
+        )
     if absent:
         return Axis("unknown", f"{scored} is complete, but {absent[0]} was not given")
     odd = ("null", "duplicate", "extra")

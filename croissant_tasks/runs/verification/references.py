@@ -140,7 +140,9 @@ def explanation(found: tuple[ClaimedScore, ...], table: RecordTable) -> Iterator
             if not skipped:
                 yield f"Every record{where} has an answer, so absent ones do not explain the difference."
             continue
-        listed = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+        listed = ", ".join(
+            plural(n, kind.replace("were ", "was "), kind) for kind, n in counts.items() if n
+        )
         sentence = f"Of {plural(len(rows), 'record')}{where}, {listed}."
         if measure.values is None or measure.unit != "fraction":
             yield sentence
