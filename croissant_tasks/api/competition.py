@@ -119,8 +119,10 @@ def _review(
         )
     # The records of media are numbered anew, and a nested truth leaves part of its field behind.
     ignored = {name.partition(".")[0], *[evaluator.key] * scope.has_media}
+    naming = {evaluator.key, scope.split_field or "split"}
     for training, path in zip(contract.training_data, inputs[1:], strict=True):
-        shared = giveaways.count_among(scored, _records(path), ignored)
+        given = _records(path)
+        shared = giveaways.count_among(scored, given, ignored)
         said = (
             f'{shared:,} of the scored records {agree(shared, "is", "are")} in "{training.name}" '
             f"too, with {agree(shared, 'its label', 'their labels')}."
@@ -129,11 +131,18 @@ def _review(
             raise error(f'{said} Give "trainingData" a split of its own.')
         if shared:
             yield said
+        elif twins := giveaways.count_among(scored, given, ignored | naming):
+            yield (
+                f'"{training.name}" has {plural(twins, "scored record")} under another id, with a '
+                "label. Remove them, unless records are alike by chance."
+            )
     fields = listing(dict.fromkeys(field for record in scored for field in record))
     yield f'Entrants get {fields} of the {plural(len(scored), "scored record")}, and not "{name}".'
     yield f'Their predictions name each record by its "{evaluator.key}".'
     if giveaways.is_sorted_by_class(labels):
         yield "The records are sorted by class, so THEIR ORDER GIVES THE LABELS AWAY. Shuffle them."
+    elif giveaways.are_numbered_by_class([record.get(evaluator.key) for record in scored], labels):
+        yield "The ids were given class by class, so THEY GIVE THE LABELS AWAY. Number them at random."
     if len(scored) < giveaways.FEW_RECORDS:
         yield "With so few records, a handful of scores gives the labels away."
     dataset = about_dataset(scope, resolver).card

@@ -142,10 +142,20 @@ def _between_samples(old: Scored, new: Scored) -> Iterator[Difference]:
     # Outputs that were made elsewhere may be huge, so their texts are taken as the run cut them.
     is_cut = any(own.run.is_replay(own.contract) or own.evaluator.harness for own in (old, new))
     before, after = map(_kept_samples if is_cut else _samples, (old, new))
+    scores = [
+        dict(zip(own.columns["id"], own.columns.get("score", ()), strict=False))
+        for own in (old, new)
+    ]
+    is_one_metric = old.score.metric == new.score.metric and all(scores)
     for key, (truth, predicted) in before.items():
-        if key in after and after[key][1] != predicted:
-            shown = [_sample(truth, predicted), _sample(*after[key])]
-            yield Difference(f"samples: {key}" + (f" (truth {truth})" if truth else ""), *shown)
+        if key not in after:
+            continue
+        where = f"samples: {key}" + (f" (truth {truth})" if truth else "")
+        if after[key][1] != predicted:
+            yield Difference(where, _sample(truth, predicted), _sample(*after[key]))
+        elif is_one_metric and after[key][0] == truth and scores[0].get(key) != scores[1].get(key):
+            # The answer that is kept may be only one of the record's samples.
+            yield Difference(where, *(f"score {own.get(key)}" for own in scores))
 
 
 def _score(run: Run) -> Json:

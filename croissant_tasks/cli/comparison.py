@@ -10,7 +10,7 @@ from .output import say, say_table, shortened
 
 if TYPE_CHECKING:
     from ..api.diff import Comparison
-    from ..runs.comparison import Paired
+    from ..runs.comparison import Flip, Paired
 
 _SHOWN_SAMPLES = 5
 _TESTS = {"mcnemar": "exact McNemar test", "bootstrap": "paired bootstrap"}
@@ -49,14 +49,17 @@ def _say_paired(paired: Paired) -> None:
     if paired.flipped:
         say()
         rows = (
-            [
-                shortened(flip.id),
-                names[flip.better == "second"],
-                *(flip.truth or "", flip.first or "-", flip.second or "-"),
-            ]
+            [shortened(flip.id), names[flip.better == "second"], flip.truth or "", *_answers(flip)]
             for flip in paired.flipped
         )
         say_table(["record", "better", "truth", *names], rows)
+
+
+def _answers(flip: Flip) -> list[str]:
+    """The scores, if the answers do not show the difference."""
+    if flip.first == flip.second:
+        return [f"score {score:.4g}" for score in flip.scores]
+    return [flip.first or "-", flip.second or "-"]
 
 
 def _names(paired: Paired) -> tuple[str, str]:

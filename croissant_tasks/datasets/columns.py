@@ -238,10 +238,11 @@ def _objects(path: Path, form: str) -> list[dict[str, Any]]:
 
 def _parquet(path: Path, wanted: Sequence[str]) -> Columns:
     """Through Arrow, since pandas turns whole numbers into floats beside a null."""
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(pa.BufferReader(_whole(path)) if is_gzip(path) else path)
+    from ..tables.arrow import file_of
+
+    file = pq.ParquetFile(file_of(_whole(path)) if is_gzip(path) else path)
     names = file.schema_arrow.names
     if repeated := [name for name in wanted if names.count(name) > 1]:
         raise ValueError(f'two columns are named "{repeated[0]}".')

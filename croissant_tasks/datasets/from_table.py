@@ -111,6 +111,8 @@ def _table_fields(
         raise ValueError(
             f"it has {plural(len(frame), 'column')}, so --columns needs as many names."
         )
+    if not frame:
+        raise ValueError("the file is empty.")
     if len(frame) < 2:
         raise ValueError(
             "it must have two or more columns. For one text a line, pass --from lines."

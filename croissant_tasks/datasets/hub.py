@@ -143,13 +143,13 @@ class Repository:
 
     def parquet_rows(self, name: str, count: Callable[[Any], int]) -> int:
         """Applies `count` to the file's footer, or to all of it if the hub sends no parts."""
-        import pyarrow as pa
+        from ..tables.arrow import file_of
 
         if (rows := _recalled(self.address(name))) is None:
             end = self._end_of(name, 8)
             size = end and int.from_bytes(end[:4], "little") + 8
             footer = self._end_of(name, size) if size and size < _MAX_FOOTER else None
-            rows = count(pa.BufferReader(b"PAR1" + footer) if footer else self._file(name))
+            rows = count(file_of(b"PAR1" + footer) if footer else self._file(name))
             _remember(self.address(name), rows)
         return int(rows)
 

@@ -81,6 +81,8 @@ class Layout:
         import pyarrow.compute as pc
         import pyarrow.csv as arrow_csv
 
+        from ..tables.arrow import file_of
+
         delimiter = self.delimiter or usual_delimiter
         header = re.match(r"[^\r\n]*", text)
         if not (header and self.has_header and not self.skip_rows and delimiter in ",;|\t"):
@@ -96,7 +98,7 @@ class Layout:
         try:
             names = next(csv.reader([header[0]], delimiter=delimiter, strict=True), [])
             table = arrow_csv.read_csv(
-                pa.BufferReader(text.encode()),
+                file_of(text.encode()),
                 # One block, so that no cell can lie across two.
                 arrow_csv.ReadOptions(use_threads=False, block_size=2**31 - 1),
                 arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),

@@ -105,6 +105,12 @@ def stated_only(data: Mapping[str, Any]) -> Json:
     return {k: v for k, v in data.items() if v is not None and v not in ("", [], {}, ())}
 
 
+def without_markdown(name: str) -> str:
+    """A name that a table has in bold, or as a link."""
+    link = re.fullmatch(r"\[([^\[\]]+)\]\([^\s()]+\)", name := name.strip("*").strip())
+    return link[1].strip("*") if link else name
+
+
 def is_absent(text: str) -> bool:
     return text.strip().casefold() in _NO_SCORE or text in _SPREADSHEET_ERRORS
 

@@ -16,6 +16,7 @@ from ..cards.inline_records import inline_records
 from ..cards.model.contract import Contract
 from ..cards.model.view import View
 from ..cards.resolver import CardLike, CatalogPath, Resolver, several
+from ..catalog.storage.competitions import newly_exposed
 from ..check.checker import open_checked
 from ..contracts.hidden_reference import full_id, hidden, secret_version
 from ..contracts.secret_truth import has_secret_truth, pins_secret_truth, public_task
@@ -64,6 +65,11 @@ def embed(
     after = (BOM if before.startswith(BOM) else "") + text
     if len(after.encode(errors="replace")) > MAX_BYTES:
         raise InputError(f"{host} would be larger than {MAX_BYTES // 2**20} MiB. Embed less in it.")
+    if resolver.catalog and (contract := newly_exposed(Path(resolver.catalog), before, after)):
+        raise InputError(
+            f"{host} would name the data of the competition {contract.id}. Embed that contract "
+            "alone: it brings the task that entrants may see."
+        )
     if after != before:
         write_text(host, after)
     return Embedded(host, tuple(ids), after != before, tuple(notes))

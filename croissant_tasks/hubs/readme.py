@@ -31,6 +31,8 @@ from .yaml_editor import YamlEditor
 TAG = "croissant-tasks"
 _TASKS = "croissant_tasks"
 _START, _END = f"<!-- {TAG}: start -->", f"<!-- {TAG}: end -->"
+# A README may show the markers as code: in a fenced block, or between backticks.
+_CODE = re.compile(r"(?m)^ *(`{3,}+|~{3,}+)[^`\n]*\n(?:.*\n)*? *\1|`[^`\n]+`")
 
 
 def add_cards(
@@ -170,7 +172,8 @@ def _update(editor: YamlEditor, there: Part, metric: Json) -> None:
 
 
 def _with_section(host: Path, body: str, section: str, newline: str) -> str:
-    start, end = body.find(_START), body.find(_END)
+    prose = _CODE.sub(lambda found: " " * len(found[0]), body)
+    start, end = prose.find(_START), prose.find(_END)
     if start == end == -1:
         gap = newline if body.endswith("\n") or not body else newline + newline
         return body + gap + section + newline

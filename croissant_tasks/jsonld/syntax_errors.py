@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
+_IN_A_CARD = ', or move it to "description"'
 _BARE_WORDS = {"True": "true", "False": "false", "None": "null"}
 
 
@@ -25,7 +26,8 @@ def diagnose(text: str, error: ValueError) -> Cause:
 
 def explain_text(text: str, error: json.JSONDecodeError) -> tuple[int, str]:
     """The offset and cause of a syntax error in JSON that is not a card."""
-    return diagnose(text, error)[:2] if text.strip() else (0, "The file is empty.")
+    at, cause = diagnose(text, error)[:2] if text.strip() else (0, "The file is empty.")
+    return at, cause.replace(_IN_A_CARD, "")
 
 
 def _unusable_number(text: str) -> Cause:
@@ -58,7 +60,7 @@ def _syntax_error(text: str, at: int, reason: str) -> Cause:
 def _stray_text(text: str, at: int) -> Cause | None:
     """Syntax that comes from Python, JavaScript, Markdown, git or a word processor."""
     if text.startswith(("//", "/*", "#"), at):
-        return Cause(at, 'JSON has no comments. Remove this comment, or move it to "description".')
+        return Cause(at, f"JSON has no comments. Remove this comment{_IN_A_CARD}.")
     if text.startswith("```", at):
         return Cause(at, "This is a Markdown code fence. Keep only the JSON between the fences.")
     if text.startswith(("<<<<<<<", "=======", ">>>>>>>"), at):

@@ -28,6 +28,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 # A metric, ready to score any selection of the rows: all, one subtask's, or a resample.
 Scorer = Callable[[Indices], float]
+NO_GROUP = "(empty)"
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,40})(\.[0-9]{1,40})?")
 _DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
@@ -67,6 +68,13 @@ def naming(known: Iterable[Any]) -> Callable[[Any], str]:
     spellings = {value.strip() for value in known if isinstance(value, str) and "." in value}
     names = [name for name in map(label, spellings) if "." in name]
     return as_written if len(set(names)) < len(names) else _class_name
+
+
+@corrected
+def group_names(values: list[Any]) -> list[str]:
+    """The names of subtasks or clusters. A null and an empty cell are alike, in any format."""
+    spell = naming(values)
+    return [NO_GROUP if v is None or v != v else spell(v) or NO_GROUP for v in values]
 
 
 def _class_name(value: Any) -> str:
@@ -130,9 +138,11 @@ class Column:
         texts = [(row, v) for row, v in enumerate(self.values) if isinstance(v, str)]
         commas = [(row, text) for row, text in texts if "," in text]
         unclear = all(_THOUSANDS.fullmatch(text) for _, text in commas)
-        if commas and (unclear or any("." in text for _, text in texts)):
-            row = commas[0][0]
-            raise self.fail(row, "its comma may mark decimals or thousands. Use a point alone")
+        point = next((text for _, text in texts if "." in text), None)
+        if commas and (unclear or point):
+            beside = "" if unclear else f", since {quote(point)} has a point"
+            needed = f"its comma may mark decimals or thousands{beside}. Use a point alone"
+            raise self.fail(commas[0][0], needed)
 
     def structured(self, kinds: tuple[type, ...] = (list,)) -> list[Any]:
         """Lists or objects, which a CSV cell may hold as JSON or as Python prints them."""

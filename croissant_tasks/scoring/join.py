@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.messages import agree, plural, quote
+from ..base.messages import agree, first_few, plural, quote
 from ..cards.model.evaluator import Evaluator
 from ..errors import ScoringError
 from ..tables.cells import Cells, Selection
 from ..tables.reader import Table
 from ..tables.standards import SPARSE
-from .columns import Column, Rows, label, naming
+from .columns import NO_GROUP, Column, Rows, group_names, label, naming
 from .extract import extracted
 from .pairs import ABSENT, pair, read_ids, where
-from .reshape import by_record, with_column
+from .reshape import by_record, only_records, with_column
 from .text_rules import keeps_spaces, null_words, reads_text, takes_samples
 
 
@@ -50,6 +50,7 @@ def _prediction_column(evaluator: Evaluator, predictions: Table, same_file: bool
 
 def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joined:
     """Without `truth`, each row of `predictions` holds its own truth."""
+    predictions, truth = only_records(predictions), truth and only_records(truth)
     name = _prediction_column(evaluator, predictions, truth is None)
     if truth is None and name == evaluator.truth_field:
         raise ScoringError(
@@ -63,10 +64,10 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
     ids, own, found, duplicate, extra = pair(evaluator, predictions, truth)
 
     keep = np.ones(len(ids), dtype=bool)
-    for field, wanted in evaluator.filter.items():
+    for field, value in evaluator.filter.items():
         cells = source.column(field).values
         spell = naming(cells)
-        allowed = set(map(spell, wanted if isinstance(wanted, list) else [wanted]))
+        allowed = set(map(spell, value if isinstance(value, list) else [value]))
         keep &= np.array([spell(cell) in allowed for cell in cells], bool)[own]
     answers = source.column(evaluator.truth_field) if evaluator.truth_field else Cells([])
     if evaluator.truth_field and evaluator.on_null_truth == "skip":
@@ -74,6 +75,8 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
     is_null = _are_null(values, null_words(evaluator, values, answers), found)
     is_missing = (found == ABSENT) & (evaluator.output_format not in SPARSE)
     counts = int((is_missing & keep).sum()), int((is_null & keep).sum())
+    # The rows of truth that count, whether or not they are answered.
+    wanted = np.arange(source.size)[own][keep] if evaluator.group_field else own
     for absent, policy, what in (
         (is_missing, evaluator.on_missing, "no"),
         (is_null, evaluator.on_null, "a null"),
@@ -112,8 +115,15 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
         return _column(field, source.column(field, trim=False).take(own), own, source)
 
     def names(field: str | None) -> list[str] | None:
-        cells = source.column(field).take(own).values if field else None
-        return cells and list(map(naming(cells), cells))
+        if not field:
+            return None
+        found = group_names(source.column(field).take(own).values)
+        if count := found.count(NO_GROUP):
+            joined.notes.append(
+                f'{plural(count, "record has", "records have")} no "{field}", and '
+                f"{agree(count, 'is', 'are')} put under {quote(NO_GROUP)}."
+            )
+        return found
 
     def output(field: str) -> list[Any] | None:
         has_it = predictions.find(field)
@@ -130,6 +140,12 @@ def join(evaluator: Evaluator, predictions: Table, truth: Table | None) -> Joine
         )
     skipped = (counts[0] - len(missing), counts[1] - len(null))
     groups, clusters = names(evaluator.group_field), names(evaluator.cluster_field)
+    if groups and any(skipped):
+        every = group_names(source.column(evaluator.group_field or "").take(wanted).values)
+        if lost := sorted(map(quote, set(every) - set(groups))):
+            joined.notes.append(
+                f"Every record of {first_few(lost, 5)} was skipped, so that subtask is left out."
+            )
     return Joined(joined, groups, clusters, missing, null, skipped, duplicate, extra, output)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from ..base.messages import first_few, quote
 from ..cards.model.score import Score
 from ..errors import CroissantTasksError, ScoringError
 from ..tables.cells import EVERY, Cells
@@ -139,17 +140,22 @@ def summarise(table: RecordTable, resamples: int = 0) -> Score:
     if not 0 <= resamples <= MAX_RESAMPLES:
         raise CroissantTasksError(f"A bootstrap takes at most {MAX_RESAMPLES:,} resamples.")
     first, *others = (_score(table, measure, resamples) for measure in table.measures)
-    return replace(first, others=tuple(others), notes=table.notes, outdated=table.outdated)
+    notes = list(table.notes)
+    for score in (first, *others):
+        if undefined := [quote(name) for name in table.members if name not in score.groups]:
+            notes.append(f"{score.metric} has no value on {first_few(undefined, 5)}.")
+    return replace(first, others=tuple(others), notes=tuple(notes), outdated=table.outdated)
 
 
 def _score(table: RecordTable, measure: Measure, resamples: int) -> Score:
     value = measure.overall(table.parts) if table.members else measure.of_all(len(table.ids))
-    if not math.isfinite(value):
-        raise ScoringError(
-            f"{table.file}: {measure.name} is not defined for these rows. It needs finite values "
-            "and, in each subtask, more than one class or distinct number."
-        )
     groups = {group: measure.of(rows) for group, rows in table.members.items()}
+    if not math.isfinite(value):
+        undefined = [quote(name) for name, own in groups.items() if not math.isfinite(own)]
+        raise ScoringError(
+            f"{table.file}: {measure.name} is not defined for {first_few(undefined, 5) or 'these rows'}. "
+            "It needs finite values and, in each subtask, more than one class or distinct number."
+        )
     interval = None
     if resamples:
         random = np.random.default_rng(0)

@@ -17,7 +17,7 @@ from ..cards.metrics import find_metric
 from ..cards.model.evaluator import Evaluator
 from ..tables.cells import Cells
 from ..tables.nested import read_literal
-from . import columns, text_rules
+from . import columns, reshape, text_rules
 from .columns import Rows, label, text_of
 from .corrections import Replacements, replacing
 from .metrics import classification, matching, probabilistic, ranking, text
@@ -59,7 +59,7 @@ def correction(evaluator: Evaluator, outcome: str) -> str:
         if metric and metric.id in names.split():
             what = f"version 1 of {metric.id}, which {fault}"
     if evaluator.group_field or evaluator.filter:
-        what += '. It also took "1.10" for "1.1" in subtasks and filters'
+        what += '. It also took "1.10" for "1.1" in subtasks and filters, and a null for "None"'
     return (
         f"The contract pins {what}. That has been corrected, and {outcome} To use the correction, "
         "copy the contract and run: ct freeze COPY --amend REASON"
@@ -125,8 +125,10 @@ def _null_words(_: Evaluator, __: Cells, answers: Cells) -> set[str]:
 _REPLACEMENTS: Replacements = {
     columns.parse_cell: read_literal,
     columns.naming: lambda known: label,
+    columns.group_names: lambda values: list(map(label, values)),
     columns.containers: _nothing,
     columns.canonical: lambda value, normalise: normalise(text_of(value)),
+    reshape.only_records: lambda table: table,
     text_rules.null_words: _null_words,
     text_rules.reads_text: lambda evaluator: False,
     text_rules.keeps_spaces: lambda evaluator: False,

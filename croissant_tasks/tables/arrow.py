@@ -14,6 +14,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 
+def file_of(content: bytes | bytearray) -> pa.BufferReader:
+    """A copy in Arrow's memory. A thread of Arrow's that frees Python's during exit aborts the process."""
+    copy = pa.BufferOutputStream()
+    copy.write(content)
+    return pa.BufferReader(copy.getvalue())
+
+
 def from_texts(texts: Sequence[str]) -> pa.Array:
     """Raises `TypeError` for a value that is not text, and `UnicodeError` for a lone surrogate."""
     joined = "".join(texts)

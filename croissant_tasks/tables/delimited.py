@@ -25,11 +25,14 @@ def split(
     reader, line = csv.reader(lines, delimiter=separator, strict=True, **dialect), first_line
     try:
         for cells in reader:
-            if any(cells):
+            if cells:
                 yield line, cells
             line = first_line + reader.line_num
-    except csv.Error as error:
-        raise ValueError(f"line {line} has a stray or unclosed quote ({error}).") from None
+    except csv.Error:
+        raise ValueError(
+            f"line {line} has a stray or unclosed quote. If a cell starts with a quote, put the "
+            "whole cell in quotes and double those inside it."
+        ) from None
 
 
 def wrong_width(line: int, cells: list[str], width: int, advice: str) -> ValueError:
@@ -94,7 +97,7 @@ def read_strict(file: IO[str], separator: str) -> tuple[list[str], list[list[str
 def _strict_rows(text: str, separator: str, quoting: int) -> list[list[str]]:
     rows, width = [], 0
     for line, cells in split(io.StringIO(text, newline=""), separator, quoting=quoting):
-        if width > 1 and len(cells) == 1 and cells[0].isspace():
+        if not any(cells) or (width > 1 and len(cells) == 1 and cells[0].isspace()):
             continue
         width = width or len(cells)
         if len(cells) < width or any(cells[width:]):

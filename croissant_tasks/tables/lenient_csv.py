@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from ..base.suggestions import folded
+from .arrow import file_of
 from .delimited import NumberedRows, gap_of, hidden_rows, split, without_gaps, wrong_width
 from .parts import Parts
 from .spool import Spool
@@ -31,10 +32,11 @@ _ASCII_SPACES = " \t\v\f\x1c\x1d\x1e\x1f"
 class LenientCsv:
     """Its header is the first line that has the most of the `wanted` names, under any separator.
 
-    `blocks` gives whole lines of UTF-8, as often as it is asked.
+    `blocks` gives whole lines of UTF-8, as often as it is asked. `usual` is the separator if the
+    header has none.
     """
 
-    def __init__(self, blocks: Iterable[bytes], wanted: Sequence[str]) -> None:
+    def __init__(self, blocks: Iterable[bytes], wanted: Sequence[str], usual: str) -> None:
         self._blocks, start = blocks, ""
         if not any(map(str.strip, self._texts(0))):
             raise ValueError("the file is empty.")
@@ -45,6 +47,8 @@ class LenientCsv:
             raise ValueError("line 1 is not UTF-8 text. Save the file as UTF-8.")
         head = list(islice(_lines([start[:_MAX_TITLE_CHARACTERS]]), _MAX_TITLE_LINES))
         index, self._separator, names = _find_header(head, {folded(name) for name in wanted})
+        if len(names) == 1:
+            self._separator = usual
         self._names = [name.strip() for name in names]
         self._body_start, self._first_line = sum(map(len, head[: index + 1])), index + 2
         self._gap = gap_of(head[index], self._separator)
@@ -93,9 +97,11 @@ class LenientCsv:
         return self._texts(self._body_start)
 
     def _rows(self, body: Iterable[str], trim: bool = True) -> NumberedRows:
-        skips = trim and self._separator != "\t"
+        is_alone = len(self._names) == 1
+        skips = trim and self._separator != "\t" and not is_alone
         rows = split(_lines(body), self._separator, self._first_line, skipinitialspace=skips)
-        return (row for row in rows if any(map(str.strip, row[1])))
+        # In a single column, "" is how pandas and Python's csv write a null.
+        return (row for row in rows if any(map(str.strip, row[1])) or (is_alone and row[1] == [""]))
 
     def _arrow_columns(self, body: Iterable[str], trim: bool) -> list[Parts] | None:
         """The fast way, which gives None unless it reads every block."""
@@ -119,7 +125,7 @@ class LenientCsv:
         numbers = [str(index) for index in range(len(self._names))]
         try:
             table = arrow_csv.read_csv(
-                pa.BufferReader(text.encode()),
+                file_of(text.encode()),
                 arrow_csv.ReadOptions(column_names=numbers),
                 arrow_csv.ParseOptions(delimiter=self._separator),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),

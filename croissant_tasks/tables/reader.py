@@ -17,6 +17,7 @@ from ..base.messages import plural, quote
 from ..base.suggestions import closest, did_you_mean, folded
 from ..errors import CroissantTasksError, ScoringError
 from . import json_lines, nested, packed
+from .arrow import file_of
 from .cells import Cells
 from .json_blocks import JsonColumns
 from .lenient_csv import LenientCsv
@@ -29,8 +30,8 @@ MAX_PARQUET_ROWS = 10**9
 # A block of JSON becomes Python objects, which should fit the CPU's cache.
 # Arrow shares a block of CSV among cores.
 _JSON_BLOCK_BYTES, _CSV_BLOCK_BYTES = 2**18, 2**21
-_PARQUET, _JSON_LINES = (".parquet", ".pq"), (".jsonl", ".ndjson")
-_SUFFIXES = (*_PARQUET, *_JSON_LINES, ".json", ".csv", ".tsv", ".txt", ".tab", ".md")
+_PARQUET, _JSON_LINES, _TABS = (".parquet", ".pq"), (".jsonl", ".ndjson"), (".tsv", ".tab")
+_SUFFIXES = (*_PARQUET, *_JSON_LINES, *_TABS, ".json", ".csv", ".txt", ".md")
 
 
 @dataclass(frozen=True)
@@ -134,13 +135,13 @@ def read_unchecked(
             whose = "the name" if content is None else f"the packed file's name, {quote(inner)},"
             raise ValueError(f"{whose} must end in .csv, .tsv, .json, .jsonl or .parquet.")
         if suffix in _PARQUET:
-            return _parquet(path if content is None else pa.BufferReader(content), name)
+            return _parquet(path if content is None else file_of(content), name)
         with path.open("rb") if content is None else io.BytesIO(content) as file:
             if suffix == ".json":
                 return _json(_text(file.read()), name)
             blocks = Blocks(file, _JSON_BLOCK_BYTES if suffix in _JSON_LINES else _CSV_BLOCK_BYTES)
         if suffix not in _JSON_LINES:
-            return _delimited(blocks, name, wanted)
+            return _delimited(blocks, name, wanted, "\t" if suffix in _TABS else ",")
         # A faulty file is read again as a whole, which tells the first fault and its line.
         with suppress(ValueError):
             found = JsonColumns(blocks, [*wanted, *likely])
@@ -255,9 +256,9 @@ def _parquet_part(values: pa.Array) -> Part:
     return values if pa.types.is_string(values.type) else values.to_pylist()
 
 
-def _delimited(blocks: Blocks, path: Path | str, wanted: Sequence[str]) -> Table:
+def _delimited(blocks: Blocks, path: Path | str, wanted: Sequence[str], usual: str) -> Table:
     try:
-        file = LenientCsv(blocks, wanted)
+        file = LenientCsv(blocks, wanted, usual)
         names, columns = file.columns()
     except ValueError:
         _text(b"".join(blocks))  # A wrong encoding is the fault to report, wherever it shows.

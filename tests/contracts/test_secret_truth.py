@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from competitions import CONTEST, TEST, VAULT, Entrant, Owner
-from projects import LAB, cli, code, edit, write
+from projects import LAB, cli, code, dataset, edit, write
 
 import croissant_tasks as ct
 
@@ -238,3 +238,33 @@ def test_media_are_published_under_their_hashes(tmp_path, monkeypatch):
     ct.generate_key("my.key")
     ct.Catalog("results").add(ct.submit("p.csv", contract="public", key="my.key", name="Ada").path)
     assert (len(rows), ct.Catalog("results").leaderboard()[0].entries[0].value) == (24, 1)
+
+
+def pet(number):
+    return ["cat", "old dog", "old hen"][number * number % 7 % 3]
+
+
+@pytest.mark.parametrize(
+    "part", [lambda n: f"img/{pet(n)}/{n:x}.jpg", lambda n: f"{pet(n)[-3:]}{n}"]
+)
+def test_a_class_inside_a_path_or_an_id_is_refused(tmp_path, part):
+    with pytest.raises(ct.InputError, match='can be read from "part"'):
+        Owner(tmp_path, part=part, label=pet).opens()
+
+
+def test_the_owner_is_told_of_ids_and_twins_that_give_labels_away(tmp_path):
+    owner = Owner(tmp_path, part=lambda n: "a", label=pet)
+    rows = [f"{n * 7 % 40},{n},a,{'yn'[n * 7 % 40 < 15]},test" for n in range(40)]
+    rows += ["100,0,a,n,train", "101,99,a,n,train"]
+    types = {"id": "Integer", "x": "Integer", "part": "Text", "answer": "Text", "split": "Text"}
+    dataset(tmp_path, "\n".join([",".join(types), *rows, ""]), types, "vaulted")
+    notes = " ".join(owner.opens().frozen.notes)
+    assert "class by class" in notes and "has 1 scored record under another id" in notes
+
+
+def test_a_card_that_names_the_secret_data_is_not_embedded(opened, tmp_path):
+    owner, page = opened[0], write(tmp_path / "page.html", "<html><head></head></html>")
+    task = ct.new_card("problem", tmp_path / "p.jsonld", dataset=owner.dataset, truth="answer")
+    with pytest.raises(ct.InputError, match="would name the data of the competition"):
+        ct.embed(task, page, catalog=owner.catalog.folder)
+    assert page.read_text() == "<html><head></head></html>"

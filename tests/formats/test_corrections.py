@@ -10,6 +10,7 @@ import croissant_tasks as ct
 from croissant_tasks.cards.identity import Links
 from croissant_tasks.catalog.reports.leaderboard import boards
 from croissant_tasks.formats import to_cards
+from croissant_tasks.formats.model import typed_task
 from croissant_tasks.results.model import ReportedScore, Setting, System, Task
 from croissant_tasks.results.reported import reported_scores
 
@@ -23,9 +24,9 @@ def source(path, format):
     return {"@type": "FileObject", "name": path.name, "encodingFormat": format, "sha256": sha}
 
 
-def released(folder, path, *scores):
+def released(folder, path, *scores, format="lm-eval-results"):
     """Stores the card that 0.1.0 made of a file, given the scores that it read there."""
-    origin = source(path, "lm-eval-results")
+    origin = source(path, format)
     by_id = {to_cards.result_id(score): score for score in scores}
     (card,) = to_cards.result_cards(to_cards.solutions(by_id, origin), 1)
     return write(folder / f"old-{path.stem}.jsonld", card | {"wasDerivedFrom": origin})
@@ -120,3 +121,12 @@ def test_a_stored_direction_that_contradicts_the_metric_is_doubted_on_the_board(
     (board,) = boards(held(tmp_path), {})
     assert [entry.system for entry in board.entries] == ["good", "bad"]
     assert "says that higher is better" in board.notes[0]
+
+
+def test_a_score_that_kept_its_markdown_or_lost_a_bracket_is_replaced(tmp_path):
+    home, link = tmp_path / "home", "[m](https://lab.test)"
+    file = write(tmp_path / "t.csv", f"model;Sums (8-shot, CoT)\n{link};<u>50</u>\n")
+    at = Setting(typed_task("Sums , CoT)"), protocol='{"shots": 8}')
+    released(home, file, ReportedScore(System(link), at, None, "<u>50</u>"), format="csv")
+    ct.import_files(file, "csv", out=home)
+    assert [(score.system, score.value) for score in held(home)] == [("m", 50)]

@@ -83,3 +83,33 @@ def test_a_standard_error_in_percent_needs_a_score_that_is_too(read):
 def test_the_header_of_a_second_table_is_no_score(read):
     header = "model,task,metric,value"
     assert [s.value for s in read(header, "a,t,f1,1", header, "model,t,f1,2")] == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "task", "shots"),
+    [
+        ("GSM8K (8-shot, CoT)", "GSM8K (CoT)", 8),
+        ("MATH (maj@4; 4-shot)", "MATH (maj@4)", 4),
+        ("ARC [25-shot acc_norm]", "ARC [acc_norm]", 25),
+        ("**MMLU (5 shots, %, ↑)**", "MMLU", 5),
+        ("[BBH 3-shot](https://lab.test/bbh)", "BBH", 3),
+    ],
+)
+def test_a_heading_keeps_its_brackets_whole(read, heading, task, shots):
+    (score,) = read(f"model|{heading}", "m|50")
+    assert (score.setting.task.name, json.loads(score.setting.protocol)) == (task, {"shots": shots})
+
+
+def test_markdown_and_letter_case_make_no_other_name(read):
+    one, other = read(
+        "model,task,dataset,acc", "m,T,Birds,5", "[m](https://lab.test),**T**,birds,<u>5</u>"
+    )
+    assert one == other
+
+
+def test_a_column_that_is_ranked_the_other_way_is_not_of_the_given_metric(tmp_path, catalog):
+    path = write(tmp_path / "t.csv", "model,Quiz,Text PPL ↓\nm,66.6,6.14\n")
+    done = ct.import_files(path, "csv", metric="accuracy", catalog=catalog.folder)
+    assert 'The scores of "Text PPL" are not taken for accuracy' in " ".join(done.notes)
+    metrics = {score.value: score.metric for score in catalog.system("m").scores}
+    assert metrics[66.6] == "accuracy" != metrics[6.14]

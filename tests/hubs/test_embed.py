@@ -307,3 +307,11 @@ def test_a_file_is_not_made_too_large_to_read(project, tmp_path):
     with pytest.raises(ct.InputError, match="16 MiB"):
         ct.embed(project.problem, page)
     assert page.stat().st_size == 16 * 2**20 - 10
+
+
+@pytest.mark.parametrize("shown", ["```html\n{}\nmine\n{}\n```\n", "Between `{}` and `{}`.\n"])
+def test_markers_that_a_readme_shows_as_code_are_left_alone(tmp_path, shown):
+    body = shown.format("<!-- croissant-tasks: start -->", "<!-- croissant-tasks: end -->")
+    readme = write(tmp_path / "README.md", body)
+    assert [ct.embed("wine-qda", readme).changed for _ in range(2)] == [True, False]
+    assert body in readme.read_text()

@@ -227,6 +227,21 @@ def test_a_group_weights_its_tasks_as_its_score_shows(tmp_path, reported):
     assert score.groups == {"big": pytest.approx(1 / 3), "small": 1}
 
 
+@pytest.mark.parametrize(("error", "by_size"), [(0.25, False), (0.28, True), ("N/A", True)])
+def test_a_group_of_tied_tasks_weights_them_as_its_standard_error_shows(tmp_path, error, by_size):
+    right, wrong = (["a", "b"], 0, [-1, -2], 1.0, 1.0), (["a", "b"], 1, [-1, -2], 0.0, 0.0)
+    log = Log(
+        tmp_path, big=pick([right, wrong] * 2, 0.5, 0.5), small=pick([right, wrong], 0.5, 0.5)
+    )
+    rows = log.results["results"]
+    rows["big"]["acc_stderr,none"], rows["small"]["acc_stderr,none"] = 0.3, 0.4
+    rows["both"] = {"acc,none": 0.5, "acc_stderr,none": error}
+    log.results["group_subtasks"] = {"both": ["big", "small"]}
+    (both,) = (task for task in lm_eval.read([log.save()]) if task.setting.task.name == "both")
+    assert both.parameters["measures"][0]["bySize"] is by_size
+    assert ("both ways give this score" in "".join(both.notes)) is by_size
+
+
 def test_a_slow_pattern_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr("croissant_tasks.base.patterns.MAX_SECONDS", 0.05)
     chain = {"name": "s", "filter": [{"function": "regex", "regex_pattern": "(a|aa)+$"}, FIRST]}

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from inspect_logs import saved, small_log
 from outside import ROOT
 from projects import PREDICT, cli, code, forge
 from quizzes import Quiz
@@ -135,3 +136,17 @@ def test_an_evaluators_code_is_never_run(project, monkeypatch):
     monkeypatch.setattr("subprocess.Popen", None)
     assert run.score, run.reason
     assert "not run for a comparison" in ct.diff(run, run).unpaired
+
+
+def test_a_record_whose_answer_hides_its_change_is_shown_by_its_scores(tmp_path):
+    runs = []
+    for answer, grade in (("4", "C"), ("5", "I")):
+        log = small_log([("4", "4", "4", "C"), ("4", answer, answer, grade)] * 2)
+        log["eval"]["config"] = {"epochs": 2}
+        for number, sample in enumerate(log["samples"]):
+            sample |= {"id": number // 2, "epoch": number % 2 + 1, "input": "2 + 2?"}
+        runs.append(ct.replay(saved(log, tmp_path), out=tmp_path / grade).runs[0].path)
+    found = ct.diff(*runs)
+    changed = [d[1:] for d in found.differences if d.where.startswith("samples")]
+    assert changed == [("score 1.0", "score 0.5")] * 2
+    assert "score 0.5" in cli("diff", *runs).stdout

@@ -48,7 +48,8 @@ class Score(Jsonable):
         return {name: getattr(self, name) for name in _COUNTS}
 
     def __str__(self) -> str:
-        return f"{self.metric} {units.show_score(self.value, self.unit)}"
+        unit = None if self.unit == self.metric else self.unit
+        return f"{self.metric} {units.show_score(self.value, unit)}"
 
     def to_card(self) -> Json:
         said = {"metric": self.metric, "value": self.value, "unit": self.unit}

@@ -59,13 +59,24 @@ def write_competition(card: Card, resolver: Resolver, folder: Path) -> None:
     write_text(folder / _MARKS, "".join(f"{mark}\n" for mark in dict.fromkeys(marks) if mark))
 
 
-def exposures(competitions: Path, catalog: Path) -> Iterator[tuple[Path, Card]]:
-    """Each file in `catalog` that is or names the data of one of these, with that one's contract."""
-    marks = {
+def _marks(catalog: Path) -> dict[str, Path]:
+    """Each text that shows a competition's dataset, with that competition's folder."""
+    return {
         mark: path.parent
-        for path in sorted(competitions.glob(f"{layout.PRIVATE}/*/{_MARKS}"))
+        for path in sorted(catalog.glob(f"{layout.PRIVATE}/*/{_MARKS}"))
         for mark in path.read_text("utf-8").splitlines()
     }
+
+
+def newly_exposed(catalog: Path, before: str, after: str) -> Card | None:
+    """The contract of a competition whose data a text names after a change, and did not before."""
+    added = (home for mark, home in _marks(catalog).items() if mark in after and mark not in before)
+    return next((read_card(home / _CONTRACT) for home in added), None)
+
+
+def exposures(competitions: Path, catalog: Path) -> Iterator[tuple[Path, Card]]:
+    """Each file in `catalog` that is or names the data of one of these, with that one's contract."""
+    marks = _marks(competitions)
     for parent, folders, names in os.walk(catalog) if marks else ():
         is_top = Path(parent) == catalog
         folders[:] = sorted(

@@ -19,7 +19,8 @@ _DECIMAL = {m: re.compile(rf"\d[{m}](\d\d?|\d{{4,}})(?!\d)|(?<![\d.,])0[{m}]\d")
 
 
 def plain_digits(cell: str) -> str:
-    """Removes Markdown's bold and thousands separators, and uses a decimal point and an ASCII minus."""
+    """Removes emphasis and thousands separators, and uses a decimal point and an ASCII minus."""
+    cell = re.sub(r"</?(?:u|ins|b|strong|i|em)>", "", cell) if "<" in cell else cell
     cell = cell.strip("*").strip().replace("\u2212", "-").replace("\u00a0", " ")
     if re.fullmatch(r"[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,})", cell):
         return cell.replace(",", "")

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from ...base.suggestions import folded
 from ...errors import InputError
 from ...results.numbers import read_number
-from ..model import is_absent
+from ..model import is_absent, without_markdown
 from ..settings import DESCRIPTIVE, matches
 from .cells import plain_digits
 
@@ -62,7 +62,9 @@ _HARMLESS = (
     r"|batch_size|provider|owner|submitter|submitted_by|code|repo(sitory)?|venue|verified"
 )
 SUMMARIES = ("total", "sum", "average", "avg", "mean")
-_SHOTS = re.compile(r"[(\[]?\s*(\d+)[ -]?shots?\s*[)\]]?", re.IGNORECASE)
+_SHOTS = re.compile(r"(\d+)[ -]?shots?", re.IGNORECASE)
+# What shots, a unit or a direction leave behind: empty brackets, or a comma just inside one.
+_LEFT_OVER = re.compile(r"[(\[][\s,;]*[)\]]|(?<=[(\[])[\s,;]+|[\s,;]+(?=[)\]]|$)")
 
 
 class ScoreColumn(NamedTuple):
@@ -135,9 +137,11 @@ def purpose(heading: str) -> Literal["setting", "variant", "model", "harmless"]:
 
 @lru_cache(maxsize=4096)
 def read_heading(heading: str) -> ScoreColumn:
-    name = unicodedata.normalize("NFKC", heading).strip("*")
+    name = without_markdown(unicodedata.normalize("NFKC", heading))
     shots = _SHOTS.search(name)
-    label = re.sub(r"[(\[]?\s*[%↑↓]\s*[)\]]?", " ", _SHOTS.sub(" ", name))
+    label = re.sub("[%↑↓]", " ", _SHOTS.sub(" ", name))
+    if label != name:
+        label = _LEFT_OVER.sub("", " ".join(label.split()))
     lower = "↓" in name if "↓" in name or "↑" in name else None
     unit = "percent" if "%" in name else None
     label = " ".join(label.split()) or name

@@ -30,6 +30,7 @@ from ..model import (
     named_dataset,
     protocol,
     typed_task,
+    without_markdown,
 )
 from ..settings import describes_setup, revision, variant
 from .cells import (
@@ -76,7 +77,7 @@ def read(path: Path, given: Given) -> Iterator[Found]:
     has_task = bool(roles.keys() & {"task", "dataset"})
     columns = score_columns(path, roles, {name: cells[name] for name in others}, has_task)
     used = {name for column in columns for name in (column.heading, column.stderr)}
-    by_role = {role: cells[name] for role, name in roles.items()}
+    by_role = {role: _names(role, cells[name]) for role, name in roles.items()}
     yield from _other_columns({name: cells[name] for name in others if name not in used}, by_role)
     if len(columns) > 1 and "stderr" in roles:
         del by_role["stderr"]
@@ -130,6 +131,17 @@ def _cells(table: Table, name: str) -> list[str]:
     return [unescape("" if cell is None else str(cell)) for cell in table.column(name).values]
 
 
+def _names(role: str, cells: list[str]) -> list[str]:
+    """Names lose their Markdown, and a dataset's is spelt as it is the first time."""
+    if role not in ("system", "task", "dataset"):
+        return cells
+    plain = {cell: without_markdown(cell) for cell in dict.fromkeys(cells)}
+    if role == "dataset":
+        first = {name.casefold(): name for name in reversed(plain.values())}
+        plain = {cell: first[name.casefold()] for cell, name in plain.items()}
+    return list(map(plain.__getitem__, cells))
+
+
 def _rows(
     table: Table,
     roles: dict[str, list[str]],
@@ -144,7 +156,7 @@ def _rows(
     system_of, absent = cache(_system), 0
     for index in range(table.size):
         row = {role: texts[index] for role, texts in roles.items()}
-        row["system"] = name = row.get("system", "").strip("*").strip()
+        name = row.setdefault("system", "")
         is_header = all(cells[column.heading][index] == column.heading for column in columns)
         if is_header or re.fullmatch(r":?-+:?", name) or folded(name).rstrip(".:") in SUMMARIES:
             place = f"{table.path}: {table.place(index)}"

@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from ...base.json_text import Json
 from ...errors import InputError
@@ -18,8 +19,9 @@ from ...results.imported import ImportedSolution, id_after_removal, result_ids
 from ...results.model import ReportedScore, System
 from ...results.table import ScoreTable
 from .. import to_cards
+from ..csv.cells import plain_digits
 from ..json_yaml import Part, as_number, read_json
-from ..model import IMPORTED, UNNAMED_METRIC, typed_task
+from ..model import IMPORTED, UNNAMED_METRIC, typed_task, without_markdown
 from ..settings import revision
 from .stored import StoredImports
 
@@ -80,7 +82,7 @@ class Corrections:
         for card, solution, _ in tabled:
             stored += _scores_in(Part(to_cards.solution_body(solution), card, (), lambda at: 1))
         successors = _by_key(scores.items(), self._stored.format)
-        no_tasks = {typed_task(name).id for name in no_scores}
+        no_tasks = {_letters(typed_task(name).id) for name in no_scores}
         for old in (old for old in stored if old.id not in scores):
             is_same_file = old.solution["wasDerivedFrom"]["sha256"].text == origin["sha256"]
             candidates = successors.get(old.key, ())
@@ -157,7 +159,14 @@ def _scores_in(card: Part) -> list[_OldScore]:
 
 
 def _key(name: str | None, place: Iterable[str | None], metric: str, value: str) -> tuple[Any, ...]:
-    return name or None, *(revision(text or "") for text in place), metric, as_number(value)
+    task, *parts = (revision(text or "") for text in place)
+    system = without_markdown(name or "") or None
+    return system, _letters(task or ""), *parts, _letters(metric), as_number(plain_digits(value))
+
+
+def _letters(text: str) -> str:
+    """A heading used to keep its Markdown, and to lose a bracket with its shots."""
+    return re.sub(r"[\s*()\[\],;]", "", unquote(text))
 
 
 def _by_key(
@@ -190,7 +199,9 @@ def _without_settings(version: str) -> str:
 
 def _corrects(new: ReportedScore, old: _OldScore, is_same_file: bool) -> bool:
     """For two readings with one key: whether they are of the same score."""
-    if not _within(old.evaluation["input"].data, new.setting.dataset):
+    datasets = old.evaluation["input"].data, new.setting.dataset
+    is_respelt = is_same_file and len({_letters(str(iri)).casefold() for iri in datasets}) == 1
+    if not (is_respelt or _within(*datasets)):
         return False
     if not old.solution["name"]:
         return is_same_file

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from ...base.messages import first_few, quote
+from ...cards.metrics import reported_metric
 from ...catalog.index import lookups
 from ...catalog.reports.comparability import mixed_versions
 from ...jsonld.namespaces import local_name
@@ -18,6 +19,7 @@ from ..model import IMPORTED, UNNAMED_METRIC, Given, named_dataset
 
 _NO_SYSTEM = "Some scores name no system, and are listed as unnamed. --system names it."
 _NO_METRIC = f'Some scores name no metric, and are listed as "{UNNAMED_METRIC}". --metric names it.'
+_OTHER_METRIC = 'The scores of "{}" are not taken for {}, since they are ranked the other way.'
 _NO_UNIT = "Some scores of {} state no unit. If they all have the same one, give it with --unit."
 _NOT_NUMBERS = 'Some scores are not numbers, and will not be ranked, such as "{}".'
 
@@ -47,7 +49,9 @@ class Defaults:
             score = score._replace(setting=self._setting[1])
         if not score.system.name and self.given.system:
             score = score._replace(system=score.system._replace(name=self.given.system))
-        if (self.given.metric and not score.metric) or (self.given.unit and not score.unit):
+        if not score.metric and self._is_other_metric(score):
+            self._notes[_OTHER_METRIC.format(score.setting.task.name, self.given.metric)] = None
+        elif (self.given.metric and not score.metric) or (self.given.unit and not score.unit):
             metric, unit = score.metric or self.given.metric, score.unit or self.given.unit
             score = score._replace(metric=metric, unit=unit)
         if not score.system.name:
@@ -64,6 +68,13 @@ class Defaults:
         if not score.unit and "%" not in score.value:
             self._without_unit.add(score.metric or UNNAMED_METRIC)
         return score
+
+    def _is_other_metric(self, score: ReportedScore) -> bool:
+        """Whether the file's arrow, as in "PPL ↓", points against the metric that the user gave."""
+        if score.lower_is_better is None or not self.given.metric:
+            return False
+        known = reported_metric(self.given.metric)
+        return bool(known and known.lower_is_better is (not score.lower_is_better))
 
     def finish(self) -> None:
         if metrics := sorted(map(quote, self._without_unit)):

@@ -112,9 +112,15 @@ class _Run:
             if is_group:
                 known = {leaf: own for leaf, own in owners.items() if own is not None}
                 parts += [score._replace(value=own, subtask=leaf) for leaf, own in known.items()]
-                if (by_size := self._weighting(value, known)) is None:
+                fitting = self._weightings(row, key, value, known)
+                if not fitting:
                     notes.append(f"The log's {label} is no mean of its tasks'. Ours is by size.")
-                measures[-1]["bySize"] = by_size is not False
+                elif len(fitting) > 1:
+                    notes.append(
+                        f"The log does not show whether its {label} weights tasks by size, since "
+                        "both ways give this score. Ours is by size."
+                    )
+                measures[-1]["bySize"] = fitting != [False]
 
         def samples() -> Iterator[Sample]:
             for leaf, definition in definitions.items():
@@ -129,16 +135,23 @@ class _Run:
             notes=tuple(notes) if reported else ("The log has no score for it.",),
         )
 
-    def _weighting(self, value: float, of_leaves: dict[str, float]) -> bool | None:
-        """Whether a group weights its tasks by size, which only its score shows. None if neither fits."""
+    def _weightings(
+        self, row: Part, key: _Key, value: float, of_leaves: dict[str, float]
+    ) -> list[bool]:
+        """Whether a group weights its tasks by size, which only its numbers show: each way that fits."""
         sizes = [self.top["n-samples"][leaf]["effective"].number or 0 for leaf in of_leaves]
         if not all(sizes):
-            return True
-        for by_size in (True, False):
-            mean = fmean(of_leaves.values(), sizes if by_size else None)
-            if math.isclose(mean, value, rel_tol=1e-9, abs_tol=1e-12):
-                return by_size
-        return None
+            return [True]
+        is_close = partial(math.isclose, rel_tol=1e-9, abs_tol=1e-12)
+        ways = {True: sizes} if len(set(sizes)) == 1 else {True: sizes, False: None}
+        found = [way for way in ways if is_close(fmean(of_leaves.values(), ways[way]), value)]
+        # Recent releases give a plain mean a standard error of its own kind.
+        name = "{}_stderr,{}".format(*key)
+        errors = [self.top["results"][leaf][name].number or 0 for leaf in of_leaves]
+        is_plain = (error := row[name].number) and is_close(
+            math.hypot(*errors) / len(errors), error
+        )
+        return [False] if is_plain and False in found else found
 
 
 def _reported(row: Part) -> dict[_Key, float | None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,7 +126,8 @@ def _classes(rows: Rows, normalize: Any = ()) -> Classes:
     known, offered = set(true), set(given) - {None}
     if unknown := sorted(offered - known):
         check_not_scores(rows, true, given, given_rows)
-        _report_unknown(rows, unknown, sorted(known), none_fit=not known & offered)
+        none_fit = not known & offered
+        _report_unknown(rows, unknown, sorted(known), map(given.__getitem__, given_rows), none_fit)
     names = [name for name in dict.fromkeys([*sorted(known), *given]) if name is not None]
     index = {name: number for number, name in enumerate(names)}
     kind = index_type(len(names))
@@ -140,6 +142,12 @@ def _report_spellings(
         rows.notes.append(
             f"The truth spells {quote(merged[0])} in several ways, which count as one class."
         )
+    cased = {name.casefold(): name for name in true}
+    if twin := next((name for name in true if cased[name.casefold()] != name), None):
+        rows.notes.append(
+            f"The truth has the classes {quote(twin)} and {quote(cased[twin.casefold()])}. If they "
+            'are one, declare the parameter "normalize": "case".'
+        )
     for name, value in zip(given, given_values, strict=True):
         if name in spelled and "." in name and as_written(value) != as_written(spelled[name]):
             rows.notes.append(
@@ -149,7 +157,9 @@ def _report_spellings(
             break
 
 
-def _report_unknown(rows: Rows, unknown: list[str], known: list[str], none_fit: bool) -> None:
+def _report_unknown(
+    rows: Rows, unknown: list[str], known: list[str], by_row: Iterable[Any], none_fit: bool
+) -> None:
     """Predicted classes that are not in the truth count as wrong, and the user is told."""
     loose = {name.casefold().lstrip("0"): name for name in known}
     variant = next((name for name in unknown if name.casefold().lstrip("0") in loose), None)
@@ -159,7 +169,7 @@ def _report_unknown(rows: Rows, unknown: list[str], known: list[str], none_fit: 
     if variant and variant.casefold() == like.casefold():
         cause += '. If letter case should not count, declare the parameter "normalize": "case"'
     if none_fit and variant:
-        row = next(i for i, v in enumerate(rows.prediction.values) if v is not None)
+        row = next(row for row, name in enumerate(by_row) if name == variant)
         raise ScoringError(
             f"{rows.prediction.where(row)}: no prediction can be right, since {cause}."
         )
