@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 import pyoxigraph as ox
 import pytest
 import rdflib
-import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 from projects import (
@@ -45,7 +44,7 @@ def test_the_leaderboard_ranks_verified_runs_and_shares_ties(catalog, project, t
     catalog.add(reported("boast", 1.0, task="sizes"))
     (board,) = catalog.leaderboard()
     assert ranking(board) == [(1, "better", 1), (2, "same", 0.75), (3, "worse", 0.5)]
-    assert board.entries[2].uncertainty == pytest.approx(scipy.stats.sem([1, 1, 0, 0]))
+    assert board.entries[2].uncertainty == pytest.approx(0.25)
     ours, theirs = catalog.leaderboard(LAB + "sizes", reported=True)
     assert [(e.rank, e.status) for e in ours.entries][1:] == [
         (2, "verified"),

@@ -81,10 +81,10 @@ def entry_of(pool: list[ScoreRecord], unit: str | None) -> Entry:
 def _own_spread(score: ScoreRecord, value: float) -> float | None:
     """As its source gives it, or else the standard error of a run's right and wrong records."""
     is_binomial = metric_name(score.metric) in _PER_RECORD and not score.not_binomial
-    rows = score.rows or 0
-    if score.uncertainty is None and is_binomial and rows > 1 and 0 <= value <= 1:
-        # The sample variance divides by n - 1, as it does over seeds, and in lm-eval and Inspect.
-        return math.sqrt(value * (1 - value) / (rows - 1))
+    # A replay's should be the one that lm-eval or Inspect printed, and they divide by n - 1.
+    divisor = (score.rows or 0) - bool(score.replayed)
+    if score.uncertainty is None and is_binomial and divisor > 0 and 0 <= value <= 1:
+        return math.sqrt(value * (1 - value) / divisor)
     return score.uncertainty
 
 
