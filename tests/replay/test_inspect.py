@@ -96,6 +96,7 @@ def test_broken_json_is_reported_with_its_line(log, tmp_path):
         (lambda log: log.update(status="cancelled"), "the run was cancelled"),
         (lambda log: log.update(status="started"), "the run has not finished"),
         (lambda log: log.pop("eval"), 'has no "eval"'),
+        (lambda log: log["results"]["scores"][0].update(params="x"), "params must be an object"),
     ],
 )
 def test_a_log_that_does_not_fit_together_is_refused(log, tmp_path, change, message):

@@ -120,7 +120,7 @@ def _declared(run: Part) -> dict[str, Part]:
 
 
 def _scorer(top: Part, kind: str, given: Part, declared: Part) -> Json:
-    options = given.plain() or {}
+    options = {key: part.plain() for key, part in given.items()}
     if kind == "answer" and "type" in options:
         options["pattern"] = options.pop("type")
     steps = [step for step in top["plan"]["steps"] if step["solver"].text == "multiple_choice"]
