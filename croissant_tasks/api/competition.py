@@ -131,7 +131,7 @@ def _review(
             raise error(f'{said} Give "trainingData" a split of its own.')
         if shared:
             yield said
-        elif twins := giveaways.count_among(scored, given, ignored | naming):
+        elif twins := giveaways.count_twins(scored, given, ignored | naming):
             yield (
                 f'"{training.name}" has {plural(twins, "scored record")} under another id, with a '
                 "label. Remove them, unless records are alike by chance."

@@ -58,7 +58,13 @@ def count_among(inputs: Sequence[Record], training: Iterable[Record], ignored: s
     def text(record: Record) -> bytes:
         return record_line({name: record.get(name) for name in names})
 
-    return len(set(map(text, inputs)).intersection(map(text, training))) if names else 0
+    return len(set(map(text, inputs)).intersection(map(text, training)))
+
+
+def count_twins(inputs: Sequence[Record], training: Iterable[Record], ignored: set[str]) -> int:
+    """The same, with ids ignored. 0 if the scored records are often alike, as they then are by chance."""
+    distinct = count_among(inputs, inputs, ignored)
+    return count_among(inputs, training, ignored) if distinct >= 0.95 * len(inputs) else 0
 
 
 def is_sorted_by_class(labels: Sequence[Any]) -> bool:
