@@ -283,6 +283,7 @@ def test_an_artifacts_environment_is_the_one_that_its_attempts_start_with(projec
     assert named == ["six==1.17.0\n", False]
 
 
+@in_ci
 def test_a_bench_reports_and_resumes(project, catalog, agent, tmp_path):
     able = f"{RULE} if (folder / 'method/main.py').exists() else exec({COMMANDS!r})"
     paid = '\n(folder / \'usage.json\').write_text(\'{"tokens": 10, "cost": 0.25, "steps": 7}\')'

@@ -7,6 +7,7 @@ import sys
 from competitions import Entrant, Owner
 from inspect_logs import saved, small_log
 from mcp import Client, StdioServerParameters
+from outside import in_ci
 from projects import write
 
 import croissant_tasks as ct
@@ -35,6 +36,7 @@ def session(catalog, tmp_path, use):
     asyncio.run(talk())
 
 
+@in_ci
 def test_a_client_can_use_every_tool(project, catalog, tmp_path):
     project.run()
     rows = "".join(f"wide,task {n},accuracy,{n}\n" for n in range(250))

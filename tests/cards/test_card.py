@@ -8,7 +8,7 @@ import pytest
 import rdflib
 from hypothesis import given
 from hypothesis import strategies as st
-from outside import ROOT, SHARED, needs_shared, shared_table
+from outside import ROOT, SHARED, in_ci, needs_shared, shared_table
 from projects import CONTEXT, LAB, evaluation, write
 from pyld import jsonld
 from rdflib.compare import isomorphic
@@ -95,6 +95,7 @@ def plain_shapes(profile):
     return rdflib.Graph().parse(data=ct.profile_shapes(profile))
 
 
+@in_ci
 @pytest.mark.parametrize("path", BUNDLED, ids=lambda path: path.stem)
 def test_plain_tools_read_an_inline_card_as_we_do(path, tmp_path):
     card = ct.load_card(path)

@@ -118,6 +118,7 @@ def test_an_entrant_holds_and_is_told_nothing_but_their_own_answers(played):
     assert leaks(played, dict(enumerate(played.said))) == set()
 
 
+@in_ci
 def test_no_file_of_the_site_and_no_served_page_has_a_secret(played, tmp_path):
     catalog = played.owner.catalog.folder
     ct.write_site(tmp_path, catalog=catalog, bundled=False)

@@ -9,6 +9,7 @@ import pytest
 import rdflib
 from hypothesis import given
 from hypothesis import strategies as st
+from outside import in_ci
 from projects import (
     LAB,
     OTHER_WAY,
@@ -301,6 +302,7 @@ def test_a_parameter_is_only_ever_a_value(text):
     assert [[term.value for term in row] for row in ox.Store().query(query)] == [[text, "$x"]]
 
 
+@in_ci
 def test_every_saved_query_answers(catalog, project, tmp_path):
     ct.reproduce("wine-1nn", tmp_path / "run", catalog=catalog.folder)
     catalog.add(ct.Card.from_dict(evaluation()))

@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import pytest
+from outside import in_ci
 from projects import LAB, PREDICT, cli, edit, write
 
 import croissant_tasks as ct
@@ -86,6 +87,7 @@ def test_an_id_conflict_quotes_no_record(catalog, project):
     assert LABEL not in str(refused.value)
 
 
+@in_ci
 @pytest.mark.parametrize("by_variable", [False, True])
 def test_hiding_and_revealing_reach_the_catalog(
     catalog, project, tmp_path, monkeypatch, by_variable

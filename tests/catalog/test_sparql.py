@@ -97,6 +97,7 @@ def test_the_endpoint_refuses_what_it_should(ours, options, status):
     assert requests.post(ours[0], **options).status_code == status
 
 
+@in_ci
 def test_it_stays_up_under_fifty_clients_and_a_runaway_query(ours):
     with ThreadPoolExecutor(51) as pool:
         runaway, *replies = pool.map(

@@ -10,7 +10,7 @@ import tarfile
 import zipfile
 
 import pytest
-from outside import ROOT
+from outside import ROOT, in_ci
 from projects import LAB, OTHER_WAY, PREDICT, cli, code, ranking, write
 
 import croissant_tasks as ct
@@ -200,6 +200,7 @@ def test_a_solution_from_git_is_the_one_that_the_catalog_stores(catalog, project
     assert [len(entry.runs) for entry in catalog.leaderboard()[0].entries] == [2]
 
 
+@in_ci
 @pytest.mark.parametrize("inside", ["results", "."])
 def test_a_catalog_is_whole_in_a_clone_whatever_git_is_told(project, tmp_path, inside):
     repository = tmp_path / "repository"

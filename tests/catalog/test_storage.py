@@ -106,6 +106,7 @@ def test_an_id_conflict_that_git_brings_is_reported_and_ends_with_the_file(catal
     assert catalog.scores(LAB + "spam")[0].solution == ct.load_card(pulled).id
 
 
+@in_ci
 @pytest.mark.parametrize(
     "harm", ["*", "*.sqlite", "store/*.sst", "store/CURRENT", "state.json", None]
 )

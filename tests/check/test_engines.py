@@ -75,6 +75,7 @@ def mutated(chance):
     return card
 
 
+@in_ci
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(n, marks=in_ci) for n in range(2, 6))])
 def test_both_engines_give_the_same_findings_on_mutated_cards(seed):
     chance, from_shapes = random.Random(seed), 0

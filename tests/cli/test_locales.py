@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from outside import in_ci
 from projects import CT, Project, code, evaluation, installed, write
 
 import croissant_tasks as ct
@@ -44,6 +45,7 @@ def test_a_name_is_printed_whole(run, tmp_path):
     assert table.splitlines() == ["n", NAME]
 
 
+@in_ci
 @pytest.mark.parametrize("run", ["ascii"], indirect=True)
 def test_names_survive_from_a_card_to_a_run_and_a_catalog(run, tmp_path):
     project, out, catalog = Project(tmp_path / NAME), tmp_path / "essai é", tmp_path / "résultats"

@@ -9,7 +9,7 @@ from urllib.request import urlopen
 import pytest
 from browsing import NASTY, fits, serious, visiting
 from lm_eval_logs import Log, sums
-from outside import IN_CI
+from outside import IN_CI, in_ci
 from projects import PREDICT, Project, cli, dataset, edit, write
 from quizzes import Quiz, claim
 from servers import served
@@ -183,6 +183,7 @@ def stating(**facts):
     return lambda card: card.update(facts)
 
 
+@in_ci
 @pytest.mark.parametrize(
     ("change", "held_out", "reason", "opened"),
     [

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 from huggingface_hub import ModelCard, parse_eval_result_entries
-from outside import SHARED, needs, needs_shared
+from outside import SHARED, in_ci, needs, needs_shared
 from projects import LAB, PREDICT, cli, forge, reported, write
 
 import croissant_tasks as ct
@@ -62,6 +62,7 @@ def test_exporting_and_importing_again_keeps_every_score(tmp_path, format):
     assert ct.Catalog(tmp_path / "cards").conflicts() == ()
 
 
+@in_ci
 @needs_shared
 @pytest.mark.parametrize("format", FORMATS)
 def test_real_scores_survive_each_format(tmp_path, format):

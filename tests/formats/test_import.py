@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import yaml
-from outside import SHARED, needs_shared, shared_table
+from outside import SHARED, in_ci, needs_shared, shared_table
 from projects import cli, ranking, write
 
 import croissant_tasks as ct
@@ -372,6 +372,7 @@ SAMPLES = [
 ]
 
 
+@in_ci
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_real_sample_imports_with_its_expected_values(name, tmp_path):
     format, out = name.partition("/")[0], tmp_path / "out"

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+from outside import in_ci
 from projects import write
 
 import croissant_tasks as ct
@@ -52,6 +53,7 @@ for words in ("run", "reproduce", "run --on snakemake", "step prepare"):
 """
 
 
+@in_ci
 def test_reading_works_and_running_says_that_it_needs_linux(project, catalog, tmp_path):
     ct.reproduce(project.frozen(), project.out, catalog=catalog)
     write(tmp_path / "truth.csv", "id,size\na,big\nb,small\n")

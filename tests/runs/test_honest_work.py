@@ -271,6 +271,7 @@ def test_a_verdict_says_when_the_code_already_has_the_predictions(project, name,
     assert [note for note in project.verdict().notes if f"predictions, in code/{name}," in note]
 
 
+@in_ci
 @pytest.mark.parametrize(("answer", "boards"), [("'small'", 1), ("'maybe'", 2)])
 def test_an_old_contracts_score_shares_a_board_unless_a_correction_changes_it(
     project, catalog, tmp_path, answer, boards

@@ -14,6 +14,7 @@ from unittest.mock import Mock, patch
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from outside import in_ci
 from projects import LAB, cli, edit, write
 
 import croissant_tasks as ct
@@ -184,6 +185,7 @@ def test_a_stage_gets_the_bytes_and_nothing_that_tells_the_label(home, tmp_path,
     assert not holds_media(run)
 
 
+@in_ci
 @pytest.mark.parametrize("layout", ["folder", "folder elsewhere", "file set"])
 def test_emit_and_a_catalog_refer_to_the_media(home, tmp_path, layout, catalog):
     path = contract(LAYOUTS[layout](home))

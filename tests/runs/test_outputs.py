@@ -5,7 +5,7 @@ import json
 from functools import cache
 
 import pytest
-from outside import needs_shared, shared_table
+from outside import in_ci, needs_shared, shared_table
 from projects import LAB, cli, forge, statuses, write
 from quizzes import Quiz
 
@@ -254,6 +254,7 @@ def replayed(published, tmp_path_factory):
     return cache(lambda name: (top / name, ct.reproduce(name, top / name)))
 
 
+@in_ci
 @needs_shared
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_bundled_contract_gives_the_published_outputs_score(published, replayed, name):

@@ -54,6 +54,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+@in_ci
 @pytest.mark.parametrize(
     ("name", "solution", "right", "verdict"),
     [
